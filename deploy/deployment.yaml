@@ -1,0 +1,89 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: reflex
+  labels:
+    app.kubernetes.io/name: reflex
+spec:
+  replicas: 2
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: reflex
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: reflex
+    spec:
+      serviceAccountName: reflex
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      # The standby is of little use on the leader's node.
+      topologySpreadConstraints:
+      - maxSkew: 1
+        topologyKey: kubernetes.io/hostname
+        whenUnsatisfiable: ScheduleAnyway
+        labelSelector:
+          matchLabels:
+            app.kubernetes.io/name: reflex
+      containers:
+      - name: reflex
+        image: reflex
+        imagePullPolicy: IfNotPresent
+        args:
+        - run
+        - --policy-config-file=/etc/reflex/policy.yaml
+        - --http-address=:8080
+        - --secure-port=0
+        - --leader-elect
+        - --leader-elect-resource-name=reflex
+        - --leader-elect-resource-namespace=$(POD_NAMESPACE)
+        - --leader-elect-lease-duration=15s
+        - --leader-elect-renew-deadline=10s
+        - --leader-elect-retry-period=2s
+        env:
+        - name: POD_NAME
+          valueFrom:
+            fieldRef:
+              fieldPath: metadata.name
+        - name: POD_NAMESPACE
+          valueFrom:
+            fieldRef:
+              fieldPath: metadata.namespace
+        ports:
+        - name: http
+          containerPort: 8080
+        livenessProbe:
+          httpGet:
+            path: /healthz
+            port: http
+          timeoutSeconds: 5
+        readinessProbe:
+          httpGet:
+            path: /readyz
+            port: http
+          periodSeconds: 5
+          timeoutSeconds: 5
+        # No CPU limit: throttling would show up as reaction time.
+        resources:
+          requests:
+            cpu: 50m
+            memory: 128Mi
+          limits:
+            memory: 512Mi
+        securityContext:
+          allowPrivilegeEscalation: false
+          readOnlyRootFilesystem: true
+          capabilities:
+            drop: [ALL]
+        volumeMounts:
+        - name: policy
+          mountPath: /etc/reflex
+          readOnly: true
+      volumes:
+      - name: policy
+        configMap:
+          name: reflex-policy

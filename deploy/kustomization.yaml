@@ -1,0 +1,13 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+namespace: reflex-system
+resources:
+- namespace.yaml
+- rbac.yaml
+- deployment.yaml
+- service.yaml
+# The generated name carries a hash, so a new policy rolls the Deployment.
+configMapGenerator:
+- name: reflex-policy
+  files:
+  - policy.yaml
