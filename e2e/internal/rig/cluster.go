@@ -1,0 +1,147 @@
+// Package rig runs a throwaway Kubernetes control plane on loopback, with
+// simulated kubelets, and runs Reflex against it. The end-to-end tests, the
+// demo and the benchmark share it.
+package rig
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"k8s.io/client-go/kubernetes"
+)
+
+// Options choose what runs beside etcd and the API server.
+type Options struct {
+	Scheduler bool
+	// SchedulerConfig is the path of a KubeSchedulerConfiguration. It is optional.
+	SchedulerConfig string
+	// Controllers are names for kube-controller-manager's --controllers.
+	Controllers []string
+	Kubelets    bool
+	// EtcdData is a data directory that outlives the cluster. It is optional.
+	EtcdData string
+}
+
+// Complete is a cluster in which evicted pods are replaced, scheduled and started.
+func Complete() Options {
+	return Options{
+		Scheduler:   true,
+		Kubelets:    true,
+		Controllers: []string{"deployment", "replicaset", "statefulset", "daemonset", "job", "disruption"},
+	}
+}
+
+// Cluster is a running control plane.
+type Cluster struct {
+	// Client and Kubeconfig act as the user Admin.
+	Client     kubernetes.Interface
+	Kubeconfig string
+	Audit      *AuditLog
+	// Kubelets is nil unless the options asked for it.
+	Kubelets *Kubelets
+
+	dir      string
+	server   string
+	serverCA []byte
+	tokens   map[string]string
+	steering *steering
+
+	buildMu sync.Mutex
+	binary  string
+
+	mu       sync.Mutex
+	cleanups []func()
+}
+
+// Start brings a cluster up, with Reflex's namespace and RBAC from deploy/
+// installed. The context bounds the start alone: the cluster runs until Stop.
+func Start(ctx context.Context, options Options) (*Cluster, error) {
+	dir, err := os.MkdirTemp("", "reflex-rig-")
+	if err != nil {
+		return nil, err
+	}
+	c := &Cluster{dir: dir}
+	if err := c.start(ctx, options); err != nil {
+		return nil, errors.Join(err, c.Stop())
+	}
+	return c, nil
+}
+
+func (c *Cluster) start(ctx context.Context, options Options) error {
+	etcdURL, err := c.startEtcd(ctx, options.EtcdData)
+	if err != nil {
+		return err
+	}
+	if err := c.startAPIServer(ctx, etcdURL); err != nil {
+		return err
+	}
+	if len(options.Controllers) > 0 {
+		if _, err := c.StartControllers(options.Controllers...); err != nil {
+			return err
+		}
+	}
+	if options.Scheduler {
+		if err := c.startScheduler(options.SchedulerConfig); err != nil {
+			return err
+		}
+	}
+	if options.Kubelets {
+		if err := c.startKubelets(); err != nil {
+			return err
+		}
+	}
+	return c.installRBAC(ctx)
+}
+
+// Stop ends everything that was started through the cluster and removes its files.
+func (c *Cluster) Stop() error {
+	c.mu.Lock()
+	cleanups := c.cleanups
+	c.cleanups = nil
+	c.mu.Unlock()
+	for _, cleanup := range slices.Backward(cleanups) {
+		cleanup()
+	}
+	return os.RemoveAll(c.dir)
+}
+
+func (c *Cluster) onStop(cleanup func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.cleanups = append(c.cleanups, cleanup)
+}
+
+// Kubectl runs kubectl as Admin and returns what it printed.
+func (c *Cluster) Kubectl(ctx context.Context, args ...string) (string, error) {
+	p, err := c.spawnTool("kubectl", append([]string{"--kubeconfig=" + c.Kubeconfig}, args...)...)
+	if err != nil {
+		return "", err
+	}
+	code, err := p.Wait(ctx)
+	if err == nil && code != 0 {
+		err = fmt.Errorf("kubectl %s: %s", strings.Join(args, " "), p.Log())
+	}
+	return p.Log(), err
+}
+
+// WriteFile stores content in a new file that lasts as long as the cluster,
+// and returns its path.
+func (c *Cluster) WriteFile(name string, content []byte) (string, error) {
+	file, err := c.createFile(name)
+	if err != nil {
+		return "", err
+	}
+	_, err = file.Write(content)
+	return file.Name(), errors.Join(err, file.Close())
+}
+
+func (c *Cluster) createFile(name string) (*os.File, error) {
+	extension := filepath.Ext(name)
+	return os.CreateTemp(c.dir, strings.TrimSuffix(name, extension)+"-*"+extension)
+}

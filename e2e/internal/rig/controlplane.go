@@ -1,0 +1,173 @@
+package rig
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"net"
+	"path/filepath"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"k8s.io/client-go/util/cert"
+	"k8s.io/client-go/util/keyutil"
+)
+
+// The control plane's users, as the audit log names them.
+const (
+	Admin             = "admin"
+	ControllerManager = "controller-manager"
+	Scheduler         = "scheduler"
+	Kubelet           = "kubelet"
+)
+
+func (c *Cluster) startEtcd(ctx context.Context, dataDir string) (string, error) {
+	client, err := freeAddress()
+	if err != nil {
+		return "", err
+	}
+	peer, err := freeAddress()
+	if err != nil {
+		return "", err
+	}
+	clientURL, peerURL := "http://"+client.String(), "http://"+peer.String()
+	etcd, err := c.spawnTool("etcd",
+		"--data-dir="+cmp.Or(dataDir, filepath.Join(c.dir, "etcd")),
+		"--listen-client-urls="+clientURL, "--advertise-client-urls="+clientURL,
+		"--listen-peer-urls="+peerURL, "--initial-advertise-peer-urls="+peerURL,
+		"--initial-cluster=default="+peerURL,
+		"--quota-backend-bytes=8589934592",
+		"--unsafe-no-fsync",
+	)
+	if err != nil {
+		return "", err
+	}
+	// An orderly exit leaves data that another cluster can start from.
+	c.onStop(func() { _, _ = etcd.Terminate(context.Background()) })
+	return clientURL, etcd.awaitHTTP(ctx, clientURL+"/health")
+}
+
+func (c *Cluster) startAPIServer(ctx context.Context, etcdURL string) error {
+	address, err := freeAddress()
+	if err != nil {
+		return err
+	}
+	c.server = "https://" + address.String()
+	fileFlags, err := c.writeAPIServerFiles()
+	if err != nil {
+		return err
+	}
+	c.Audit = &AuditLog{path: filepath.Join(c.dir, "audit.log"), indexOf: map[string]int{}}
+	server, err := c.spawnTool("kube-apiserver", append(fileFlags,
+		"--etcd-servers="+etcdURL,
+		"--bind-address="+loopback, "--advertise-address="+loopback,
+		fmt.Sprintf("--secure-port=%d", address.Port()),
+		"--endpoint-reconciler-type=none",
+		"--service-cluster-ip-range=10.96.0.0/16",
+		"--service-account-issuer="+c.server,
+		"--authorization-mode=RBAC",
+		// Nothing here creates default ServiceAccounts or lifts a new node's not-ready taint.
+		"--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
+		"--audit-log-path="+c.Audit.path,
+		// The reader follows one file, so it must never be rotated.
+		"--audit-log-maxsize=1000000",
+	)...)
+	if err != nil {
+		return err
+	}
+	if c.Kubeconfig, err = c.writeKubeconfig(c.tokens[Admin]); err != nil {
+		return err
+	}
+	if c.Client, err = NewClient(c.Kubeconfig); err != nil {
+		return err
+	}
+	return server.awaitReady(ctx, func(ctx context.Context) error {
+		return c.Client.CoreV1().RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error()
+	})
+}
+
+// writeAPIServerFiles makes fresh credentials and returns the flags that name them.
+func (c *Cluster) writeAPIServerFiles() ([]string, error) {
+	certificate, key, err := cert.GenerateSelfSignedCertKey(loopback, []net.IP{net.ParseIP(loopback)}, nil)
+	if err != nil {
+		return nil, err
+	}
+	c.serverCA = certificate
+	signingKey, err := keyutil.MakeEllipticPrivateKeyPEM()
+	if err != nil {
+		return nil, err
+	}
+	c.tokens = map[string]string{}
+	var tokens []byte
+	for _, user := range []string{Admin, ControllerManager, Scheduler, Kubelet} {
+		c.tokens[user] = rand.Text()
+		tokens = fmt.Appendf(tokens, "%s,%s,%s,system:masters\n", c.tokens[user], user, user)
+	}
+
+	var flags []string
+	for flag, content := range map[string][]byte{
+		"tls-cert-file":                    certificate,
+		"tls-private-key-file":             key,
+		"service-account-key-file":         signingKey,
+		"service-account-signing-key-file": signingKey,
+		"token-auth-file":                  tokens,
+		"audit-policy-file":                []byte(auditPolicy),
+	} {
+		path, err := c.WriteFile(flag, content)
+		if err != nil {
+			return nil, err
+		}
+		flags = append(flags, "--"+flag+"="+path)
+	}
+	return flags, nil
+}
+
+// StartControllers starts a kube-controller-manager with only the named controllers.
+func (c *Cluster) StartControllers(names ...string) (*Process, error) {
+	kubeconfig, err := c.writeKubeconfig(c.tokens[ControllerManager])
+	if err != nil {
+		return nil, err
+	}
+	return c.spawnTool("kube-controller-manager",
+		"--kubeconfig="+kubeconfig,
+		"--controllers="+strings.Join(names, ","),
+		"--secure-port=0", "--leader-elect=false",
+		"--kube-api-qps=1000", "--kube-api-burst=1000",
+		// Simulated nodes send no heartbeats.
+		"--node-monitor-grace-period=24h", "--node-startup-grace-period=24h",
+	)
+}
+
+func (c *Cluster) writeKubeconfig(token string) (string, error) {
+	const name = "reflex-rig"
+	content, err := clientcmd.Write(clientcmdapi.Config{
+		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: c.server, CertificateAuthorityData: c.serverCA}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: token}},
+		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
+		CurrentContext: name,
+	})
+	if err != nil {
+		return "", err
+	}
+	return c.WriteFile("kubeconfig.yaml", content)
+}
+
+// NewClient returns a protobuf client with no rate limit. It reads the given
+// kubeconfig and falls back to no other.
+func NewClient(kubeconfig string) (kubernetes.Interface, error) {
+	file, err := clientcmd.LoadFromFile(kubeconfig)
+	if err != nil {
+		return nil, err
+	}
+	config, err := clientcmd.NewDefaultClientConfig(*file, nil).ClientConfig()
+	if err != nil {
+		return nil, err
+	}
+	config.QPS = -1
+	config.ContentType = runtime.ContentTypeProtobuf
+	return kubernetes.NewForConfig(config)
+}

@@ -1,0 +1,58 @@
+package rig
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"net/netip"
+	"sync/atomic"
+)
+
+const loopback = "127.0.0.1"
+
+// Ports come from below the kernel's ephemeral range. One from inside it could
+// go to an outgoing connection before the child binds it.
+const firstPort, portCount = 20000, 12000
+
+var (
+	portOffset = rand.Uint32N(portCount)
+	portsTried atomic.Uint32
+)
+
+func freeAddress() (netip.AddrPort, error) {
+	var err error
+	for range 100 {
+		port := firstPort + (portOffset+portsTried.Add(1))%portCount
+		address := netip.AddrPortFrom(netip.MustParseAddr(loopback), uint16(port))
+		var listener net.Listener
+		if listener, err = net.Listen("tcp", address.String()); err == nil {
+			return address, listener.Close()
+		}
+	}
+	return netip.AddrPort{}, fmt.Errorf("finding a free port: %w", err)
+}
+
+// Reflex signs its own certificate, so there is nothing to verify it against.
+var httpClient = &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
+
+// Get returns the body of a 200 reply from one of the rig's processes.
+func Get(ctx context.Context, url string) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, http.NoBody)
+	if err != nil {
+		return nil, err
+	}
+	response, err := httpClient.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if err == nil && response.StatusCode != http.StatusOK {
+		err = fmt.Errorf("GET %s: %s: %s", url, response.Status, body)
+	}
+	return body, err
+}

@@ -1,0 +1,123 @@
+package rig
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
+)
+
+// Launch says how to run Reflex. The rig adds the kubeconfig and addresses.
+type Launch struct {
+	// Args start with the subcommand, if there is one.
+	Args []string
+	// Policy is the policy file's content. Empty means no file.
+	Policy string
+	// Account defaults to ReflexAccount.
+	Account Account
+	// HTTPS also serves the secure port.
+	HTTPS bool
+}
+
+// Reflex is a running reflex binary.
+type Reflex struct {
+	*Process
+	Account Account
+	// URL serves plain HTTP. SecureURL is set only if Launch.HTTPS was.
+	URL, SecureURL string
+}
+
+// StartReflex starts the binary and does not wait for it.
+func (c *Cluster) StartReflex(ctx context.Context, launch Launch) (*Reflex, error) {
+	binary, err := c.ReflexBinary(ctx)
+	if err != nil {
+		return nil, err
+	}
+	r := &Reflex{Account: cmp.Or(launch.Account, ReflexAccount)}
+	kubeconfig, err := c.KubeconfigFor(ctx, r.Account)
+	if err != nil {
+		return nil, err
+	}
+	plain, err := freeAddress()
+	if err != nil {
+		return nil, err
+	}
+	r.URL = "http://" + plain.String()
+	var securePort uint16
+	if launch.HTTPS {
+		secure, err := freeAddress()
+		if err != nil {
+			return nil, err
+		}
+		r.SecureURL, securePort = "https://"+secure.String(), secure.Port()
+	}
+	args := slices.Concat(launch.Args, []string{
+		"--kubeconfig=" + kubeconfig,
+		"--http-address=" + plain.String(),
+		"--bind-address=" + loopback,
+		fmt.Sprintf("--secure-port=%d", securePort),
+	})
+	if launch.Policy != "" {
+		path, err := c.WriteFile("policy.yaml", []byte(launch.Policy))
+		if err != nil {
+			return nil, err
+		}
+		args = append(args, "--policy-config-file="+path)
+	}
+	r.Process, err = c.Spawn(binary, args, fmt.Sprintf("POD_NAME=reflex-%d", plain.Port()), "POD_NAMESPACE="+ReflexNamespace)
+	if err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// AwaitReady waits for /readyz, which means that the caches are synced.
+func (r *Reflex) AwaitReady(ctx context.Context) error { return r.awaitHTTP(ctx, r.URL+"/readyz") }
+
+func (r *Reflex) Metrics(ctx context.Context) (Metrics, error) { return Scrape(ctx, r.URL+"/metrics") }
+
+// Metrics is one scrape. Histograms appear as their _bucket, _sum and _count series.
+type Metrics model.Vector
+
+func Scrape(ctx context.Context, url string) (Metrics, error) {
+	body, err := Get(ctx, url)
+	if err != nil {
+		return nil, err
+	}
+	decoder := expfmt.SampleDecoder{
+		Dec:  expfmt.NewDecoder(bytes.NewReader(body), expfmt.NewFormat(expfmt.TypeTextPlain)),
+		Opts: &expfmt.DecodeOptions{},
+	}
+	var metrics Metrics
+	for {
+		var family model.Vector
+		if err := decoder.Decode(&family); errors.Is(err, io.EOF) {
+			return metrics, nil
+		} else if err != nil {
+			return nil, fmt.Errorf("parsing %s: %w", url, err)
+		}
+		metrics = append(metrics, family...)
+	}
+}
+
+// Select returns the series of a metric that carry all the labels.
+func (m Metrics) Select(name string, labels model.LabelSet) Metrics {
+	return slices.DeleteFunc(slices.Clone(m), func(sample *model.Sample) bool {
+		has := model.LabelSet(sample.Metric)
+		return string(has[model.MetricNameLabel]) != name || !has.Merge(labels).Equal(has)
+	})
+}
+
+func (m Metrics) Sum() float64 {
+	var sum float64
+	for _, sample := range m {
+		sum += float64(sample.Value)
+	}
+	return sum
+}

@@ -1,0 +1,100 @@
+package rig
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"slices"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	schedulerv1 "k8s.io/kube-scheduler/config/v1"
+	extenderv1 "k8s.io/kube-scheduler/extender/v1"
+	"sigs.k8s.io/yaml"
+)
+
+func (c *Cluster) startScheduler(configFile string) error {
+	config := schedulerv1.KubeSchedulerConfiguration{PercentageOfNodesToScore: new(int32(100))}
+	if configFile != "" {
+		content, err := os.ReadFile(configFile)
+		if err != nil {
+			return err
+		}
+		if err := yaml.UnmarshalStrict(content, &config); err != nil {
+			return fmt.Errorf("%s: %w", configFile, err)
+		}
+	}
+	kubeconfig, err := c.writeKubeconfig(c.tokens[Scheduler])
+	if err != nil {
+		return err
+	}
+	c.steering = &steering{next: map[types.NamespacedName][]string{}, assigned: map[types.UID]string{}}
+	extender := httptest.NewServer(c.steering)
+	c.onStop(extender.Close)
+
+	config.SetGroupVersionKind(schedulerv1.SchemeGroupVersion.WithKind("KubeSchedulerConfiguration"))
+	config.ClientConnection.Kubeconfig = kubeconfig
+	config.ClientConnection.QPS, config.ClientConnection.Burst = 1000, 1000
+	config.LeaderElection.LeaderElect = new(false)
+	config.Extenders = append(config.Extenders, schedulerv1.Extender{URLPrefix: extender.URL, FilterVerb: "filter", NodeCacheCapable: true})
+	content, err := yaml.Marshal(config)
+	if err != nil {
+		return err
+	}
+	path, err := c.WriteFile("scheduler.yaml", content)
+	if err != nil {
+		return err
+	}
+	_, err = c.spawnTool("kube-scheduler", "--secure-port=0", "--config="+path)
+	return err
+}
+
+// Steer makes the scheduler bind an app's next pods to the given nodes, one
+// each, and place later ones freely. The pods must pass its filters there. It
+// needs Options.Scheduler.
+func (c *Cluster) Steer(namespace, app string, nodes ...string) {
+	c.steering.mu.Lock()
+	defer c.steering.mu.Unlock()
+	c.steering.next[types.NamespacedName{Namespace: namespace, Name: app}] = nodes
+}
+
+// steering is a scheduler extender. Unlike a nodeName or a selector it leaves
+// no mark on a pod, so Reflex sees one that was scheduled in the ordinary way.
+type steering struct {
+	mu   sync.Mutex
+	next map[types.NamespacedName][]string
+	// assigned keeps the answer stable when the scheduler retries a pod.
+	assigned map[types.UID]string
+}
+
+func (s *steering) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	var args extenderv1.ExtenderArgs
+	if err := json.NewDecoder(r.Body).Decode(&args); err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	candidates := *args.NodeNames
+	if wanted, steered := s.nodeFor(args.Pod); steered {
+		candidates = slices.DeleteFunc(candidates, func(node string) bool { return node != wanted })
+	}
+	// The scheduler retries if the reply is lost.
+	_ = json.NewEncoder(w).Encode(extenderv1.ExtenderFilterResult{NodeNames: &candidates})
+}
+
+func (s *steering) nodeFor(pod *corev1.Pod) (node string, steered bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if node, steered = s.assigned[pod.UID]; steered {
+		return node, true
+	}
+	app := types.NamespacedName{Namespace: pod.Namespace, Name: pod.Labels[AppLabel]}
+	nodes := s.next[app]
+	if len(nodes) == 0 {
+		return "", false
+	}
+	s.assigned[pod.UID], s.next[app] = nodes[0], nodes[1:]
+	return nodes[0], true
+}

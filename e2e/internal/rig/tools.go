@@ -1,0 +1,69 @@
+package rig
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+)
+
+// RepoPath returns a path under the root of the checkout that holds the
+// working directory.
+func RepoPath(elements ...string) (string, error) {
+	dir, err := os.Getwd()
+	if err != nil {
+		return "", err
+	}
+	for {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			return filepath.Join(append([]string{dir}, elements...)...), nil
+		}
+		parent := filepath.Dir(dir)
+		if parent == dir {
+			return "", errors.New("run this from inside the Reflex checkout")
+		}
+		dir = parent
+	}
+}
+
+// FindTool looks in the same places, in the same order, as e2e/tools.sh.
+func FindTool(name string) (string, error) {
+	installed, err := RepoPath(".tools", "env", "bin", name)
+	if err != nil {
+		return "", err
+	}
+	candidates := []string{name, installed}
+	if dir := os.Getenv("REFLEX_TOOLS"); dir != "" {
+		candidates = append([]string{dir + string(filepath.Separator) + name}, candidates...)
+	}
+	for _, candidate := range candidates {
+		if path, err := exec.LookPath(candidate); err == nil {
+			return filepath.Abs(path)
+		}
+	}
+	return "", fmt.Errorf("%s is missing: run `make tools`, or install it on PATH or in the folder $REFLEX_TOOLS", name)
+}
+
+// ReflexBinary returns $REFLEX_BINARY, or else builds Reflex from the checkout.
+func (c *Cluster) ReflexBinary(ctx context.Context) (string, error) {
+	c.buildMu.Lock()
+	defer c.buildMu.Unlock()
+	if c.binary != "" {
+		return c.binary, nil
+	}
+	if path := os.Getenv("REFLEX_BINARY"); path != "" {
+		return filepath.Abs(path)
+	}
+	source, err := RepoPath("cmd", "reflex")
+	if err != nil {
+		return "", err
+	}
+	binary := filepath.Join(c.dir, "reflex")
+	if output, err := exec.CommandContext(ctx, "go", "build", "-o", binary, source).CombinedOutput(); err != nil {
+		return "", fmt.Errorf("building reflex: %w\n%s", err, output)
+	}
+	c.binary = binary
+	return binary, nil
+}
