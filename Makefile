@@ -1,0 +1,41 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+NODES ?= 1000
+PODS ?= 30000
+TRIALS ?= 30
+
+CONTROL_PLANE := etcd kube-apiserver kube-scheduler kube-controller-manager kubectl prometheus
+WITH_BINARY := REFLEX_BINARY="$(CURDIR)/bin/reflex"
+
+.DEFAULT_GOAL := help
+.PHONY: help build tools test test-unit test-e2e lint demo bench
+# The end-to-end tests should not share the machine with a compiler.
+.NOTPARALLEL:
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' Makefile
+
+build: ## Build bin/reflex
+	go build -ldflags "-X main.version=$(VERSION)" -o bin/reflex ./cmd/reflex
+
+tools: ## Find or install the control plane that tests, demo and benchmark run
+	@e2e/tools.sh $(CONTROL_PLANE) >/dev/null
+
+test: tools test-unit test-e2e ## Run every test
+
+test-unit: ## Run the unit tests with the race detector
+	go test -race $$(go list ./... | grep -v /e2e)
+
+test-e2e: tools build ## Run the end-to-end tests; RUN=regexp picks some
+	$(WITH_BINARY) go test -count=1 -timeout=15m -run='$(RUN)' ./e2e/...
+
+lint: ## Run go vet and golangci-lint
+	go vet ./...
+	linter=$$(e2e/tools.sh golangci-lint) && "$$linter" run ./...
+
+demo: tools build ## Watch each trigger move pods; KEEP=1 leaves the cluster up
+	@go build -o bin/demo ./e2e/demo
+	@$(WITH_BINARY) bin/demo $(if $(filter-out 0,$(KEEP)),-keep)
+
+bench: tools build ## Measure latency and footprint; NODES, PODS and TRIALS set the size
+	@go build -o bin/bench ./e2e/bench
+	@$(WITH_BINARY) bin/bench -nodes=$(NODES) -pods=$(PODS) -trials=$(TRIALS)
