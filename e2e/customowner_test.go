@@ -30,8 +30,8 @@ spec:
 func TestOptOutOnACustomOwner(t *testing.T) {
 	s := newScene(t, "a", "b")
 	account := s.defineFleets()
-	optedOut := s.fleetPod("out", "a", rig.EvictableAnnotation, "false")
-	control := s.fleetPod("control", "a", "unrelated", "false")
+	optedOut := s.fleetPod("out", rig.EvictableAnnotation, "false")
+	control := s.fleetPod("control", "unrelated", "false")
 	s.retire("a")
 
 	r := s.runAs(account, policyOf(taints))
@@ -45,8 +45,8 @@ func TestOptOutOnACustomOwner(t *testing.T) {
 func TestOptInOnACustomOwner(t *testing.T) {
 	s := newScene(t, "a", "b")
 	account := s.defineFleets()
-	optedIn := s.fleetPod("in", "a", rig.EvictableAnnotation, "true")
-	s.fleetPod("silent", "a", "unrelated", "true")
+	optedIn := s.fleetPod("in", rig.EvictableAnnotation, "true")
+	s.fleetPod("silent", "unrelated", "true")
 	r := s.runAs(account, policy{evictor: "requireOptIn: true", rules: []rule{taints}}.String())
 
 	s.retire("a")
@@ -67,8 +67,8 @@ func (s *scene) defineFleets() rig.Account {
 	return s.account(append(s.reflexRules(), rbacv1.PolicyRule{APIGroups: []string{"e2e.example"}, Resources: []string{"fleets"}, Verbs: []string{"list", "watch"}})...)
 }
 
-// fleetPod creates an annotated Fleet and, as its controller would, one pod.
-func (s *scene) fleetPod(name, node, key, value string) string {
+// fleetPod creates an annotated Fleet and, as its controller would, one pod on node "a".
+func (s *scene) fleetPod(name, key, value string) string {
 	s.Helper()
 	created, err := cluster.Client.CoreV1().RESTClient().Post().
 		AbsPath("/apis/e2e.example/v1/namespaces", s.namespace, "fleets").
@@ -83,7 +83,7 @@ func (s *scene) fleetPod(name, node, key, value string) string {
 	pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
 	pod.Name = name + "-0"
 	pod.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(&fleet, fleet.GroupVersionKind())}
-	cluster.Steer(s.namespace, name, node)
+	cluster.Steer(s.namespace, name, "a")
 	pods := cluster.Client.CoreV1().Pods(s.namespace)
 	_, err = pods.Create(s.Context(), pod, metav1.CreateOptions{})
 	s.must(err)

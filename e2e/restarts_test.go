@@ -40,7 +40,7 @@ func TestEarlierRestartsCountOnlyIfProvablyInsideTheWindow(t *testing.T) {
 	s := newScene(t, "a", "b")
 	young, veteran := s.pod("young", "a"), s.pod("veteran", "a")
 	s.restart(young, 5, time.Now())
-	// Its status dates only the last of these.
+	// Its status dates only the last two of these.
 	s.restart(veteran, 50, time.Now().Add(-48*time.Hour))
 	s.restart(veteran, 5, time.Now())
 
