@@ -1,0 +1,80 @@
+// Bench measures Reflex on a real API server that holds a cluster of a chosen
+// size. It reads /proc, so it runs on Linux only.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+)
+
+// A section sets up what it needs, measures, and prints its report.
+type section struct {
+	title string
+	run   func(context.Context, settings) error
+}
+
+var sections = []section{
+	{"Reaction time and footprint", measureReaction},
+}
+
+type settings struct {
+	layout layout
+	rest   time.Duration
+}
+
+func main() {
+	if err := run(); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run() error {
+	var s settings
+	flag.IntVar(&s.layout.nodes, "nodes", 1000, "nodes in the cluster")
+	flag.IntVar(&s.layout.pods, "pods", 30000, "pods in the cluster")
+	flag.IntVar(&s.layout.trials, "trials", 30, "timed taints for each contender")
+	flag.DurationVar(&s.rest, "rest", 30*time.Second, "how long to watch Reflex at rest")
+	bareKubeconfig := flag.String(bareWatcherFlag, "", "be the bare watcher, with this kubeconfig (the benchmark sets it for a child)")
+	flag.Parse()
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	if *bareKubeconfig != "" {
+		return watchAndEvict(ctx, *bareKubeconfig)
+	}
+	if _, err := readUsage(os.Getpid()); err != nil {
+		return errors.Join(errors.New("the benchmark needs Linux's /proc"), err)
+	}
+	if err := s.layout.validate(); err != nil {
+		return err
+	}
+	for _, section := range sections {
+		fmt.Printf("\n== %s ==\n", section.title)
+		if err := section.run(ctx, s); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// progress goes to stderr, so that stdout holds the report alone.
+func progress(message string) {
+	fmt.Fprintln(os.Stderr, time.Now().Format(time.TimeOnly), message)
+}
+
+// pause is for idle time that is itself part of a measurement.
+func pause(ctx context.Context, duration time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(duration):
+		return nil
+	}
+}

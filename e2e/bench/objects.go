@@ -1,0 +1,128 @@
+package main
+
+import (
+	"crypto/sha256"
+	_ "embed"
+	"fmt"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/reflex-descheduler/reflex/e2e/internal/rig"
+)
+
+//go:embed pod.yaml
+var podTemplate string
+
+func digest(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
+
+func nodeIP(i int) string { return fmt.Sprintf("10.0.%d.%d", i/250, i%250+1) }
+
+// lifeSizedNode has the labels, conditions and image list of a cloud worker.
+func lifeSizedNode(i int) *corev1.Node {
+	name := nodeName(i)
+	node := rig.Node(name, rig.Size("32", "128Gi"), rig.Address(nodeIP(i)),
+		rig.Label(corev1.LabelArchStable, "amd64"),
+		// Without these two, the node lifecycle controller rewrites every node during the trials.
+		rig.Label("beta.kubernetes.io/arch", "amd64"),
+		rig.Label("beta.kubernetes.io/os", "linux"),
+		rig.Label(corev1.LabelInstanceTypeStable, "general-32x128"),
+		rig.Label(corev1.LabelTopologyRegion, "region-1"),
+		rig.Label(corev1.LabelTopologyZone, fmt.Sprintf("region-1%c", 'a'+i%3)),
+		rig.Label("cloud.example/pool", "pool-a"),
+		rig.Label("cloud.example/capacity-type", "on-demand"),
+		rig.Label("cloud.example/image", "worker-1.34-v12"),
+	)
+	node.Annotations = map[string]string{
+		"node.alpha.kubernetes.io/ttl":                           "0",
+		"volumes.kubernetes.io/controller-managed-attach-detach": "true",
+		"csi.volume.kubernetes.io/nodeid":                        fmt.Sprintf(`{"disk.cloud.example":%q}`, digest(name)[:17]),
+	}
+	node.Spec.ProviderID = "example:///region-1/" + digest(name)[:17]
+	node.Status.Addresses = append(node.Status.Addresses, corev1.NodeAddress{Type: corev1.NodeHostName, Address: name})
+	node.Status.NodeInfo = corev1.NodeSystemInfo{
+		MachineID: digest(name)[:32], SystemUUID: digest(name)[16:52], BootID: digest(name)[28:],
+		KernelVersion: "6.12.40", OSImage: "Worker Linux 12", OperatingSystem: "linux", Architecture: "amd64",
+		ContainerRuntimeVersion: "containerd://2.1.4", KubeletVersion: "v1.34.3",
+	}
+	for _, pressure := range []corev1.NodeConditionType{corev1.NodeMemoryPressure, corev1.NodeDiskPressure, corev1.NodePIDPressure} {
+		node.Status.Conditions = append(node.Status.Conditions, corev1.NodeCondition{
+			Type: pressure, Status: corev1.ConditionFalse, Reason: "KubeletHasNo" + string(pressure), Message: "kubelet has no " + string(pressure),
+			LastHeartbeatTime: metav1.Now(), LastTransitionTime: metav1.Now(),
+		})
+	}
+	for image := range 30 {
+		repository := fmt.Sprintf("registry.example/services/service-%05d", i+image)
+		node.Status.Images = append(node.Status.Images, corev1.ContainerImage{
+			Names: []string{repository + "@sha256:" + digest(repository), repository + ":4.18.2"}, SizeBytes: 180 << 20,
+		})
+	}
+	return node
+}
+
+func (w workload) deployment() (*appsv1.Deployment, error) {
+	deployment := rig.Deployment(w.namespace, w.name, rig.Annotation("deployment.kubernetes.io/revision", "1"))
+	deployment.Spec.Replicas = new(int32(replicas))
+	deployment.Spec.Template = corev1.PodTemplateSpec{}
+	template := strings.NewReplacer("$APP", w.name, "$DIGEST", "sha256-"+digest(w.name)).Replace(podTemplate)
+	if err := yaml.UnmarshalStrict([]byte(template), &deployment.Spec.Template); err != nil {
+		return nil, err
+	}
+	deployment.Labels = deployment.Spec.Template.Labels
+	for _, key := range taintKeys {
+		if key != w.fears {
+			rig.Tolerate(key)(deployment)
+		}
+	}
+	return deployment, nil
+}
+
+// replicaSet is what the Deployment controller would have made.
+func (w workload) replicaSet(owner *appsv1.Deployment) *appsv1.ReplicaSet {
+	spec := owner.Spec.DeepCopy()
+	spec.Template.Labels[appsv1.DefaultDeploymentUniqueLabelKey] = w.templateHash()
+	spec.Selector.MatchLabels[appsv1.DefaultDeploymentUniqueLabelKey] = w.templateHash()
+	return &appsv1.ReplicaSet{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: w.namespace, Name: w.replicaSetName(), Labels: spec.Template.Labels, Annotations: owner.Annotations,
+			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(owner, appsv1.SchemeGroupVersion.WithKind("Deployment"))},
+		},
+		Spec: appsv1.ReplicaSetSpec{Replicas: spec.Replicas, Selector: spec.Selector, Template: spec.Template},
+	}
+}
+
+// pod is what the ReplicaSet controller would have made.
+func (w workload) pod(owner *appsv1.ReplicaSet, replica int) *corev1.Pod {
+	template := owner.Spec.Template.DeepCopy()
+	pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
+	pod.Namespace, pod.GenerateName, pod.Name = w.namespace, owner.Name+"-", w.podName(replica)
+	pod.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(owner, appsv1.SchemeGroupVersion.WithKind("ReplicaSet"))}
+	return pod
+}
+
+// fillStatus adds all that a real kubelet reports, such as addresses and container IDs.
+func fillStatus(pod *corev1.Pod, node int) {
+	rig.MarkRunning(pod, true)
+	id := sha256.Sum256([]byte(pod.Name))
+	status := &pod.Status
+	status.HostIP, status.PodIP = nodeIP(node), fmt.Sprintf("10.%d.%d.%d", 128+id[0]/2, id[1], id[2])
+	status.HostIPs, status.PodIPs = []corev1.HostIP{{IP: status.HostIP}}, []corev1.PodIP{{IP: status.PodIP}}
+	fill := func(containers []corev1.Container, statuses []corev1.ContainerStatus) {
+		for i, container := range containers {
+			status := &statuses[i]
+			status.ContainerID = "containerd://" + digest(pod.Name+container.Name)
+			status.ImageID = container.Image + "@sha256:" + digest(container.Image)
+			status.Resources, status.AllocatedResources = &container.Resources, container.Resources.Requests
+			for _, mount := range container.VolumeMounts {
+				status.VolumeMounts = append(status.VolumeMounts, corev1.VolumeMountStatus{
+					Name: mount.Name, MountPath: mount.MountPath, ReadOnly: mount.ReadOnly, RecursiveReadOnly: new(corev1.RecursiveReadOnlyDisabled),
+				})
+			}
+		}
+	}
+	fill(pod.Spec.InitContainers, status.InitContainerStatuses)
+	fill(pod.Spec.Containers, status.ContainerStatuses)
+}
