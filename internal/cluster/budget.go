@@ -1,0 +1,106 @@
+package cluster
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
+)
+
+// Budget is the record of a PodDisruptionBudget. Each version of the PDB is a
+// new *Budget.
+type Budget struct {
+	Key       string
+	Namespace string
+	// Stale is set while the status lags the spec. The API server then refuses
+	// whatever needs budget.
+	Stale bool
+	// UnreadyGoFree says that a pod that is not Ready needs no budget.
+	UnreadyGoFree bool
+
+	selector  labels.Selector
+	allowed   int
+	disrupted []string
+}
+
+// NewBudget trims a PDB to its record.
+func NewBudget(pdb *policyv1.PodDisruptionBudget) *Budget {
+	selector, err := metav1.LabelSelectorAsSelector(pdb.Spec.Selector)
+	if err != nil {
+		selector = labels.Nothing() // as in the API server
+	}
+	status := &pdb.Status
+	return &Budget{
+		Key:       Key(pdb.Namespace, pdb.Name),
+		Namespace: pdb.Namespace,
+		Stale:     status.ObservedGeneration < pdb.Generation,
+		UnreadyGoFree: ptr.Deref(pdb.Spec.UnhealthyPodEvictionPolicy, "") == policyv1.AlwaysAllow ||
+			status.DesiredHealthy > 0 && status.CurrentHealthy >= status.DesiredHealthy,
+		selector:  selector,
+		allowed:   int(status.DisruptionsAllowed),
+		disrupted: slices.Collect(maps.Keys(status.DisruptedPods)),
+	}
+}
+
+// Budgets returns the PDBs that select the pod.
+func (s *State) Budgets(pod *Pod) []*Budget {
+	var selecting []*Budget
+	for _, budget := range s.budgets[pod.Namespace] {
+		if budget.selector.Matches(pod.Labels) {
+			selecting = append(selecting, budget)
+		}
+	}
+	return selecting
+}
+
+// Allowance is how many more disruptions the PDB allows, after the evictions of
+// ours that its status does not show yet.
+func (s *State) Allowance(budget *Budget) int {
+	allowed := budget.allowed
+	for _, move := range s.moves {
+		if move.Budget == budget.Key {
+			allowed--
+		}
+	}
+	return allowed
+}
+
+// SetBudget adds or updates a PDB.
+func (s *State) SetBudget(budget *Budget) {
+	budgets := s.budgets[budget.Namespace]
+	i := slices.IndexFunc(budgets, func(b *Budget) bool { return b.Key == budget.Key })
+	if i < 0 {
+		s.budgets[budget.Namespace] = append(budgets, budget)
+	} else {
+		budgets[i] = budget
+	}
+	for _, move := range s.moves {
+		if move.Budget == budget.Key && (move.Victim.Terminating || slices.Contains(budget.disrupted, move.Victim.Name())) {
+			move.Budget = ""
+		}
+	}
+	s.emit(BudgetChanged, budget.Key)
+	s.emit(NamespaceBudgetsChanged, budget.Namespace)
+}
+
+// DeleteBudget removes a PDB.
+func (s *State) DeleteBudget(key string) {
+	namespace, _, _ := strings.Cut(key, "/")
+	s.budgets[namespace] = slices.DeleteFunc(s.budgets[namespace], func(b *Budget) bool { return b.Key == key })
+	if len(s.budgets[namespace]) == 0 {
+		delete(s.budgets, namespace)
+	}
+	s.emit(BudgetChanged, key)
+	s.emit(NamespaceBudgetsChanged, namespace)
+}
+
+func (s *State) refundBudget(move *Move) {
+	if move.Budget != "" {
+		s.emit(BudgetChanged, move.Budget)
+		move.Budget = ""
+	}
+}

@@ -1,0 +1,70 @@
+package cluster
+
+// ChangeKind names what changed. Kinds are bits, so that a set of them is one
+// value.
+type ChangeKind uint32
+
+const (
+	// These have the node's name as their ID.
+	NodeAdded ChangeKind = 1 << iota
+	NodeRemoved
+	NodeTaintsChanged
+	NodeLabelsChanged
+	NodeReadinessChanged
+	// NodeCapacityChanged covers allocatable, the cordon and being deleted.
+	NodeCapacityChanged
+	// RoomFreed says that a pod, or a reservation, takes up less of the node.
+	RoomFreed
+	// LoadCrossed says that the node's measured load went over or back under a
+	// threshold.
+	LoadCrossed
+
+	// These have the pod's key as their ID.
+	PodAdded
+	PodChanged
+	PodRestarted
+	PodRemoved
+	// MoveCancelled says that the eviction did not happen.
+	MoveCancelled
+	// MovePlaced says that the replacement is bound.
+	MovePlaced
+	// MoveEnded says that the move is over, however it went.
+	MoveEnded
+
+	// WorkloadChanged has a Ref's ID. It covers the owner object, its count of
+	// pods and its moves.
+	WorkloadChanged
+	// BudgetChanged has the PDB's key.
+	BudgetChanged
+	// NamespaceBudgetsChanged is the same change, with the PDB's namespace.
+	NamespaceBudgetsChanged
+	// NamespaceChanged has the namespace's name.
+	NamespaceChanged
+	// ClaimChanged has the claim's key.
+	ClaimChanged
+	// SourceChanged has the Kind whose Availability changed.
+	SourceChanged
+	// LoadPolled has the gauge that was read.
+	LoadPolled
+)
+
+// NodeScopeChanged is whatever can bring a node into a policy's scope or take
+// it out.
+const NodeScopeChanged = NodeAdded | NodeRemoved | NodeLabelsChanged | NodeReadinessChanged
+
+// AnyNodeChange is whatever can happen to a node object.
+const AnyNodeChange = NodeScopeChanged | NodeTaintsChanged | NodeCapacityChanged
+
+// AnyPodChange is whatever can happen to a pod object.
+const AnyPodChange = PodAdded | PodChanged | PodRestarted | PodRemoved
+
+// Change is one thing that happened to the state.
+type Change struct {
+	Kind ChangeKind
+	ID   string
+	// Node is the node concerned, for changes to a node or to a bound pod.
+	Node string
+}
+
+// Is reports whether the change is of one of the given kinds.
+func (c Change) Is(kinds ChangeKind) bool { return c.Kind&kinds != 0 }

@@ -1,0 +1,92 @@
+package cluster
+
+import (
+	"maps"
+	"slices"
+	"time"
+)
+
+// Reading is the measured load of one node.
+type Reading struct {
+	// Values has one entry for each of the gauge's metrics.
+	Values []float64
+	// SampledAt is the time of the oldest sample behind the values.
+	SampledAt time.Time
+	// HotPolls counts the consecutive polls, this one included, in which some
+	// value was over its threshold.
+	HotPolls int
+}
+
+// Shift is the load that a move takes off its node.
+type Shift struct {
+	Gauge string
+	// Before is what the node was expected to read without this move, and
+	// Amounts is the victim's part of that.
+	Before, Amounts []float64
+	// Lag is how long the readings take to show the move.
+	Lag time.Duration
+}
+
+// Gauge is one rule's view of measured load: the latest readings, and the moves
+// that those do not show yet.
+type Gauge struct {
+	// Readings has no entry for a node whose load is unknown.
+	Readings map[string]Reading
+	// Departures are the moves of each node's current batch, oldest first. A
+	// batch is forgotten as a whole, once a reading shows its last move.
+	Departures map[string][]*Move
+	// Arrivals are the moves that their destination's reading does not show.
+	Arrivals []*Move
+}
+
+// Gauge returns the named gauge, or nil before its first poll.
+func (s *State) Gauge(name string) *Gauge { return s.gauges[name] }
+
+func (s *State) gauge(name string) *Gauge {
+	if s.gauges[name] == nil {
+		s.gauges[name] = &Gauge{Departures: map[string][]*Move{}}
+	}
+	return s.gauges[name]
+}
+
+// SetLoad records a poll. Each reading's HotPolls is 1 or 0 on the way in, and
+// the state makes a streak of it.
+func (s *State) SetLoad(name string, readings map[string]Reading) {
+	gauge := s.gauge(name)
+	for _, node := range s.nodeList {
+		reading, streak := readings[node.Name], gauge.Readings[node.Name].HotPolls
+		if (reading.HotPolls > 0) != (streak > 0) {
+			s.emitNode(LoadCrossed, node.Name)
+		}
+		if reading.HotPolls > 0 {
+			reading.HotPolls += streak
+			readings[node.Name] = reading
+		}
+	}
+	gauge.Readings = readings
+
+	shows := func(node string, move *Move) bool {
+		return s.Node(node) == nil || readings[node].SampledAt.After(move.ShownAfter())
+	}
+	maps.DeleteFunc(gauge.Departures, func(node string, batch []*Move) bool {
+		return !slices.ContainsFunc(batch, func(move *Move) bool { return !shows(node, move) })
+	})
+	gauge.Arrivals = slices.DeleteFunc(gauge.Arrivals, func(move *Move) bool { return shows(move.To, move) })
+	s.emit(LoadPolled, name)
+}
+
+// ShownAfter is the time after which samples reflect a move that has a Shift.
+func (m *Move) ShownAfter() time.Time { return m.left.Add(m.Shift.Lag) }
+
+func (g *Gauge) track(move *Move) {
+	g.Departures[move.From] = append(g.Departures[move.From], move)
+	g.Arrivals = append(g.Arrivals, move)
+}
+
+func (g *Gauge) untrack(move *Move) {
+	g.Arrivals = without(g.Arrivals, move)
+	g.Departures[move.From] = without(g.Departures[move.From], move)
+	if len(g.Departures[move.From]) == 0 {
+		delete(g.Departures, move.From)
+	}
+}

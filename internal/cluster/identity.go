@@ -1,0 +1,76 @@
+package cluster
+
+import (
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Identity is the metadata that replicas have in common. It is shared between
+// them and never changes: a relabelled pod points at another Identity.
+type Identity struct {
+	Namespace string
+	Labels    labels.Set
+	Marks     Marks
+	// OwnerKinds has the kind of each ownerReference.
+	OwnerKinds []string
+	// Controller is nil for a bare pod, and so is Workload.
+	Controller    *Ref
+	ControllerUID types.UID
+	// Workload is the Deployment for the pods of its ReplicaSets, and otherwise
+	// the controller.
+	Workload *Ref
+}
+
+var identities interner[Identity]
+
+func identityOf(meta *metav1.ObjectMeta) *Identity {
+	common := metav1.ObjectMeta{
+		Namespace:       meta.Namespace,
+		Labels:          meta.Labels,
+		Annotations:     onlyMarks(meta.Annotations),
+		OwnerReferences: meta.OwnerReferences,
+	}
+	return identities.intern(&common, func() *Identity { return newIdentity(&common) })
+}
+
+func newIdentity(meta *metav1.ObjectMeta) *Identity {
+	id := &Identity{Namespace: meta.Namespace, Labels: meta.Labels, Marks: newMarks(meta.Annotations)}
+	for _, owner := range meta.OwnerReferences {
+		id.OwnerKinds = append(id.OwnerKinds, owner.Kind)
+	}
+	controller := controllerOf(meta.OwnerReferences)
+	if controller == nil {
+		return id
+	}
+	id.Controller, id.ControllerUID = ownerRef(meta.Namespace, controller), controller.UID
+	id.Workload = id.Controller
+	if name, ok := deploymentName(controller.Name, meta.Labels); ok && id.Controller.Kind == KindReplicaSet {
+		id.Workload = new(NewRef(KindDeployment, Key(meta.Namespace, name)))
+	}
+	return id
+}
+
+// deploymentName recovers a Deployment's name from its ReplicaSet's. A pod
+// therefore has the same workload whether or not ReplicaSets can be read, and
+// whichever of the two arrives first.
+func deploymentName(replicaSet string, labels map[string]string) (string, bool) {
+	hash := labels[appsv1.DefaultDeploymentUniqueLabelKey]
+	if hash == "" {
+		return "", false
+	}
+	return strings.CutSuffix(replicaSet, "-"+hash)
+}
+
+// OwnedBy reports whether the pod's controller is of the given kind.
+func (id *Identity) OwnedBy(kind Kind) bool {
+	return id.Controller != nil && id.Controller.Kind == kind
+}
+
+// revision tells the pods of one rollout from those of the next.
+func (id *Identity) revision() [2]string {
+	return [2]string{string(id.ControllerUID), id.Labels[appsv1.ControllerRevisionHashLabelKey]}
+}

@@ -1,0 +1,166 @@
+package cluster
+
+import (
+	"slices"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+// Node is the record kept in place of a v1.Node, with the pods on it. Like a
+// Pod it is updated in place.
+type Node struct {
+	Name string
+	NodeSpec
+
+	// Pods are bound or assumed here, in any phase, in order of arrival.
+	Pods []*Pod
+	// Requested and Running add up the Pods that are not finished.
+	Requested Resources
+	Running   int64
+
+	firstSeen    time.Time
+	labelChanges map[string]time.Time
+}
+
+// NodeSpec is what the API server says about a node.
+type NodeSpec struct {
+	Labels      labels.Set
+	Taints      []Taint
+	Allocatable Resources
+	MaxPods     int64
+	Addresses   []string
+	// Ready is also true for a node with no Ready condition.
+	Ready    bool
+	Cordoned bool
+	// Virtual marks a virtual kubelet, which has no real capacity behind it.
+	Virtual bool
+	// Retiring marks a node that is being removed, or that an autoscaler means
+	// to remove.
+	Retiring bool
+
+	// object has the name and labels in the form that the affinity helpers take.
+	// It is nil while the node is known only from the pods bound to it.
+	object *v1.Node
+}
+
+// Taint is a node's taint, and when it was added or else first seen.
+type Taint struct {
+	v1.Taint
+	Since time.Time
+}
+
+func (t Taint) same(other Taint) bool {
+	return t.Key == other.Key && t.Value == other.Value && t.Effect == other.Effect
+}
+
+// RemovalTaints are set by autoscalers on the nodes that they mean to remove.
+var RemovalTaints = []string{"ToBeDeletedByClusterAutoscaler", "DeletionCandidateOfClusterAutoscaler", "karpenter.sh/disrupted"}
+
+// NewNode trims a node to its record.
+func NewNode(node *v1.Node) *Node {
+	spec := NodeSpec{
+		Labels:      node.Labels,
+		Allocatable: newResources(node.Status.Allocatable),
+		MaxPods:     node.Status.Allocatable.Pods().Value(),
+		Ready:       true,
+		Cordoned:    node.Spec.Unschedulable,
+		Virtual:     node.Labels["type"] == "virtual-kubelet",
+		Retiring:    node.DeletionTimestamp != nil,
+		object:      &v1.Node{ObjectMeta: metav1.ObjectMeta{Name: node.Name, Labels: node.Labels}},
+	}
+	for _, taint := range node.Spec.Taints {
+		spec.Taints = append(spec.Taints, Taint{Taint: taint})
+		spec.Virtual = spec.Virtual || taint.Key == "virtual-kubelet.io/provider"
+		spec.Retiring = spec.Retiring || slices.Contains(RemovalTaints, taint.Key)
+	}
+	for _, condition := range node.Status.Conditions {
+		if condition.Type == v1.NodeReady && condition.Status != v1.ConditionTrue {
+			spec.Ready = false
+		}
+	}
+	for _, address := range node.Status.Addresses {
+		spec.Addresses = append(spec.Addresses, address.Address)
+	}
+	return &Node{Name: node.Name, NodeSpec: spec}
+}
+
+// LabelsSince returns since when the given labels have been as they are now,
+// as far as Reflex has seen.
+func (n *Node) LabelsSince(keys []string) time.Time {
+	since := n.firstSeen
+	for _, key := range keys {
+		if changed := n.labelChanges[key]; changed.After(since) {
+			since = changed
+		}
+	}
+	return since
+}
+
+func (n *Node) exists() bool { return n.object != nil }
+
+// update takes over spec and returns the kinds of change that this is.
+func (n *Node) update(spec NodeSpec, now time.Time) ChangeKind {
+	var changed ChangeKind
+	if n.dateTaints(spec.Taints, now) {
+		changed |= NodeTaintsChanged
+	}
+	if !n.exists() {
+		n.NodeSpec, n.firstSeen, n.labelChanges = spec, now, nil
+		return NodeAdded
+	}
+	if n.dateLabels(spec.Labels, now) {
+		changed |= NodeLabelsChanged
+	}
+	if n.Ready != spec.Ready {
+		changed |= NodeReadinessChanged
+	}
+	if n.Cordoned != spec.Cordoned || n.Retiring != spec.Retiring || n.MaxPods != spec.MaxPods || !n.Allocatable.equal(&spec.Allocatable) {
+		changed |= NodeCapacityChanged
+	}
+	n.NodeSpec = spec
+	return changed
+}
+
+func (n *Node) dateTaints(taints []Taint, now time.Time) (changed bool) {
+	for i := range taints {
+		taint := &taints[i]
+		if known := slices.IndexFunc(n.Taints, taint.same); known >= 0 {
+			taint.Since = n.Taints[known].Since
+			continue
+		}
+		changed, taint.Since = true, now
+		// Only a taint that predates our watch needs another machine's clock.
+		if !n.exists() && taint.TimeAdded != nil && taint.TimeAdded.Time.Before(now) {
+			taint.Since = taint.TimeAdded.Time
+		}
+	}
+	return changed || len(taints) != len(n.Taints)
+}
+
+func (n *Node) dateLabels(updated labels.Set, now time.Time) (changed bool) {
+	stampMissing := func(from, in labels.Set) {
+		for key, value := range from {
+			if other, ok := in[key]; ok && other == value {
+				continue
+			}
+			if n.labelChanges == nil {
+				n.labelChanges = map[string]time.Time{}
+			}
+			changed, n.labelChanges[key] = true, now
+		}
+	}
+	stampMissing(n.Labels, updated)
+	stampMissing(updated, n.Labels)
+	return changed
+}
+
+// count adds the pod to the node's totals, or with sign -1 takes it out.
+func (n *Node) count(pod *Pod, sign int64) {
+	if !pod.Finished() {
+		n.Requested.Add(&pod.Requests, sign)
+		n.Running += sign
+	}
+}

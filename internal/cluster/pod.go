@@ -1,0 +1,159 @@
+package cluster
+
+import (
+	"bytes"
+	"math"
+	"slices"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// QoS orders the quality-of-service classes, first to be evicted first.
+type QoS uint8
+
+const (
+	BestEffort QoS = iota
+	Burstable
+	Guaranteed
+)
+
+// Pod is the small record kept in place of a v1.Pod. The state updates it in
+// place, so a *Pod stands for one pod for that pod's whole life.
+type Pod struct {
+	*Identity
+	*Template
+	// Key is "namespace/name".
+	Key string
+	UID types.UID
+	// Node is empty until the pod is bound.
+	Node string
+	// NamedNode is the one node that the pod's affinity allows by name.
+	NamedNode string
+	// Claims are the keys of its PersistentVolumeClaims.
+	Claims []string
+
+	created, started int64 // Unix seconds, which is all that the API records
+	App, Init        Containers
+	restarts         *restartLog
+	move             *Move
+
+	QoS         QoS
+	Phase       Phase
+	Ready       bool
+	Terminating bool
+	// Assumed marks the stand-in for a replacement that is not bound yet.
+	Assumed bool
+	// bornBound is set when a built-in controller created the pod with its
+	// nodeName, which shows that the template names the node.
+	bornBound bool
+}
+
+// Phase is v1.PodPhase in one byte.
+type Phase uint8
+
+const (
+	Pending Phase = iota
+	Running
+	Succeeded
+	Failed
+	Unknown
+)
+
+var (
+	phases = map[v1.PodPhase]Phase{v1.PodRunning: Running, v1.PodSucceeded: Succeeded, v1.PodFailed: Failed, v1.PodUnknown: Unknown}
+	qos    = map[v1.PodQOSClass]QoS{v1.PodQOSBurstable: Burstable, v1.PodQOSGuaranteed: Guaranteed}
+)
+
+// NewPod trims a pod to its record.
+func NewPod(pod *v1.Pod) *Pod {
+	p := &Pod{
+		Identity:    identityOf(&pod.ObjectMeta),
+		Key:         Key(pod.Namespace, pod.Name),
+		UID:         pod.UID,
+		Node:        pod.Spec.NodeName,
+		created:     pod.CreationTimestamp.Unix(),
+		started:     pod.CreationTimestamp.Unix(),
+		QoS:         qos[pod.Status.QOSClass],
+		Phase:       phases[pod.Status.Phase],
+		Terminating: pod.DeletionTimestamp != nil,
+		bornBound:   bornBound(pod),
+	}
+	p.Template, p.NamedNode = templateOf(&pod.Spec)
+	if pod.Status.StartTime != nil {
+		p.started = pod.Status.StartTime.Unix()
+	}
+	for i := range pod.Status.Conditions {
+		if condition := &pod.Status.Conditions[i]; condition.Type == v1.PodReady {
+			p.Ready = condition.Status == v1.ConditionTrue && !p.Finished()
+		}
+	}
+	for i := range pod.Spec.Volumes {
+		if claim := pod.Spec.Volumes[i].PersistentVolumeClaim; claim != nil {
+			p.Claims = append(p.Claims, Key(pod.Namespace, claim.ClaimName))
+		}
+	}
+	p.App = p.readContainers(pod.Status.ContainerStatuses, false)
+	p.Init = p.readContainers(pod.Status.InitContainerStatuses, true)
+	return p
+}
+
+// bornBound relies on the scheduler's binding leaving no managed field.
+func bornBound(pod *v1.Pod) bool {
+	for i := range pod.ManagedFields {
+		entry := &pod.ManagedFields[i]
+		if entry.Manager == "kube-controller-manager" && entry.Subresource == "" && entry.FieldsV1 != nil {
+			return bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:nodeName"`))
+		}
+	}
+	return false
+}
+
+// Name is the pod's name without its namespace.
+func (p *Pod) Name() string { return p.Key[len(p.Namespace)+1:] }
+
+// Created is the pod's creationTimestamp.
+func (p *Pod) Created() time.Time { return time.Unix(p.created, 0) }
+
+// Started is when the kubelet took the pod on, or else when it was created.
+func (p *Pod) Started() time.Time { return time.Unix(p.started, 0) }
+
+// Finished reports whether the pod has stopped for good.
+func (p *Pod) Finished() bool { return p.Phase == Succeeded || p.Phase == Failed }
+
+// Leaving reports whether the pod is on its way out, by our eviction or anyone
+// else's. Rules count such a pod as gone.
+func (p *Pod) Leaving() bool { return p.Terminating || p.move != nil }
+
+// Live reports whether the pod is neither finished nor leaving.
+func (p *Pod) Live() bool { return !p.Finished() && !p.Leaving() }
+
+// VictimRank orders pods for eviction, lowest first: by priority, then by QoS
+// class, then those that prefer to stay.
+func (p *Pod) VictimRank() int64 {
+	priority := int64(math.MinInt32) - 1
+	if p.HasPriority {
+		priority = int64(p.Priority)
+	}
+	rank := priority<<3 | int64(p.QoS)<<1
+	if p.Marks.PreferNoEviction {
+		rank |= 1
+	}
+	return rank
+}
+
+// differs reports whether anything but the restart counts has changed.
+func (p *Pod) differs(other *Pod) bool {
+	return p.Identity != other.Identity || p.Template != other.Template || p.Node != other.Node ||
+		p.NamedNode != other.NamedNode || p.started != other.started || p.QoS != other.QoS ||
+		p.Phase != other.Phase || p.Ready != other.Ready || p.Terminating != other.Terminating ||
+		p.App.CrashLooping != other.App.CrashLooping || p.Init.CrashLooping != other.Init.CrashLooping
+}
+
+func without[T comparable](list []T, item T) []T {
+	if i := slices.Index(list, item); i >= 0 {
+		return slices.Delete(list, i, i+1)
+	}
+	return list
+}

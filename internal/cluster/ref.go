@@ -1,0 +1,74 @@
+package cluster
+
+import (
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// Kind names a type of API object.
+type Kind = schema.GroupKind
+
+// The kinds that the state knows by name.
+var (
+	KindNode      = Kind{Kind: "Node"}
+	KindPod       = Kind{Kind: "Pod"}
+	KindNamespace = Kind{Kind: "Namespace"}
+	KindClaim     = Kind{Kind: "PersistentVolumeClaim"}
+	KindBudget    = Kind{Group: "policy", Kind: "PodDisruptionBudget"}
+
+	KindReplicationController = Kind{Kind: "ReplicationController"}
+	KindDeployment            = Kind{Group: "apps", Kind: "Deployment"}
+	KindReplicaSet            = Kind{Group: "apps", Kind: "ReplicaSet"}
+	KindStatefulSet           = Kind{Group: "apps", Kind: "StatefulSet"}
+	KindDaemonSet             = Kind{Group: "apps", Kind: "DaemonSet"}
+	KindJob                   = Kind{Group: "batch", Kind: "Job"}
+	KindCronJob               = Kind{Group: "batch", Kind: "CronJob"}
+)
+
+// Key joins a namespace and a name the way informers do.
+func Key(namespace, name string) string {
+	if namespace == "" {
+		return name
+	}
+	return namespace + "/" + name
+}
+
+// Ref names an object that owns pods, directly or through another owner.
+type Ref struct {
+	Kind Kind
+	// ID is "Kind.group/namespace/name", unique across kinds.
+	ID string
+}
+
+// NewRef names the object of the given kind that an informer stores at key.
+func NewRef(kind Kind, key string) Ref {
+	return Ref{Kind: kind, ID: kind.String() + "/" + key}
+}
+
+func (r *Ref) String() string {
+	_, key, _ := strings.Cut(r.ID, "/")
+	return r.Kind.Kind + " " + key
+}
+
+// controllerOf picks the owner that is expected to replace an object: its
+// controller, or else its first owner.
+func controllerOf(owners []metav1.OwnerReference) *metav1.OwnerReference {
+	for i := range owners {
+		if owners[i].Controller != nil && *owners[i].Controller {
+			return &owners[i]
+		}
+	}
+	if len(owners) > 0 {
+		return &owners[0]
+	}
+	return nil
+}
+
+func ownerRef(namespace string, owner *metav1.OwnerReference) *Ref {
+	if owner == nil {
+		return nil
+	}
+	return new(NewRef(schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind(), Key(namespace, owner.Name)))
+}

@@ -1,0 +1,119 @@
+// Package cluster is Reflex's picture of the cluster: compact records of the
+// API objects, with the moves in flight assumed into them.
+package cluster
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/clock"
+)
+
+// State indexes the records and names every change to them. It is not safe for
+// concurrent use: the engine lets one goroutine at a time read or write.
+type State struct {
+	clock clock.PassiveClock
+	// restartHistory is how far back restarts are remembered.
+	restartHistory time.Duration
+
+	nodes      map[string]*Node
+	nodeList   []*Node
+	pods       map[string]*Pod
+	workloads  map[string]*Workload
+	owners     map[string]*Owner
+	budgets    map[string][]*Budget
+	namespaces map[string]labels.Set
+	claims     map[string]*Claim
+	gauges     map[string]*Gauge
+	sources    map[Kind]Availability
+	moves      []*Move
+
+	changes []Change
+}
+
+// NewState returns an empty state.
+func NewState(clock clock.PassiveClock, restartHistory time.Duration) *State {
+	return &State{
+		clock:          clock,
+		restartHistory: restartHistory,
+		nodes:          map[string]*Node{},
+		pods:           map[string]*Pod{},
+		workloads:      map[string]*Workload{},
+		owners:         map[string]*Owner{},
+		budgets:        map[string][]*Budget{},
+		namespaces:     map[string]labels.Set{},
+		claims:         map[string]*Claim{},
+		gauges:         map[string]*Gauge{},
+		sources:        map[Kind]Availability{},
+	}
+}
+
+// TakeChanges returns what has changed since it was last called.
+func (s *State) TakeChanges() []Change {
+	changes := s.changes
+	s.changes = nil
+	return changes
+}
+
+func (s *State) emit(kind ChangeKind, id string) {
+	s.changes = append(s.changes, Change{Kind: kind, ID: id})
+}
+
+func (s *State) emitNode(kind ChangeKind, node string) {
+	s.changes = append(s.changes, Change{Kind: kind, ID: node, Node: node})
+}
+
+// Node returns the named node, or nil.
+func (s *State) Node(name string) *Node {
+	if node := s.nodes[name]; node != nil && node.exists() {
+		return node
+	}
+	return nil
+}
+
+// Nodes returns all nodes, sorted by name.
+func (s *State) Nodes() []*Node { return s.nodeList }
+
+// SetNode adds or updates a node. A heartbeat names no change.
+func (s *State) SetNode(update *Node) {
+	node := s.nodeEntry(update.Name)
+	changed := node.update(update.NodeSpec, s.clock.Now())
+	if changed == NodeAdded {
+		i, _ := slices.BinarySearchFunc(s.nodeList, node, func(a, b *Node) int { return strings.Compare(a.Name, b.Name) })
+		s.nodeList = slices.Insert(s.nodeList, i, node)
+	}
+	if changed != 0 {
+		s.emitNode(changed, node.Name)
+	}
+}
+
+// DeleteNode removes a node. Its pods stay until they are deleted themselves.
+func (s *State) DeleteNode(name string) {
+	node := s.Node(name)
+	if node == nil {
+		return
+	}
+	node.NodeSpec = NodeSpec{}
+	s.nodeList = without(s.nodeList, node)
+	s.dropIfUnused(node)
+	s.emitNode(NodeRemoved, name)
+}
+
+// nodeEntry makes a placeholder if need be: watches are not ordered across
+// kinds, so a pod can arrive before its node.
+func (s *State) nodeEntry(name string) *Node {
+	node := s.nodes[name]
+	if node == nil {
+		node = &Node{Name: name}
+		s.nodes[name] = node
+	}
+	return node
+}
+
+func (s *State) dropIfUnused(node *Node) {
+	if !node.exists() && len(node.Pods) == 0 {
+		delete(s.nodes, node.Name)
+	}
+}

@@ -1,0 +1,109 @@
+package cluster
+
+import "time"
+
+// Pod returns the pod with the given key, or nil.
+func (s *State) Pod(key string) *Pod { return s.pods[key] }
+
+// SetPod adds or updates a pod, and takes ownership of the record. Whatever is
+// new in it happened after since: the present for a watch event, and the last
+// word from the previous watch for a list.
+func (s *State) SetPod(update *Pod, since time.Time) {
+	pod := s.pods[update.Key]
+	if pod != nil && pod.UID != update.UID {
+		s.DeletePod(pod.Key)
+		pod = nil
+	}
+	horizon := s.clock.Now().Add(-s.restartHistory)
+	if pod == nil {
+		update.restarts = logRestarts(&Pod{}, update, since, horizon)
+		s.addPod(update, since)
+		return
+	}
+
+	restarted := pod.App.Restarts != update.App.Restarts || pod.Init.Restarts != update.Init.Restarts
+	if restarted {
+		pod.restarts = logRestarts(pod, update, since, horizon)
+		pod.App.Restarts, pod.Init.Restarts = update.App.Restarts, update.Init.Restarts
+		s.emitPod(PodRestarted, pod)
+	}
+	if pod.differs(update) {
+		s.updatePod(pod, update, since)
+	}
+}
+
+func (s *State) addPod(pod *Pod, since time.Time) {
+	s.pods[pod.Key] = pod
+	s.attach(pod)
+	s.emitPod(PodAdded, pod)
+	if workload := s.join(pod, since); workload != nil {
+		workload.offer(pod)
+		s.settle(workload)
+	}
+}
+
+func (s *State) updatePod(pod, update *Pod, since time.Time) {
+	before := *pod
+	oldWorkload := s.leave(pod)
+	s.detach(pod)
+	update.Key, update.restarts, update.move = pod.Key, pod.restarts, pod.move
+	*pod = *update
+	s.attach(pod)
+	workload := s.join(pod, since)
+
+	s.emitPod(PodChanged, pod)
+	if before.Node != "" && !before.Finished() && (pod.Finished() || pod.Template != before.Template) {
+		s.emitNode(RoomFreed, before.Node)
+	}
+	if pod.Terminating {
+		s.sawVictimGo(pod)
+	}
+	if oldWorkload != workload {
+		s.settle(oldWorkload)
+	}
+	s.settle(workload)
+}
+
+// DeletePod removes a pod.
+func (s *State) DeletePod(key string) {
+	pod := s.pods[key]
+	if pod == nil {
+		return
+	}
+	delete(s.pods, key)
+	workload := s.leave(pod)
+	s.detach(pod)
+	pod.Terminating = true // for the moves that still point at it
+
+	s.emitPod(PodRemoved, pod)
+	if pod.Node != "" && !pod.Finished() {
+		s.emitNode(RoomFreed, pod.Node)
+	}
+	s.sawVictimGo(pod)
+	s.settle(workload)
+}
+
+func (s *State) emitPod(kind ChangeKind, pod *Pod) {
+	s.changes = append(s.changes, Change{Kind: kind, ID: pod.Key, Node: pod.Node})
+}
+
+// attach puts a pod, real or assumed, on its node.
+func (s *State) attach(pod *Pod) {
+	if pod.Node == "" {
+		return
+	}
+	node := s.nodeEntry(pod.Node)
+	pod.Node = node.Name // one copy of the name for all its pods
+	node.Pods = append(node.Pods, pod)
+	node.count(pod, 1)
+}
+
+func (s *State) detach(pod *Pod) {
+	if pod.Node == "" {
+		return
+	}
+	node := s.nodes[pod.Node]
+	node.Pods = without(node.Pods, pod)
+	node.count(pod, -1)
+	s.dropIfUnused(node)
+}

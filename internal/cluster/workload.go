@@ -1,0 +1,152 @@
+package cluster
+
+import (
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Workload is a set of pods that replace one another, and their moves.
+type Workload struct {
+	*Ref
+	// Appeared is when its first pod arrived on the watch. It is zero for a
+	// workload that predates the start.
+	Appeared time.Time
+
+	// live and ready count pods that are neither finished nor leaving.
+	live, ready int
+	pods        []*Pod
+	moves       []*Move
+}
+
+// Workload returns the workload of a pod in the state, or nil for a bare pod.
+func (s *State) Workload(pod *Pod) *Workload {
+	if pod.Workload == nil {
+		return nil
+	}
+	return s.workloads[pod.Workload.ID]
+}
+
+// Replicas is the number of pods that the workload wants. Where its owner does
+// not tell, that is inferred from the pods.
+func (s *State) Replicas(w *Workload) int {
+	if replicas, ok := s.declaredReplicas(w); ok {
+		return replicas
+	}
+	return w.Expected()
+}
+
+func (s *State) declaredReplicas(w *Workload) (int, bool) {
+	if owner := s.owners[w.ID]; owner != nil {
+		return owner.replicas, owner.hasReplicas
+	}
+	return 0, false
+}
+
+// Ready counts the Ready pods that are staying. A dry run's replacements count
+// too, as they stand for moves that have landed.
+func (w *Workload) Ready() int {
+	ready := w.ready
+	for _, move := range w.moves {
+		if move.stage == rehearsed && !move.Homeless() {
+			ready++
+		}
+	}
+	return ready
+}
+
+// Expected counts the live pods and the replacements that are still to appear.
+func (w *Workload) Expected() int {
+	expected := w.live
+	for _, move := range w.moves {
+		if move.replacement == nil {
+			expected++
+		}
+	}
+	return expected
+}
+
+// ExpectedOf is Expected for the pods of one controller.
+func (w *Workload) ExpectedOf(controller types.UID) int {
+	expected := 0
+	for _, pod := range w.pods {
+		if pod.Live() && pod.ControllerUID == controller {
+			expected++
+		}
+	}
+	for _, move := range w.moves {
+		if move.replacement == nil && move.Victim.ControllerUID == controller {
+			expected++
+		}
+	}
+	return expected
+}
+
+// SeveralRevisions reports whether pods of more than one revision are live.
+func (w *Workload) SeveralRevisions() bool {
+	first := slices.IndexFunc(w.pods, (*Pod).Live)
+	return first >= 0 && slices.ContainsFunc(w.pods[first:], func(pod *Pod) bool {
+		return pod.Live() && pod.revision() != w.pods[first].revision()
+	})
+}
+
+// Moving counts the pacing slots in use: those taken by moving a Ready pod, or
+// those taken by moving one that was not.
+func (w *Workload) Moving(ready bool) int {
+	held := 0
+	for _, move := range w.moves {
+		if ready {
+			held += move.readySlots
+		} else {
+			held += move.unreadySlots
+		}
+	}
+	return held
+}
+
+func (w *Workload) count(pod *Pod, sign int) {
+	if pod.Live() {
+		w.live += sign
+		if pod.Ready {
+			w.ready += sign
+		}
+	}
+}
+
+// join adds a pod to its workload, and returns that.
+func (s *State) join(pod *Pod, since time.Time) *Workload {
+	if pod.Workload == nil {
+		return nil
+	}
+	w := s.Workload(pod)
+	if w == nil {
+		w = &Workload{Ref: pod.Workload, Appeared: since}
+		s.workloads[w.ID] = w
+	}
+	w.pods = append(w.pods, pod)
+	w.count(pod, 1)
+	return w
+}
+
+// leave undoes join. The caller settles the workload afterwards.
+func (s *State) leave(pod *Pod) *Workload {
+	w := s.Workload(pod)
+	if w != nil {
+		w.pods = without(w.pods, pod)
+		w.count(pod, -1)
+	}
+	return w
+}
+
+// markLeaving ties a pod to the move that evicts it, or with nil unties it.
+func (s *State) markLeaving(pod *Pod, move *Move) {
+	w := s.Workload(pod)
+	if w == nil || s.pods[pod.Key] != pod {
+		pod.move = move
+		return
+	}
+	w.count(pod, -1)
+	pod.move = move
+	w.count(pod, 1)
+}
