@@ -1,0 +1,4 @@
+      # Appended to default.yaml when Prometheus is given.
+      balance:
+        enabled:
+          - ReduceHighLoadNode

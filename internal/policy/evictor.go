@@ -1,0 +1,134 @@
+package policy
+
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
+)
+
+const defaultEvictor = "DefaultEvictor"
+
+var (
+	onByDefault  = []Protection{SystemCriticalPods, FailedBarePods, PodsWithLocalStorage, DaemonSetPods}
+	offByDefault = []Protection{PodsWithPVC, PodsWithoutPDB, PodsWithResourceClaims}
+)
+
+// evictorArgs are the args of DefaultEvictor.
+type evictorArgs struct {
+	PodProtections struct {
+		DefaultDisabled []Protection `json:"defaultDisabled"`
+		ExtraEnabled    []Protection `json:"extraEnabled"`
+		Config          struct {
+			PodsWithPVC struct {
+				ProtectedStorageClasses []named `json:"protectedStorageClasses"`
+			} `json:"PodsWithPVC"`
+		} `json:"config"`
+	} `json:"podProtections"`
+
+	EvictSystemCriticalPods bool `json:"evictSystemCriticalPods"`
+	EvictFailedBarePods     bool `json:"evictFailedBarePods"`
+	EvictLocalStoragePods   bool `json:"evictLocalStoragePods"`
+	EvictDaemonSetPods      bool `json:"evictDaemonSetPods"`
+	IgnorePvcPods           bool `json:"ignorePvcPods"`
+	IgnorePodsWithoutPDB    bool `json:"ignorePodsWithoutPDB"`
+
+	PriorityThreshold struct {
+		Value *int32 `json:"value"`
+		Name  string `json:"name"`
+	} `json:"priorityThreshold"`
+	LabelSelector          *metav1.LabelSelector `json:"labelSelector"`
+	NamespaceLabelSelector *metav1.LabelSelector `json:"namespaceLabelSelector"`
+	MinReplicas            uint32                `json:"minReplicas"`
+	MinPodAge              metav1.Duration       `json:"minPodAge"`
+	NoEvictionPolicy       string                `json:"noEvictionPolicy"`
+	NodeFit                bool                  `json:"nodeFit"`
+	NodeSelector           string                `json:"nodeSelector"`
+	RequireOptIn           bool                  `json:"requireOptIn"`
+	RequireMajorityReady   bool                  `json:"requireMajorityReady"`
+
+	evictor Evictor
+}
+
+type named struct {
+	Name string `json:"name"`
+}
+
+func (a *evictorArgs) Complete(path *field.Path) field.ErrorList {
+	errs := NotNegative(a.MinPodAge, path.Child("minPodAge"))
+	a.evictor = Evictor{
+		Protections:          a.protections(path, &errs),
+		PriorityThreshold:    ptr.Deref(a.PriorityThreshold.Value, SystemCriticalPriority),
+		PriorityClass:        a.PriorityThreshold.Name,
+		Labels:               parseLabelSelector(a.LabelSelector, path.Child("labelSelector"), &errs),
+		NamespaceLabels:      parseLabelSelector(a.NamespaceLabelSelector, path.Child("namespaceLabelSelector"), &errs),
+		MinReplicas:          int(a.MinReplicas),
+		MinPodAge:            a.MinPodAge.Duration,
+		HonourNoEviction:     a.NoEvictionPolicy == "Mandatory",
+		NodeFit:              a.NodeFit,
+		Destinations:         parseSelector(a.NodeSelector, path.Child("nodeSelector"), &errs),
+		RequireOptIn:         a.RequireOptIn,
+		RequireMajorityReady: a.RequireMajorityReady,
+	}
+
+	threshold := path.Child("priorityThreshold")
+	if a.PriorityThreshold.Value != nil && a.PriorityThreshold.Name != "" {
+		errs = append(errs, field.Forbidden(threshold, "set value or name, not both"))
+	}
+	if a.evictor.PriorityThreshold > SystemCriticalPriority {
+		errs = append(errs, field.Invalid(threshold.Child("value"), a.evictor.PriorityThreshold, "must be at most 2000000000"))
+	}
+	if policies := []string{"Preferred", "Mandatory"}; a.NoEvictionPolicy != "" && !slices.Contains(policies, a.NoEvictionPolicy) {
+		errs = append(errs, field.NotSupported(path.Child("noEvictionPolicy"), a.NoEvictionPolicy, policies))
+	}
+	for i, class := range a.PodProtections.Config.PodsWithPVC.ProtectedStorageClasses {
+		if class.Name == "" {
+			classes := path.Child("podProtections", "config", "PodsWithPVC", "protectedStorageClasses")
+			errs = append(errs, field.Required(classes.Index(i).Child("name"), ""))
+		}
+		a.evictor.StorageClasses = append(a.evictor.StorageClasses, class.Name)
+	}
+	return errs
+}
+
+func (a *evictorArgs) protections(path *field.Path, errs *field.ErrorList) sets.Set[Protection] {
+	flipped := sets.New[Protection]()
+	flip := func(list []Protection, allowed []Protection, path *field.Path) {
+		for i, protection := range list {
+			switch {
+			case !slices.Contains(allowed, protection):
+				*errs = append(*errs, field.NotSupported(path.Index(i), protection, allowed))
+			case flipped.Has(protection):
+				*errs = append(*errs, field.Duplicate(path.Index(i), protection))
+			}
+			flipped.Insert(protection)
+		}
+	}
+	flip(a.PodProtections.DefaultDisabled, onByDefault, path.Child("podProtections", "defaultDisabled"))
+	flip(a.PodProtections.ExtraEnabled, offByDefault, path.Child("podProtections", "extraEnabled"))
+
+	usesLists := flipped.Len() > 0
+	for _, older := range []struct {
+		name  string
+		set   bool
+		flips Protection
+	}{
+		{"evictSystemCriticalPods", a.EvictSystemCriticalPods, SystemCriticalPods},
+		{"evictFailedBarePods", a.EvictFailedBarePods, FailedBarePods},
+		{"evictLocalStoragePods", a.EvictLocalStoragePods, PodsWithLocalStorage},
+		{"evictDaemonSetPods", a.EvictDaemonSetPods, DaemonSetPods},
+		{"ignorePvcPods", a.IgnorePvcPods, PodsWithPVC},
+		{"ignorePodsWithoutPDB", a.IgnorePodsWithoutPDB, PodsWithoutPDB},
+	} {
+		if !older.set {
+			continue
+		}
+		if usesLists {
+			*errs = append(*errs, field.Forbidden(path.Child(older.name), "cannot be combined with podProtections; list "+string(older.flips)+" there instead"))
+		}
+		flipped.Insert(older.flips)
+	}
+	return sets.New(onByDefault...).SymmetricDifference(flipped)
+}

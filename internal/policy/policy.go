@@ -1,0 +1,107 @@
+// Package policy reads policy files and converts them to one model. Nothing
+// else knows the formats.
+package policy
+
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+// Policy is a valid policy with its defaults filled in.
+type Policy struct {
+	// NodeSelector picks the nodes whose pods the rules look at.
+	NodeSelector       labels.Selector
+	Limits             Limits
+	GracePeriodSeconds *int64
+	// FailureEvents asks for a Warning Event when an eviction fails or hits a
+	// limit.
+	FailureEvents bool
+	PrometheusURL string
+	Profiles      []Profile
+}
+
+// Limits cap the evictions in one window. Nil is unlimited and 0 allows none.
+type Limits struct {
+	PerNode, PerNamespace, Total *uint
+}
+
+// Any reports whether a limit is set.
+func (l Limits) Any() bool { return l != Limits{} }
+
+// Profile is a set of rules that share an evictor.
+type Profile struct {
+	Name    string
+	Evictor Evictor
+	Rules   []Rule
+}
+
+// Rule is an enabled plugin.
+type Rule struct {
+	Plugin
+	Args Args
+}
+
+// Plugin describes a rule to the loader, which knows none itself.
+type Plugin struct {
+	Name  string
+	Point Point
+	// NewArgs returns a pointer to the plugin's default args. A file's keys are
+	// matched with their json tags.
+	NewArgs func() Args
+}
+
+// Point is the list of a profile in which a plugin is enabled.
+type Point string
+
+const (
+	Deschedule Point = "deschedule"
+	Balance    Point = "balance"
+)
+
+// Args are a plugin's arguments.
+type Args interface {
+	// Complete checks the args, and derives from them what the rule needs.
+	Complete(path *field.Path) field.ErrorList
+}
+
+// Evictor says which pods a profile may move.
+type Evictor struct {
+	Protections sets.Set[Protection]
+	// StorageClasses, if any, narrow PodsWithPVC to claims of those classes.
+	StorageClasses []string
+	// PriorityThreshold is the lowest priority that SystemCriticalPods protects.
+	PriorityThreshold int32
+	// PriorityClass, if set, is the class whose value is to be the threshold.
+	PriorityClass string
+
+	Labels, NamespaceLabels labels.Selector
+	MinReplicas             int
+	MinPodAge               time.Duration
+	// HonourNoEviction makes the prefer-no-eviction annotation binding.
+	HonourNoEviction bool
+
+	NodeFit bool
+	// Destinations are the nodes that count for NodeFit.
+	Destinations labels.Selector
+
+	RequireOptIn, RequireMajorityReady bool
+}
+
+// Protection is a class of pods that an evictor can leave alone.
+type Protection string
+
+const (
+	SystemCriticalPods     Protection = "SystemCriticalPods"
+	FailedBarePods         Protection = "FailedBarePods"
+	PodsWithLocalStorage   Protection = "PodsWithLocalStorage"
+	DaemonSetPods          Protection = "DaemonSetPods"
+	PodsWithPVC            Protection = "PodsWithPVC"
+	PodsWithoutPDB         Protection = "PodsWithoutPDB"
+	PodsWithResourceClaims Protection = "PodsWithResourceClaims"
+)
+
+// SystemCriticalPriority is the lowest priority of a system-critical pod.
+const SystemCriticalPriority int32 = 2_000_000_000

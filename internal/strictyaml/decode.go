@@ -1,0 +1,197 @@
+package strictyaml
+
+import (
+	"fmt"
+	"math"
+	"reflect"
+	"slices"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+// Decoder decodes the parts of one file, and collects its problems.
+type Decoder struct {
+	// Lenient makes a warning of what Dropped reports.
+	Lenient bool
+
+	// lines has the line of each path decoded so far.
+	lines map[string]int
+	// homes has the places in which each key is known.
+	homes            map[string][]string
+	failed           map[string]bool
+	errors, warnings []problem
+}
+
+// NewDecoder returns a strict decoder.
+func NewDecoder() *Decoder {
+	return &Decoder{lines: map[string]int{}, homes: map[string][]string{}, failed: map[string]bool{}}
+}
+
+var (
+	nodeType     = reflect.TypeFor[yaml.Node]()
+	durationType = reflect.TypeFor[metav1.Duration]()
+)
+
+// Decode fills the struct that target points to, skipping the ignored keys.
+// What the file leaves out or sets to null keeps its value. A yaml.Node field
+// takes its part of the file undecoded.
+func (d *Decoder) Decode(node *yaml.Node, target any, path *field.Path, ignored ...string) {
+	if node = resolve(node); !isNull(node) {
+		d.decodeStruct(node, reflect.ValueOf(target).Elem(), path, ignored)
+	}
+}
+
+func (d *Decoder) decode(node *yaml.Node, out reflect.Value, path *field.Path) {
+	node = resolve(node)
+	switch {
+	case isNull(node):
+	case out.Type() == nodeType:
+		out.Set(reflect.ValueOf(*node))
+	case out.Type() == durationType:
+		d.decodeDuration(node, out, path)
+	case out.Kind() == reflect.Pointer:
+		out.Set(reflect.New(out.Type().Elem()))
+		d.decode(node, out.Elem(), path)
+	case out.Kind() == reflect.Struct:
+		d.decodeStruct(node, out, path, nil)
+	case out.Kind() == reflect.Map:
+		d.decodeMap(node, out, path)
+	case out.Kind() == reflect.Slice:
+		d.decodeSlice(node, out, path)
+	default:
+		d.decodeScalar(node, out, path)
+	}
+}
+
+func (d *Decoder) decodeStruct(node *yaml.Node, out reflect.Value, path *field.Path, ignored []string) {
+	fields := fieldsOf(out.Type())
+	for _, entry := range d.entries(node, path) {
+		i := slices.IndexFunc(fields, func(f taggedField) bool { return f.key == entry.key })
+		switch {
+		case i >= 0:
+			d.decode(entry.value, out.FieldByIndex(fields[i].Index), entry.path)
+		case !slices.Contains(ignored, entry.key):
+			d.Dropped(entry.path, "unknown field"+d.hint(entry.key, fields))
+		}
+	}
+}
+
+func (d *Decoder) decodeMap(node *yaml.Node, out reflect.Value, path *field.Path) {
+	out.Set(reflect.MakeMap(out.Type()))
+	for _, entry := range d.entries(node, path) {
+		value := reflect.New(out.Type().Elem()).Elem()
+		d.decode(entry.value, value, entry.path)
+		out.SetMapIndex(reflect.ValueOf(entry.key).Convert(out.Type().Key()), value)
+	}
+}
+
+func (d *Decoder) decodeSlice(node *yaml.Node, out reflect.Value, path *field.Path) {
+	if node.Kind != yaml.SequenceNode {
+		d.wrongType(node, path, "a list")
+		return
+	}
+	out.Set(reflect.MakeSlice(out.Type(), len(node.Content), len(node.Content)))
+	for i, item := range node.Content {
+		d.lines[path.Index(i).String()] = item.Line
+		d.decode(item, out.Index(i), path.Index(i))
+	}
+}
+
+func (d *Decoder) decodeDuration(node *yaml.Node, out reflect.Value, path *field.Path) {
+	duration, err := time.ParseDuration(node.Value)
+	if err != nil {
+		d.wrongType(node, path, "a duration such as 30s, 5m or 24h")
+	}
+	out.Set(reflect.ValueOf(metav1.Duration{Duration: duration}))
+}
+
+func (d *Decoder) decodeScalar(node *yaml.Node, out reflect.Value, path *field.Path) {
+	if out.Kind() == reflect.String {
+		if node.Kind != yaml.ScalarNode {
+			d.wrongType(node, path, "a string")
+		}
+		out.SetString(node.Value)
+		return
+	}
+	var want string
+	var number float64
+	valid := node.Decode(out.Addr().Interface()) == nil
+	switch {
+	case out.Kind() == reflect.Bool:
+		want = "true or false"
+	case out.CanFloat():
+		want, valid = "a number", valid && !math.IsNaN(out.Float()) && !math.IsInf(out.Float(), 0)
+	default:
+		// The YAML library would cut 1.5 down to 1.
+		want, valid = "a whole number", valid && node.Decode(&number) == nil && number == math.Trunc(number)
+		if out.CanUint() {
+			want += ", 0 or more"
+		}
+	}
+	if !valid {
+		d.wrongType(node, path, want)
+	}
+}
+
+func (d *Decoder) wrongType(node *yaml.Node, path *field.Path, want string) {
+	var got string
+	switch {
+	case node.Kind == yaml.SequenceNode:
+		got = "a list"
+	case node.Kind == yaml.MappingNode:
+		got = "a mapping"
+	case node.ShortTag() == "!!str":
+		got = fmt.Sprintf("the string %.40q", node.Value)
+	default:
+		got = node.Value
+	}
+	d.Errorf(path, "must be %s, not %s", want, got)
+}
+
+type entry struct {
+	key   string
+	path  *field.Path
+	value *yaml.Node
+}
+
+// entries lists a mapping's keys, with those that "<<" merges in.
+func (d *Decoder) entries(node *yaml.Node, path *field.Path) []entry {
+	if node.Kind != yaml.MappingNode {
+		d.wrongType(node, path, "a mapping")
+		return nil
+	}
+	var entries, merged []entry
+	position := map[string]int{}
+	for pair := range slices.Chunk(node.Content, 2) {
+		key, value := resolve(pair[0]), resolve(pair[1])
+		if key.ShortTag() == "!!merge" {
+			sources := []*yaml.Node{value}
+			if value.Kind == yaml.SequenceNode {
+				sources = value.Content
+			}
+			for _, source := range sources {
+				merged = append(merged, d.entries(resolve(source), path)...)
+			}
+			continue
+		}
+		e := entry{key: key.Value, path: path.Child(key.Value), value: value}
+		d.lines[e.path.String()] = key.Line
+		if i, repeated := position[e.key]; repeated {
+			d.Warnf(e.path, "is set twice; the last value applies")
+			entries[i] = e
+			continue
+		}
+		position[e.key] = len(entries)
+		entries = append(entries, e)
+	}
+	for _, e := range merged {
+		if _, overridden := position[e.key]; !overridden {
+			position[e.key] = len(entries)
+			entries = append(entries, e)
+		}
+	}
+	return entries
+}

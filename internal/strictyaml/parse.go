@@ -1,0 +1,79 @@
+// Package strictyaml decodes YAML or JSON into structs with json tags. Unlike
+// the usual route through JSON it reports every problem at once, each with its
+// line, its path and the likely intent.
+package strictyaml
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
+	"go.yaml.in/yaml/v3"
+)
+
+const (
+	maxBytes = 1 << 20
+	// maxNodes stops a small file whose aliases expand to a huge one.
+	maxNodes = 1 << 18
+)
+
+// Parse returns the one document in data.
+func Parse(data []byte) (*yaml.Node, error) {
+	documents, err := ParseAll(data)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(documents) > 1:
+		return nil, fmt.Errorf("line %d: a second document, where one is expected", documents[1].Line)
+	}
+	return documents[0], nil
+}
+
+// ParseAll returns the documents in data that are not empty: at least one.
+func ParseAll(data []byte) ([]*yaml.Node, error) {
+	if len(data) > maxBytes {
+		return nil, errors.New("the file is larger than 1 MiB")
+	}
+	var documents []*yaml.Node
+	budget := maxNodes
+	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
+		var document yaml.Node
+		err := decoder.Decode(&document)
+		switch {
+		case errors.Is(err, io.EOF) && len(documents) == 0:
+			return nil, errors.New("the file is empty")
+		case errors.Is(err, io.EOF):
+			return documents, nil
+		case err != nil:
+			return nil, err
+		case !fits(&document, &budget):
+			return nil, errors.New("the file's aliases refer to themselves, or expand too far")
+		case !isNull(document.Content[0]):
+			documents = append(documents, document.Content[0])
+		}
+	}
+}
+
+func fits(node *yaml.Node, budget *int) bool {
+	if *budget--; *budget < 0 {
+		return false
+	}
+	for _, child := range resolve(node).Content {
+		if !fits(child, budget) {
+			return false
+		}
+	}
+	return true
+}
+
+func resolve(node *yaml.Node) *yaml.Node {
+	if node.Kind == yaml.AliasNode {
+		return node.Alias
+	}
+	return node
+}
+
+func isNull(node *yaml.Node) bool {
+	return node.IsZero() || node.ShortTag() == "!!null"
+}

@@ -1,0 +1,92 @@
+package strictyaml
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+type problem struct {
+	line          int
+	path, message string
+}
+
+func (p problem) String() string {
+	switch {
+	case p.path == "":
+		return "the file " + p.message
+	case p.line == 0:
+		return p.path + ": " + p.message
+	}
+	return fmt.Sprintf("line %d: %s: %s", p.line, p.path, p.message)
+}
+
+// Errorf records an error.
+func (d *Decoder) Errorf(path *field.Path, format string, args ...any) {
+	d.fail(pathString(path), fmt.Sprintf(format, args...))
+}
+
+// Add records a validation error.
+func (d *Decoder) Add(err *field.Error) { d.fail(err.Field, err.ErrorBody()) }
+
+// fail keeps one error a path: a value that did not decode is also invalid.
+func (d *Decoder) fail(path, message string) {
+	if !d.failed[path] {
+		d.failed[path] = true
+		d.errors = append(d.errors, d.locate(path, message))
+	}
+}
+
+// Warnf records a warning.
+func (d *Decoder) Warnf(path *field.Path, format string, args ...any) {
+	d.warnings = append(d.warnings, d.locate(pathString(path), fmt.Sprintf(format, args...)))
+}
+
+// Dropped records something that has no effect: an error, unless Lenient.
+func (d *Decoder) Dropped(path *field.Path, message string) {
+	if d.Lenient {
+		d.Warnf(path, "%s", message)
+	} else {
+		d.Errorf(path, "%s", message)
+	}
+}
+
+func pathString(path *field.Path) string {
+	if path == nil {
+		return ""
+	}
+	return path.String()
+}
+
+// locate gives a path that is not in the file the line of its nearest parent.
+func (d *Decoder) locate(path, message string) problem {
+	known := path
+	for known != "" && d.lines[known] == 0 {
+		known = known[:max(strings.LastIndexAny(known, ".["), 0)]
+	}
+	return problem{line: d.lines[known], path: path, message: message}
+}
+
+// Err returns the errors, one a line, or nil.
+func (d *Decoder) Err() error {
+	if len(d.errors) == 0 {
+		return nil
+	}
+	return errors.New(strings.Join(inFileOrder(d.errors), "\n"))
+}
+
+// Warnings returns the warnings.
+func (d *Decoder) Warnings() []string { return inFileOrder(d.warnings) }
+
+func inFileOrder(problems []problem) []string {
+	slices.SortStableFunc(problems, func(a, b problem) int { return cmp.Compare(a.line, b.line) })
+	var lines []string
+	for _, p := range problems {
+		lines = append(lines, p.String())
+	}
+	return lines
+}
