@@ -1,0 +1,93 @@
+package guard
+
+import (
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/rule"
+)
+
+// worthDisrupting holds an optional move to a higher bar than a required one.
+func (r *review) worthDisrupting() *rule.Block {
+	if !r.Optional {
+		return nil
+	}
+	if block := r.spared(); block != nil && !r.Pod.Marks.Evict {
+		return block
+	}
+	if r.workload != nil && (r.workload.SeveralRevisions() || r.workload.Expected() != r.view.Replicas(r.workload)) {
+		return r.untilWorkloadChanges(rule.Blocked(rule.Rollout, "%v is rolling out or scaling", r.workload.Ref))
+	}
+	return nil
+}
+
+func (r *review) spared() *rule.Block {
+	pod := r.Pod
+	undisturbed := pod.Started().Add(pod.Marks.DoNotDisruptFor)
+	switch {
+	case pod.OwnedBy(cluster.KindJob):
+		return rule.Blocked(rule.Protected, "a Job's pod would lose its work")
+	case !pod.Ready:
+		return rule.Blocked(rule.Protected, "it is not Ready yet")
+	case pod.Marks.DoNotDisrupt:
+		return rule.Blocked(rule.Protected, "it is marked for autoscalers not to disrupt")
+	case pod.Marks.DoNotDisruptFor > 0 && undisturbed.After(r.view.Now):
+		return rule.Blocked(rule.Protected, "it is marked not to be disrupted for %v", pod.Marks.DoNotDisruptFor).UntilTime(undisturbed)
+	}
+	return nil
+}
+
+func (r *review) majorityReady() *rule.Block {
+	if !r.move.Replaced || !r.Consent.RequireMajorityReady && !r.evictor.RequireMajorityReady {
+		return nil
+	}
+	ready, replicas := r.workload.Ready(), r.view.Replicas(r.workload)
+	if 2*ready > replicas {
+		return nil
+	}
+	return r.untilWorkloadChanges(rule.Blocked(rule.TooFewReady, "only %d of the %d replicas of %v are Ready", ready, replicas, r.workload.Ref))
+}
+
+// paced lets a tenth of a workload, rounded up, be on the move at once. Pods
+// that are not Ready count apart, so that they never hold up the others.
+func (r *review) paced() *rule.Block {
+	if !r.move.Replaced {
+		return nil
+	}
+	slots := max((r.view.Replicas(r.workload)+9)/10, 1)
+	if r.workload.Moving(r.Pod.Ready) < slots {
+		return nil
+	}
+	return r.untilWorkloadChanges(rule.Blocked(rule.Paced, "%v moves %d at a time, and a replacement is not Ready yet", r.workload.Ref, slots))
+}
+
+func (r *review) untilWorkloadChanges(block *rule.Block) *rule.Block {
+	return block.Until(cluster.WorkloadChanged, r.workload.ID)
+}
+
+// disruptionBudget foresees the Eviction API's answer, so that no request is
+// sent only to be refused.
+func (r *review) disruptionBudget() *rule.Block {
+	if r.Pod.Finished() || r.Pod.Phase == cluster.Pending {
+		return nil
+	}
+	if block := r.synced(cluster.KindBudget); block != nil {
+		return block
+	}
+	budgets := r.view.Budgets(r.Pod)
+	if len(budgets) == 0 {
+		return nil
+	}
+	budget := budgets[0]
+	switch {
+	case len(budgets) > 1:
+		return rule.Blocked(rule.DisruptionBudget, "PodDisruptionBudgets %s and %s both select it, which the Eviction API refuses", budget.Key, budgets[1].Key).
+			Until(cluster.NamespaceBudgetsChanged, r.Pod.Namespace)
+	case !r.Pod.Ready && budget.UnreadyGoFree:
+		return nil
+	case budget.Stale:
+		return rule.Blocked(rule.DisruptionBudget, "the status of PodDisruptionBudget %s is out of date", budget.Key).Until(cluster.BudgetChanged, budget.Key)
+	case r.view.Allowance(budget) <= 0:
+		return rule.Blocked(rule.DisruptionBudget, "PodDisruptionBudget %s allows no disruption", budget.Key).Until(cluster.BudgetChanged, budget.Key)
+	}
+	r.move.Budget = budget.Key
+	return nil
+}

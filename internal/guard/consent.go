@@ -1,0 +1,88 @@
+package guard
+
+import (
+	"slices"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/placement"
+	"github.com/reflex-descheduler/reflex/internal/rule"
+)
+
+// ownerLag is how long a new workload's owner gets to arrive on its own watch
+// before it is taken not to exist.
+const ownerLag = 2 * time.Second
+
+// neverMoved holds the blocks that no policy or annotation lifts.
+func (r *review) neverMoved() *rule.Block {
+	switch {
+	case r.Pod.Marks.Static:
+		return rule.Blocked(rule.Protected, "it is a static pod")
+	case r.Pod.Key == r.self:
+		return rule.Blocked(rule.Protected, "it is Reflex's own pod")
+	case r.node.Virtual:
+		return rule.Blocked(rule.Protected, "it is on a virtual node").Until(cluster.AnyNodeChange, r.node.Name)
+	}
+	return nil
+}
+
+// pinned reports whether the replacement can only come back to the same node.
+func (r *review) pinned() bool {
+	return r.view.TemplateNamesNode(r.Pod) || r.Pod.NamedNode == r.node.Name || r.Pod.OwnedBy(cluster.KindDaemonSet) ||
+		r.Pod.Hostname != "" && r.Pod.Hostname == r.node.Labels[v1.LabelHostname]
+}
+
+func (r *review) replacementDue() bool {
+	if r.Pod.OwnedBy(cluster.KindDaemonSet) && !r.evictor.NodeFit && placement.Admit(r.Pod, r.node) != "" {
+		return false // the DaemonSet has given this node up
+	}
+	return r.workload != nil && !r.Pod.Finished()
+}
+
+// ownersKnown waits for the owners, since any of them may opt the pod out.
+func (r *review) ownersKnown() *rule.Block {
+	if r.workload == nil {
+		return nil
+	}
+	if block := r.synced(r.Pod.Controller.Kind); block != nil {
+		return block
+	}
+	for _, ancestor := range r.owners {
+		if block := r.synced(ancestor.Kind); block != nil {
+			return block
+		}
+		due := r.workload.Appeared.Add(ownerLag)
+		if ancestor.Owner == nil && r.view.Source(ancestor.Kind) == cluster.Synced && due.After(r.view.Now) {
+			return r.untilOwnersChange(rule.Blocked(rule.Syncing, "%v has not been seen yet", ancestor.Ref)).UntilTime(due)
+		}
+	}
+	return nil
+}
+
+func (r *review) consent() *rule.Block {
+	if r.Pod.Marks.OptOut {
+		return rule.Blocked(rule.OptedOut, "the pod is annotated not to be evicted")
+	}
+	for _, ancestor := range r.owners {
+		if ancestor.Owner != nil && ancestor.Owner.Marks.OptOut {
+			return r.untilOwnersChange(rule.Blocked(rule.OptedOut, "%v is annotated not to be evicted", ancestor.Ref))
+		}
+	}
+	optedIn := r.Pod.Marks.OptIn || slices.ContainsFunc(r.owners, func(a cluster.Ancestor) bool { return a.Owner != nil && a.Owner.Marks.OptIn })
+	if (r.Consent.RequireOptIn || r.evictor.RequireOptIn) && !optedIn {
+		return r.untilOwnersChange(rule.Blocked(rule.NotOptedIn, `neither the pod nor its workload has %s: "true"`, cluster.EvictableAnnotation))
+	}
+	return nil
+}
+
+func (r *review) untilOwnersChange(block *rule.Block) *rule.Block {
+	if r.workload != nil {
+		block.Until(cluster.WorkloadChanged, r.Pod.Controller.ID)
+	}
+	for _, ancestor := range r.owners {
+		block.Until(cluster.WorkloadChanged, ancestor.ID)
+	}
+	return block
+}

@@ -1,0 +1,69 @@
+package guard
+
+import (
+	"slices"
+	"time"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/rule"
+)
+
+const (
+	firstRetry = time.Second
+	lastRetry  = 5 * time.Minute
+	// A PDB that Reflex cannot see gives no sign when it opens, so it is asked
+	// more often.
+	lastBudgetRetry = 30 * time.Second
+)
+
+// Refusal is the API server's no to an eviction.
+type Refusal struct {
+	Reason  rule.Reason
+	Message string
+	// RetryAfter is the least wait that the server asked for.
+	RetryAfter time.Duration
+}
+
+type refusal struct {
+	Refusal
+	delay time.Duration
+	retry time.Time
+	// budgets are the PDBs as they were when the eviction was decided.
+	budgets []*cluster.Budget
+}
+
+// Refuse undoes a move whose eviction did not happen, and backs its pod off.
+// budgets are the pod's PDBs as they were when the move was admitted.
+func (g *Guard) Refuse(state *cluster.State, move *cluster.Move, budgets []*cluster.Budget, no Refusal, now time.Time) {
+	g.limits.refund(move)
+	state.Cancel(move)
+
+	key := move.Victim.Key
+	if state.Pod(key) != move.Victim {
+		return
+	}
+	delay, longest := firstRetry, lastRetry
+	if no.Reason == rule.DisruptionBudget {
+		longest = lastBudgetRetry
+	}
+	if previous := g.refusals[key]; previous != nil {
+		delay = min(2*previous.delay, longest)
+	}
+	g.refusals[key] = &refusal{Refusal: no, delay: delay, retry: now.Add(max(delay, no.RetryAfter)), budgets: budgets}
+}
+
+func (r *review) backedOff() *rule.Block {
+	no := r.refusals[r.Pod.Key]
+	if no == nil || !no.retry.After(r.view.Now) {
+		return nil
+	}
+	block := rule.Blocked(no.Reason, "the API server refused: %s", no.Message).UntilTime(no.retry)
+	if no.Reason != rule.DisruptionBudget {
+		return block
+	}
+	// The refusal was about a version of the PDB. A newer one is judged afresh.
+	if !slices.Equal(no.budgets, r.view.Budgets(r.Pod)) {
+		return nil
+	}
+	return block.Until(cluster.NamespaceBudgetsChanged, r.Pod.Namespace)
+}

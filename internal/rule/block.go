@@ -1,0 +1,114 @@
+package rule
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+)
+
+// Reason is the kind of thing that holds a move back. Its values are the
+// reason label of reflex_parked_moves.
+type Reason string
+
+const (
+	Protected        Reason = "Protected"
+	OptedOut         Reason = "OptedOut"
+	NotOptedIn       Reason = "NotOptedIn"
+	Pinned           Reason = "Pinned"
+	TooYoung         Reason = "TooYoung"
+	TooFewReplicas   Reason = "TooFewReplicas"
+	TooFewReady      Reason = "TooFewReady"
+	TooFewNodes      Reason = "TooFewNodes"
+	Settling         Reason = "Settling"
+	Syncing          Reason = "Syncing"
+	Paced            Reason = "Paced"
+	Rollout          Reason = "Rollout"
+	DisruptionBudget Reason = "DisruptionBudget"
+	Limit            Reason = "Limit"
+	NoRoom           Reason = "NoRoom"
+	AwaitingCapacity Reason = "AwaitingCapacity"
+	Measuring        Reason = "Measuring"
+	Cooldown         Reason = "Cooldown"
+	Throttled        Reason = "Throttled"
+	Refused          Reason = "Refused"
+)
+
+// Reasons lists every Reason.
+var Reasons = []Reason{
+	Protected, OptedOut, NotOptedIn, Pinned, TooYoung, TooFewReplicas, TooFewReady, TooFewNodes, Settling, Syncing,
+	Paced, Rollout, DisruptionBudget, Limit, NoRoom, AwaitingCapacity, Measuring, Cooldown, Throttled, Refused,
+}
+
+// Block says why a move cannot go now, and what would make it worth deciding
+// again. A change to the pod itself always does.
+type Block struct {
+	Reason Reason
+	Detail string
+	// Limit is the limit that was reached, when the Reason is Limit.
+	Limit LimitScope
+
+	Wakers []Waker
+	// Deadline, unless zero, wakes the move whatever else happens.
+	Deadline time.Time
+}
+
+// LimitScope is what an eviction limit counts by.
+type LimitScope string
+
+const (
+	PerNode      LimitScope = "node"
+	PerNamespace LimitScope = "namespace"
+	InTotal      LimitScope = "total"
+)
+
+// Waker describes the changes that wake a blocked move.
+type Waker struct {
+	Kinds cluster.ChangeKind
+	// ID is empty to match the change of any object.
+	ID string
+	// If, when set, has the last word. It runs right after the change.
+	If func(cluster.Change) bool
+}
+
+// Matches reports whether the change wakes the move.
+func (w *Waker) Matches(change cluster.Change) bool {
+	return change.Is(w.Kinds) && (w.ID == "" || w.ID == change.ID) && (w.If == nil || w.If(change))
+}
+
+// Blocked starts a Block.
+func Blocked(reason Reason, format string, args ...any) *Block {
+	return &Block{Reason: reason, Detail: fmt.Sprintf(format, args...)}
+}
+
+// Until wakes the move when the object with the given ID changes.
+func (b *Block) Until(kinds cluster.ChangeKind, id string) *Block {
+	b.Wakers = append(b.Wakers, Waker{Kinds: kinds, ID: id})
+	return b
+}
+
+// UntilAny wakes the move on any change of the given kinds that passes the
+// test, which may be nil.
+func (b *Block) UntilAny(kinds cluster.ChangeKind, test func(cluster.Change) bool) *Block {
+	b.Wakers = append(b.Wakers, Waker{Kinds: kinds, If: test})
+	return b
+}
+
+// UntilTime wakes the move at t, unless it has an earlier deadline.
+func (b *Block) UntilTime(t time.Time) *Block {
+	if !t.IsZero() && (b.Deadline.IsZero() || t.Before(b.Deadline)) {
+		b.Deadline = t
+	}
+	return b
+}
+
+// Parked is a proposal that is waiting out its Block.
+type Parked struct {
+	// Retry is the key to decide again.
+	Retry Key
+	Lane  Lane
+	// Pod is nil when a whole subject waits.
+	Pod   *cluster.Pod
+	Why   cluster.Why
+	Block *Block
+}

@@ -1,0 +1,137 @@
+// Package rule is the vocabulary that reactors, the guard and the queue share.
+package rule
+
+import (
+	"iter"
+	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+)
+
+// Reactor is one rule. It is pure: all it knows is in the View, and all it can
+// do is propose.
+type Reactor interface {
+	// Concerns returns the subject whose verdict the change may have altered.
+	Concerns(view *View, change cluster.Change) (Subject, bool)
+	// React proposes moves, first victim first. Each move that the guard allows
+	// is in the view before the next is asked for.
+	React(view *View, subject Subject) iter.Seq[Proposal]
+}
+
+// RestartCounter is a Reactor that counts restarts in a window.
+type RestartCounter interface {
+	RestartWindow() time.Duration
+}
+
+// LoadReader is a Reactor that needs measured load.
+type LoadReader interface {
+	LoadQuery() LoadQuery
+}
+
+// LoadQuery says what to measure, and how often.
+type LoadQuery struct {
+	Metrics      []LoadMetric
+	PollInterval time.Duration
+	MaxSampleAge time.Duration
+}
+
+// LoadMetric is a PromQL query with a value for each node.
+type LoadMetric struct {
+	Name, Query string
+	Threshold   float64
+}
+
+// Subject is what a reactor is asked about: a node, or one pod on it.
+type Subject struct {
+	Node string
+	// Pod is the pod's key, or empty for the whole node.
+	Pod string
+}
+
+// Key is the unit of work: one rule's look at one subject.
+type Key struct {
+	// Rule is the rule's position in the policy.
+	Rule int
+	Subject
+}
+
+// Lane is a key's priority in the queue.
+type Lane uint8
+
+const (
+	// Urgent is for required moves with a fresh cause.
+	Urgent Lane = iota
+	// Routine is for balancing, and for the look at everything on start.
+	Routine
+)
+
+func (l Lane) String() string {
+	if l == Urgent {
+		return "urgent"
+	}
+	return "routine"
+}
+
+// View is the cluster as one rule sees it at one instant. It is read-only.
+type View struct {
+	*cluster.State
+	Now time.Time
+	// Scope is the policy's nodeSelector.
+	Scope labels.Selector
+	// RuleID is unique in the policy. It names the rule's gauge, if it has one.
+	RuleID string
+}
+
+// InScope reports whether rules apply to the node, which may be nil.
+func (v *View) InScope(node *cluster.Node) bool {
+	return node != nil && node.Ready && v.Scope.Matches(node.Labels)
+}
+
+// HasNodes reports whether at least n nodes are in scope.
+func (v *View) HasNodes(n int) bool {
+	for _, node := range v.Nodes() {
+		if n <= 0 {
+			break
+		}
+		if v.InScope(node) {
+			n--
+		}
+	}
+	return n <= 0
+}
+
+// Proposal is a move that a reactor wants.
+type Proposal struct {
+	// Pod is nil when the proposal only says why the whole subject must Wait.
+	Pod *cluster.Pod
+	// Cause tells a person why the pod should move.
+	Cause string
+	// Wait is the reactor's own reason not to move yet.
+	Wait *Block
+	// Wakers are the changes, beyond the guard's own, after which a blocked
+	// proposal could come out differently.
+	Wakers []Waker
+	// Expires is when the cause lapses by itself, if it does.
+	Expires time.Time
+
+	// Optional moves improve on a placement that is not wrong.
+	Optional bool
+	// InPlace says that a new pod on the same node would do.
+	InPlace bool
+	// MustFit asks for nodeFit whatever the evictor says.
+	MustFit bool
+	// Helps, if set, says whether a replacement on the node would be rid of the
+	// cause.
+	Helps func(*cluster.Node) bool
+
+	Consent Consent
+	Shift   *cluster.Shift
+}
+
+// Consent holds the two conditions that either a rule or an evictor can set.
+type Consent struct {
+	RequireOptIn         bool
+	RequireMajorityReady bool
+}

@@ -1,0 +1,259 @@
+package queue
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"k8s.io/utils/clock"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/rule"
+)
+
+// lot holds the parked moves, indexed by what wakes them. Waking a move only
+// queues its key: it stays parked until that key is decided again.
+type lot struct {
+	// byNode is keyed by rule and node, and then by pod.
+	byNode map[rule.Key]map[string]*spot
+	byID   map[string]spots
+	// byKinds has the spots that wait for a change to any object.
+	byKinds map[cluster.ChangeKind]spots
+	alarms  map[int64]*alarm
+	tickets uint64
+}
+
+type spot struct {
+	rule.Parked
+	// ticket keeps a move's place in line while it stays parked.
+	ticket uint64
+	// rank is copied from the pod, which timers must not read.
+	rank int64
+}
+
+type spots map[*spot]struct{}
+
+// alarm is the one timer for all the moves that share a deadline.
+type alarm struct {
+	timer clock.Timer
+	spots spots
+}
+
+func newLot() lot {
+	return lot{
+		byNode:  map[rule.Key]map[string]*spot{},
+		byID:    map[string]spots{},
+		byKinds: map[cluster.ChangeKind]spots{},
+		alarms:  map[int64]*alarm{},
+	}
+}
+
+func nodeKey(key rule.Key) rule.Key {
+	key.Pod = ""
+	return key
+}
+
+func podKey(p *rule.Parked) string {
+	if p.Pod == nil {
+		return ""
+	}
+	return p.Pod.Key
+}
+
+// Park makes blocked the only moves parked under key. It returns those that are
+// news: not parked before, or parked for another reason.
+func (q *Queue) Park(key rule.Key, blocked []rule.Parked) (news []rule.Parked) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+
+	before := q.unpark(key)
+	for _, parked := range blocked {
+		s := &spot{Parked: parked}
+		if parked.Pod != nil {
+			s.rank = parked.Pod.VictimRank()
+		}
+		old := before[podKey(&parked)]
+		if old != nil && old.Pod == parked.Pod {
+			s.ticket, s.Why.Since = old.ticket, old.Why.Since
+		} else {
+			q.lot.tickets++
+			s.ticket = q.lot.tickets
+		}
+		if old == nil || old.ticket != s.ticket || old.Block.Reason != parked.Block.Reason {
+			news = append(news, s.Parked)
+		}
+		q.index(s)
+	}
+	return news
+}
+
+// ParkedSince returns when the cause of a parked move was first seen.
+func (q *Queue) ParkedSince(key rule.Key, pod *cluster.Pod) (time.Time, bool) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if s := q.lot.byNode[nodeKey(key)][pod.Key]; s != nil && s.Pod == pod {
+		return s.Why.Since, true
+	}
+	return time.Time{}, false
+}
+
+// Parked returns every parked move, longest waiting first.
+func (q *Queue) Parked() []rule.Parked {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	var all []*spot
+	for _, onNode := range q.lot.byNode {
+		all = slices.AppendSeq(all, maps.Values(onNode))
+	}
+	slices.SortFunc(all, func(a, b *spot) int { return cmp.Compare(a.ticket, b.ticket) })
+	parked := make([]rule.Parked, len(all))
+	for i, s := range all {
+		parked[i] = s.Parked
+	}
+	return parked
+}
+
+// ParkedByReason counts the parked moves.
+func (q *Queue) ParkedByReason() map[rule.Reason]int {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	counts := map[rule.Reason]int{}
+	for _, onNode := range q.lot.byNode {
+		for _, s := range onNode {
+			counts[s.Block.Reason]++
+		}
+	}
+	return counts
+}
+
+// Wake queues the moves that were waiting for the change, first victim first.
+// The caller must hold the state still, as wakers read it.
+func (q *Queue) Wake(change cluster.Change) {
+	now := q.clock.Now()
+	q.mu.Lock()
+	defer q.mu.Unlock()
+
+	var woken []*spot
+	collect := func(candidates spots) {
+		for s := range candidates {
+			if _, queued := q.added[item{s.Retry, s.Lane}]; !queued && s.wokenBy(change) {
+				woken = append(woken, s)
+			}
+		}
+	}
+	collect(q.lot.byID[change.ID])
+	for kinds, candidates := range q.lot.byKinds {
+		if change.Is(kinds) {
+			collect(candidates)
+		}
+	}
+	q.requeue(woken, now)
+}
+
+func (q *Queue) requeue(woken []*spot, now time.Time) {
+	slices.SortFunc(woken, func(a, b *spot) int {
+		return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.ticket, b.ticket))
+	})
+	for _, s := range woken {
+		q.add(item{s.Retry, s.Lane}, now)
+	}
+}
+
+func (s *spot) wokenBy(change cluster.Change) bool {
+	for i := range s.Block.Wakers {
+		if s.Block.Wakers[i].Matches(change) {
+			return true
+		}
+	}
+	return false
+}
+
+func (q *Queue) index(s *spot) {
+	node := nodeKey(s.Retry)
+	if q.lot.byNode[node] == nil {
+		q.lot.byNode[node] = map[string]*spot{}
+	}
+	q.lot.byNode[node][podKey(&s.Parked)] = s
+	for _, waker := range s.Block.Wakers {
+		if waker.ID == "" {
+			insert(q.lot.byKinds, waker.Kinds, s)
+		} else {
+			insert(q.lot.byID, waker.ID, s)
+		}
+	}
+	if deadline := s.Block.Deadline; !deadline.IsZero() {
+		q.alarmAt(deadline).spots[s] = struct{}{}
+	}
+}
+
+func (q *Queue) alarmAt(deadline time.Time) *alarm {
+	instant := deadline.UnixNano()
+	if a := q.lot.alarms[instant]; a != nil {
+		return a
+	}
+	a := &alarm{spots: spots{}}
+	q.lot.alarms[instant] = a
+	a.timer = q.at(deadline, func() {
+		if q.lot.alarms[instant] != a {
+			return
+		}
+		delete(q.lot.alarms, instant)
+		q.requeue(slices.Collect(maps.Keys(a.spots)), deadline)
+	})
+	return a
+}
+
+// unpark removes and returns the spots under key: those of a whole node, or the
+// one of a pod.
+func (q *Queue) unpark(key rule.Key) map[string]*spot {
+	node := nodeKey(key)
+	removed := q.lot.byNode[node]
+	if key.Pod != "" {
+		s := removed[key.Pod]
+		if s == nil {
+			return nil
+		}
+		delete(removed, key.Pod)
+		removed = map[string]*spot{key.Pod: s}
+	}
+	if key.Pod == "" || len(q.lot.byNode[node]) == 0 {
+		delete(q.lot.byNode, node)
+	}
+	for _, s := range removed {
+		q.unindex(s)
+	}
+	return removed
+}
+
+func (q *Queue) unindex(s *spot) {
+	for _, waker := range s.Block.Wakers {
+		if waker.ID == "" {
+			remove(q.lot.byKinds, waker.Kinds, s)
+		} else {
+			remove(q.lot.byID, waker.ID, s)
+		}
+	}
+	instant := s.Block.Deadline.UnixNano()
+	if a := q.lot.alarms[instant]; a != nil {
+		delete(a.spots, s)
+		if len(a.spots) == 0 {
+			a.timer.Stop()
+			delete(q.lot.alarms, instant)
+		}
+	}
+}
+
+func insert[K comparable](index map[K]spots, key K, s *spot) {
+	if index[key] == nil {
+		index[key] = spots{}
+	}
+	index[key][s] = struct{}{}
+}
+
+func remove[K comparable](index map[K]spots, key K, s *spot) {
+	delete(index[key], s)
+	if len(index[key]) == 0 {
+		delete(index, key)
+	}
+}

@@ -1,0 +1,227 @@
+package reactors
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/rule"
+)
+
+func (r *highLoad) Concerns(view *rule.View, change cluster.Change) (rule.Subject, bool) {
+	gauge := view.Gauge(view.RuleID)
+	if gauge == nil {
+		return rule.Subject{}, false
+	}
+	relieving := gauge.Readings[change.Node].HotPolls > 0 || gauge.Departures[change.Node] != nil
+	return rule.Subject{Node: change.Node},
+		change.Is(cluster.LoadCrossed) || relieving && change.Is(cluster.NodeScopeChanged|cluster.AnyPodChange)
+}
+
+func (r *highLoad) React(view *rule.View, subject rule.Subject) iter.Seq[rule.Proposal] {
+	return func(yield func(rule.Proposal) bool) {
+		l := relief{highLoad: r, view: view, gauge: view.Gauge(view.RuleID), node: view.Node(subject.Node)}
+		if l.gauge == nil || !view.InScope(l.node) || !l.due() {
+			return
+		}
+		wakers := []rule.Waker{{Kinds: cluster.LoadPolled, ID: view.RuleID}, {Kinds: cluster.MoveCancelled | cluster.MovePlaced}}
+		cause := l.cause()
+		if wait := l.hold(); wait != nil {
+			yield(rule.Proposal{Cause: cause, Wait: wait, Wakers: wakers})
+			return
+		}
+		for _, pod := range candidates(view, subject, &r.Selection, l.largestFirst) {
+			shift := l.shift(pod)
+			if pod.Finished() || !l.relieves(shift) {
+				continue
+			}
+			proposal := rule.Proposal{
+				Pod: pod, Cause: cause, Wakers: wakers, Optional: true, Shift: shift, Helps: l.absorbs(shift),
+				Consent: rule.Consent{RequireOptIn: r.RequireOptIn, RequireMajorityReady: r.RequireMajorityReady},
+			}
+			if !yield(proposal) {
+				return
+			}
+		}
+	}
+}
+
+// relief is the rule at work on one node.
+type relief struct {
+	*highLoad
+	view  *rule.View
+	gauge *cluster.Gauge
+	node  *cluster.Node
+}
+
+// reading returns a node's load, or nil when that is unknown.
+func (l *relief) reading(node *cluster.Node) []float64 {
+	return l.gauge.Readings[node.Name].Values
+}
+
+func (l *relief) batch() []*cluster.Move { return l.gauge.Departures[l.node.Name] }
+
+func (l *relief) hotPolls() int { return l.gauge.Readings[l.node.Name].HotPolls }
+
+// due reports whether the node is hot, or is part of the way through a batch.
+func (l *relief) due() bool {
+	return l.hotPolls() > 0 || l.batch() != nil && l.reading(l.node) != nil && l.unfinished()
+}
+
+// trigger is the load that set off the batch.
+func (l *relief) trigger() []float64 {
+	if batch := l.batch(); batch != nil {
+		return batch[0].Shift.Before
+	}
+	return l.reading(l.node)
+}
+
+// expected is what the node will read once its averages have caught up.
+func (l *relief) expected() []float64 {
+	expected := slices.Clone(l.trigger())
+	for i, now := range l.reading(l.node) {
+		for _, move := range l.batch() {
+			expected[i] -= move.Shift.Amounts[i]
+		}
+		expected[i] = min(expected[i], now)
+	}
+	return expected
+}
+
+// excess reports whether metric i set off the batch and is not yet expected to
+// be under its target.
+func (l *relief) excess(i int, expected []float64) bool {
+	const rounding = 1e-9
+	return l.trigger()[i] > *l.Metrics[i].Threshold && expected[i] >= *l.Metrics[i].Target*(1-rounding)
+}
+
+func (l *relief) unfinished() bool {
+	expected := l.expected()
+	for i := range expected {
+		if l.excess(i, expected) {
+			return true
+		}
+	}
+	return false
+}
+
+func (l *relief) relieves(shift *cluster.Shift) bool {
+	for i, amount := range shift.Amounts {
+		if amount > 0 && l.excess(i, shift.Before) {
+			return true
+		}
+	}
+	return false
+}
+
+// crossed is the first metric that set off the batch.
+func (l *relief) crossed() int {
+	for i, value := range l.trigger() {
+		if value > *l.Metrics[i].Threshold {
+			return i
+		}
+	}
+	return 0
+}
+
+func (l *relief) cause() string {
+	i := l.crossed()
+	return fmt.Sprintf("node %s has %s at %.6g, over the threshold of %g", l.node.Name, l.Metrics[i].Name, l.trigger()[i], *l.Metrics[i].Threshold)
+}
+
+func (l *relief) hold() *rule.Block {
+	switch {
+	case l.batch() == nil && l.hotPolls() < l.SustainedPolls:
+		return rule.Blocked(rule.Measuring, "the load has lasted %d of %d polls", l.hotPolls(), l.SustainedPolls)
+	case !l.unfinished():
+		return rule.Blocked(rule.Cooldown, "%d pods have left, and the readings get %v to show it", len(l.batch()), l.Cooldown.Duration)
+	case !l.view.HasNodes(int(l.MinNodes)):
+		return rule.Blocked(rule.TooFewNodes, "fewer than %d nodes are Ready", l.MinNodes).UntilAny(cluster.NodeScopeChanged, nil)
+	}
+	cool := 0
+	for _, node := range l.view.Nodes() {
+		if l.view.InScope(node) && !node.Cordoned && l.belowTarget(node) {
+			cool++
+		}
+	}
+	if cool < int(l.MinNodesBelowTarget) {
+		return rule.Blocked(rule.TooFewNodes, "%d nodes are known to be below the target, and %d must be", cool, l.MinNodesBelowTarget).
+			UntilAny(cluster.AnyNodeChange, nil)
+	}
+	return nil
+}
+
+func (l *relief) belowTarget(node *cluster.Node) bool {
+	reading := l.reading(node)
+	for i, value := range reading {
+		if value >= *l.Metrics[i].Target {
+			return false
+		}
+	}
+	return reading != nil
+}
+
+// resource is the request by which a metric's load is shared out among pods.
+func (m *loadMetric) resource() v1.ResourceName {
+	if m.Name == string(v1.ResourceMemory) {
+		return v1.ResourceMemory
+	}
+	return v1.ResourceCPU
+}
+
+func (l *relief) largestFirst(a, b *cluster.Pod) int {
+	resource := l.Metrics[l.crossed()].resource()
+	return cmp.Compare(b.Weight.Of(resource), a.Weight.Of(resource))
+}
+
+// shift sizes a pod by its share of the requests of the pods that are staying.
+func (l *relief) shift(pod *cluster.Pod) *cluster.Shift {
+	var total cluster.Resources
+	for _, other := range l.node.Pods {
+		if other.Live() && !other.Assumed {
+			total.Add(&other.Weight, 1)
+		}
+	}
+	shift := &cluster.Shift{Gauge: l.view.RuleID, Before: l.expected(), Lag: l.Cooldown.Duration}
+	for i, load := range shift.Before {
+		resource := l.Metrics[i].resource()
+		shift.Amounts = append(shift.Amounts, load*float64(pod.Weight.Of(resource))/float64(max(total.Of(resource), 1)))
+	}
+	return shift
+}
+
+// absorbs returns the test for a destination: it is below the target, and stays
+// at or under the threshold with this load and what is already on its way.
+func (l *relief) absorbs(shift *cluster.Shift) func(*cluster.Node) bool {
+	return func(node *cluster.Node) bool {
+		if !l.view.InScope(node) || !l.belowTarget(node) {
+			return false
+		}
+		for i, value := range l.reading(node) {
+			value += l.scale(i, shift, l.node, node)
+			for _, move := range l.gauge.Arrivals {
+				if move.To == node.Name {
+					value += l.scale(i, move.Shift, l.view.Node(move.From), node)
+				}
+			}
+			if value > *l.Metrics[i].Threshold {
+				return false
+			}
+		}
+		return true
+	}
+}
+
+// scale converts a load from one node to another. cpu and memory are parts of
+// their node, so the same pod weighs more on a smaller one.
+func (l *relief) scale(i int, shift *cluster.Shift, from, to *cluster.Node) float64 {
+	if _, relative := standardQueries[l.Metrics[i].Name]; !relative || from == nil {
+		return shift.Amounts[i]
+	}
+	resource := l.Metrics[i].resource()
+	return shift.Amounts[i] * float64(from.Allocatable.Of(resource)) / float64(max(to.Allocatable.Of(resource), 1))
+}

@@ -1,0 +1,119 @@
+package reactors
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/policy"
+	"github.com/reflex-descheduler/reflex/internal/rule"
+)
+
+// nodeTaints moves the pods that do not tolerate a taint of their node.
+// NoExecute taints are left to Kubernetes.
+type nodeTaints struct {
+	policy.Selection
+	IncludePreferNoSchedule bool     `json:"includePreferNoSchedule"`
+	ExcludedTaints          []string `json:"excludedTaints"`
+	// IncludedTaints means every taint when absent, and none when empty.
+	IncludedTaints       []string        `json:"includedTaints"`
+	IncludedSystemTaints []string        `json:"includedSystemTaints"`
+	SettleTime           metav1.Duration `json:"settleTime"`
+}
+
+func (r *nodeTaints) Complete(path *field.Path) field.ErrorList {
+	errs := append(r.Selection.Complete(path), policy.NotNegative(r.SettleTime, path.Child("settleTime"))...)
+	if len(r.ExcludedTaints) > 0 && len(r.IncludedTaints) > 0 {
+		errs = append(errs, field.Forbidden(path.Child("includedTaints"), "set includedTaints or excludedTaints, not both"))
+	}
+	checkNames := func(arg string, names []string) {
+		for i, name := range names {
+			// Such an entry would match nothing, so an exclusion would not protect.
+			if name == "" || strings.ContainsAny(name, ": ") || strings.HasSuffix(name, "=") {
+				errs = append(errs, field.Invalid(path.Child(arg).Index(i), name, "must be key or key=value, with no effect"))
+			}
+		}
+	}
+	checkNames("excludedTaints", r.ExcludedTaints)
+	checkNames("includedTaints", r.IncludedTaints)
+	checkNames("includedSystemTaints", r.IncludedSystemTaints)
+	return errs
+}
+
+func (r *nodeTaints) Concerns(_ *rule.View, change cluster.Change) (rule.Subject, bool) {
+	return nodeOrPod(change, cluster.NodeTaintsChanged)
+}
+
+func (r *nodeTaints) React(view *rule.View, subject rule.Subject) iter.Seq[rule.Proposal] {
+	return judgeEach(candidates(view, subject, &r.Selection, nil), func(pod *cluster.Pod) (rule.Proposal, bool) {
+		taint := r.oldestUntolerated(pod, view.Node(pod.Node))
+		if taint == nil || pod.Finished() {
+			return rule.Proposal{}, false
+		}
+		return rule.Proposal{
+			Pod:   pod,
+			Cause: fmt.Sprintf("node %s has taint %s, which the pod does not tolerate", pod.Node, taint.ToString()),
+			Wait:  settling(view, taint.Since, r.SettleTime.Duration),
+			Helps: func(node *cluster.Node) bool { return r.oldestUntolerated(pod, node) == nil },
+		}, true
+	})
+}
+
+func (r *nodeTaints) oldestUntolerated(pod *cluster.Pod, node *cluster.Node) *cluster.Taint {
+	var oldest *cluster.Taint
+	for i := range node.Taints {
+		taint := &node.Taints[i]
+		if r.counts(&taint.Taint) && !pod.Tolerates(&taint.Taint) && (oldest == nil || taint.Since.Before(oldest.Since)) {
+			oldest = taint
+		}
+	}
+	return oldest
+}
+
+func (r *nodeTaints) counts(taint *v1.Taint) bool {
+	soft := taint.Effect == v1.TaintEffectPreferNoSchedule
+	switch {
+	case taint.Effect == v1.TaintEffectNoExecute, soft && !r.IncludePreferNoSchedule, names(r.ExcludedTaints, taint):
+		return false
+	case names(r.IncludedTaints, taint):
+		return true
+	case isSystemTaint(taint.Key):
+		return names(r.IncludedSystemTaints, taint) || slices.Contains(r.IncludedSystemTaints, "*")
+	default:
+		return r.IncludedTaints == nil
+	}
+}
+
+func names(list []string, taint *v1.Taint) bool {
+	return slices.ContainsFunc(list, func(name string) bool {
+		key, value, hasValue := strings.Cut(name, "=")
+		return key == taint.Key && (!hasValue || value == taint.Value)
+	})
+}
+
+var (
+	systemTaints = append([]string{
+		v1.TaintNodeNotReady, v1.TaintNodeUnreachable, v1.TaintNodeUnschedulable, v1.TaintNodeMemoryPressure,
+		v1.TaintNodeDiskPressure, v1.TaintNodePIDPressure, v1.TaintNodeNetworkUnavailable,
+		"node.cloudprovider.kubernetes.io/uninitialized", "node.cloudprovider.kubernetes.io/shutdown",
+		"karpenter.sh/unregistered", "karpenter.sh/disruption", "NodeWithImpairedVolumes",
+	}, cluster.RemovalTaints...)
+
+	systemTaintDomains = []string{
+		"startup-taint.cluster-autoscaler.kubernetes.io", "status-taint.cluster-autoscaler.kubernetes.io",
+		"ignore-taint.cluster-autoscaler.kubernetes.io", "readiness.k8s.io",
+	}
+)
+
+// isSystemTaint reports whether Kubernetes, an autoscaler or a node agent sets
+// the taint for its own ends. None of them asks for the node to be emptied.
+func isSystemTaint(key string) bool {
+	domain, name, _ := strings.Cut(key, "/")
+	return name == "agent-not-ready" || slices.Contains(systemTaintDomains, domain) || slices.Contains(systemTaints, key)
+}

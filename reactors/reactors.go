@@ -1,0 +1,29 @@
+// Package reactors holds the rules, one to a file. A rule is a struct of its
+// args that implements both policy.Args and rule.Reactor.
+package reactors
+
+import (
+	"github.com/reflex-descheduler/reflex/internal/policy"
+	"github.com/reflex-descheduler/reflex/internal/rule"
+)
+
+// Plugins lists the rules that a policy can enable.
+func Plugins() []policy.Plugin {
+	return []policy.Plugin{
+		plugin("RemovePodsViolatingNodeTaints", policy.Deschedule, zero[nodeTaints]),
+		plugin("RemovePodsViolatingNodeAffinity", policy.Deschedule, zero[nodeAffinity]),
+		plugin("RemovePodsHavingTooManyRestarts", policy.Deschedule, zero[tooManyRestarts]),
+		plugin("ReduceHighLoadNode", policy.Balance, defaultHighLoad),
+	}
+}
+
+type reactor interface {
+	policy.Args
+	rule.Reactor
+}
+
+func plugin[R reactor](name string, point policy.Point, defaults func() R) policy.Plugin {
+	return policy.Plugin{Name: name, Point: point, NewArgs: func() policy.Args { return defaults() }}
+}
+
+func zero[T any]() *T { return new(T) }
