@@ -1,0 +1,97 @@
+// Reflex is an event-driven descheduler for Kubernetes.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reflex-descheduler/reflex/internal/app"
+	"github.com/reflex-descheduler/reflex/internal/telemetry"
+)
+
+// version is set by the linker in a build made with make.
+var version string
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // so that a second signal kills
+	if err := newRootCommand().ExecuteContext(ctx); err != nil {
+		fmt.Fprintln(os.Stderr, "reflex:", err)
+		os.Exit(1)
+	}
+}
+
+func newRootCommand() *cobra.Command {
+	var f runFlags
+	root := &cobra.Command{
+		Use:   "reflex",
+		Short: "An event-driven descheduler for Kubernetes",
+		Long: `Reflex evicts pods that should no longer be where they are, as soon as that is so.
+
+Without a subcommand it behaves as the community descheduler's binary does: it
+makes one pass and exits, unless --descheduling-interval is given.`,
+		Example: `  # See what the built-in policy would move
+  reflex run --once --dry-run --kubeconfig ~/.kube/config`,
+		Args:          cobra.NoArgs,
+		SilenceUsage:  true,
+		SilenceErrors: true,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			f.Once = f.Interval == 0
+			return run(cmd, &f)
+		},
+	}
+	f.register(root.Flags())
+	root.AddCommand(newRunCommand(), &cobra.Command{
+		Use:   "version",
+		Short: "Print the version",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			_, err := fmt.Fprintln(cmd.OutOrStdout(), "reflex", currentVersion())
+			return err
+		},
+	})
+	return root
+}
+
+func newRunCommand() *cobra.Command {
+	var f runFlags
+	cmd := &cobra.Command{
+		Use:   "run",
+		Short: "Watch the cluster and move pods as the policy says",
+		Example: `  # As a Deployment
+  reflex run --policy-config-file policy.yaml --leader-elect
+
+  # As a Job or CronJob
+  reflex run --policy-config-file policy.yaml --once --timeout 5m`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return run(cmd, &f) },
+	}
+	f.register(cmd.Flags())
+	cmd.Flags().BoolVar(&f.Once, "once", false, "Make one pass and exit")
+	return cmd
+}
+
+func run(cmd *cobra.Command, f *runFlags) error {
+	log, err := telemetry.NewLogger(cmd.ErrOrStderr(), f.logFormat, f.verbosity)
+	if err != nil {
+		return err
+	}
+	for _, name := range inertFlagsSet(cmd.Flags()) {
+		log.Warn("--" + name + " is accepted for compatibility and has no effect")
+	}
+	f.Version = currentVersion()
+	return app.Run(cmd.Context(), &f.Options, log)
+}
+
+func currentVersion() string {
+	if info, ok := debug.ReadBuildInfo(); version == "" && ok {
+		return info.Main.Version
+	}
+	return version
+}

@@ -1,0 +1,137 @@
+// Package app puts the parts of a running Reflex together.
+package app
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+
+	"go.uber.org/zap"
+	"k8s.io/utils/clock"
+
+	"github.com/reflex-descheduler/reflex/internal/engine"
+	"github.com/reflex-descheduler/reflex/internal/evict"
+	"github.com/reflex-descheduler/reflex/internal/load"
+	"github.com/reflex-descheduler/reflex/internal/policy"
+	"github.com/reflex-descheduler/reflex/internal/telemetry"
+	"github.com/reflex-descheduler/reflex/watchers"
+)
+
+// app is one run of Reflex.
+type app struct {
+	*Options
+	log      *zap.Logger
+	clock    clock.RealClock
+	policy   *policy.Policy
+	metrics  *telemetry.Metrics
+	ready    atomic.Bool
+	clients  *clients
+	reporter *telemetry.Reporter
+	engine   *engine.Engine
+}
+
+// Run runs Reflex until ctx ends or its single pass is over.
+func Run(ctx context.Context, options *Options, log *zap.Logger) error {
+	if err := options.validate(); err != nil {
+		return err
+	}
+	p, err := loadPolicy(options, log)
+	if err != nil {
+		return err
+	}
+	a := &app{Options: options, log: log, policy: p, metrics: telemetry.NewMetrics(options.Version)}
+	stopServing, err := serve(a.Serving, a.metrics.Registry, &a.ready, log)
+	if err != nil {
+		return err
+	}
+	defer stopServing()
+
+	if err := a.run(ctx); err != nil && ctx.Err() == nil {
+		return err
+	}
+	log.Info("Stopped")
+	return nil
+}
+
+func (a *app) run(ctx context.Context) (err error) {
+	if a.clients, err = connect(ctx, a.Options); err != nil {
+		return err
+	}
+	if err := resolvePriorityClasses(ctx, a.clients.kube, a.policy); err != nil {
+		return err
+	}
+	a.reporter = &telemetry.Reporter{Log: a.log, Metrics: a.metrics, FailureEvents: a.policy.FailureEvents, Clock: a.clock}
+	config := engine.Config{
+		Policy: a.policy, Window: limitWindow(a.Options, a.policy, a.log), Self: ownPod(), Reporter: a.reporter, Clock: a.clock,
+	}
+	if !a.DryRun {
+		config.Evictor = &evict.Client{Core: a.clients.kube.CoreV1(), Clock: a.clock, GracePeriodSeconds: a.policy.GracePeriodSeconds}
+		a.reporter.Events = telemetry.StartEvents(a.clients.kube.EventsV1(), hostname(), a.log)
+		defer a.reporter.Events.Close()
+	}
+	a.engine = engine.New(config)
+	a.metrics.Watch(a.engine.Status)
+
+	stopWatching, err := a.watch(ctx)
+	defer stopWatching()
+	if err != nil {
+		return err
+	}
+	a.ready.Store(true)
+	defer a.ready.Store(false)
+	if a.Election.Enabled && !a.DryRun {
+		return whileLeader(ctx, a.clients.config, a.Election, a.log, a.lead)
+	}
+	a.lead(ctx)
+	return nil
+}
+
+// watch fills the engine's state and keeps it current until stop is called.
+func (a *app) watch(ctx context.Context) (stop func(), err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	informers := &watchers.Watchers{Client: a.clients.kube, Metadata: a.clients.metadata, Sink: a.engine, Clock: a.clock, Log: a.log}
+	var pollers sync.WaitGroup
+	stop = func() {
+		cancel()
+		pollers.Wait()
+		informers.Wait()
+	}
+	started := a.clock.Now()
+	if err := informers.Start(ctx); err != nil {
+		return stop, err
+	}
+	a.log.Info("Synced with the cluster", zap.Duration("took", a.clock.Since(started)))
+
+	for _, gauge := range a.engine.Gauges() {
+		prometheus, err := load.NewPrometheus(a.policy.PrometheusURL)
+		if err != nil {
+			return stop, err
+		}
+		poller := &watchers.LoadPoller{
+			Prometheus: prometheus, Gauge: gauge.Name, Query: gauge.LoadQuery,
+			Sink: a.engine, Clock: a.clock, Polled: a.reporter.LoadPolled(gauge.Profile),
+		}
+		pollers.Go(func() { poller.Run(ctx) })
+	}
+	return stop, nil
+}
+
+func (a *app) lead(ctx context.Context) {
+	a.metrics.Leader.Set(1)
+	defer a.metrics.Leader.Set(0)
+	a.log.Info("Acting on the cluster", zap.String("version", a.Version), zap.Bool("dryRun", a.DryRun))
+	if !a.Once {
+		a.engine.Run(ctx)
+		return
+	}
+	passCtx, cancel := context.WithTimeout(ctx, a.Timeout)
+	defer cancel()
+	// Running out of time is no failure: a Job would retry at once, with fresh limits.
+	over := a.engine.RunOnce(passCtx)
+	blocked := zap.Reflect("blocked", a.engine.Status().Parked)
+	if over {
+		a.log.Info("The pass is over", blocked)
+	} else if ctx.Err() == nil {
+		a.log.Warn("The pass ran out of time with moves still waiting", zap.Duration("timeout", a.Timeout), blocked)
+	}
+}

@@ -1,0 +1,91 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+)
+
+const (
+	connectTimeout = 30 * time.Second
+	namespaceFile  = "/var/run/secrets/kubernetes.io/serviceaccount/namespace"
+)
+
+type clients struct {
+	config   *rest.Config
+	kube     kubernetes.Interface
+	metadata metadata.Interface
+}
+
+// connect never falls back on ~/.kube/config: a program that evicts pods should
+// not act on whichever cluster its user last looked at.
+func connect(ctx context.Context, o *Options) (*clients, error) {
+	config, err := restConfig(o.Kubeconfig)
+	if err != nil {
+		return nil, err
+	}
+	config.UserAgent = "reflex/" + o.Version
+	config.ContentType = runtime.ContentTypeProtobuf
+	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
+	const unlimited = -1
+	config.QPS, config.Burst = cmp.Or(o.QPS, unlimited), cmp.Or(o.Burst, rest.DefaultBurst)
+
+	c := &clients{config: config}
+	if c.kube, err = kubernetes.NewForConfig(config); err != nil {
+		return nil, err
+	}
+	if c.metadata, err = metadata.NewForConfig(config); err != nil {
+		return nil, err
+	}
+	if err := c.kube.Discovery().RESTClient().Get().AbsPath("/version").Timeout(connectTimeout).Do(ctx).Error(); err != nil {
+		return nil, fmt.Errorf("cannot reach the API server: %w", err)
+	}
+	return c, nil
+}
+
+func restConfig(kubeconfig string) (*rest.Config, error) {
+	if kubeconfig == "" && os.Getenv(clientcmd.RecommendedConfigPathEnvVar) == "" {
+		config, err := rest.InClusterConfig()
+		if errors.Is(err, rest.ErrNotInCluster) {
+			return nil, errors.New("not running in a pod: name the cluster with --kubeconfig or KUBECONFIG")
+		}
+		return config, err
+	}
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath, rules.MigrationRules = kubeconfig, nil
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, nil).ClientConfig()
+	if err != nil {
+		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
+	}
+	return config, nil
+}
+
+// ownPod returns the key of the pod that Reflex runs in, or "". Other
+// deschedulers' manifests set neither variable.
+func ownPod() string {
+	namespace := os.Getenv("POD_NAMESPACE")
+	if data, err := os.ReadFile(namespaceFile); namespace == "" && err == nil {
+		namespace = strings.TrimSpace(string(data))
+	}
+	if namespace == "" {
+		return ""
+	}
+	return cluster.Key(namespace, cmp.Or(os.Getenv("POD_NAME"), hostname()))
+}
+
+func hostname() string {
+	name, _ := os.Hostname()
+	return cmp.Or(name, "reflex")
+}

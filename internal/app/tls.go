@@ -1,0 +1,76 @@
+package app
+
+import (
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"k8s.io/client-go/util/cert"
+)
+
+var tlsVersions = map[string]uint16{
+	"":             tls.VersionTLS12,
+	"VersionTLS10": tls.VersionTLS10,
+	"VersionTLS11": tls.VersionTLS11,
+	"VersionTLS12": tls.VersionTLS12,
+	"VersionTLS13": tls.VersionTLS13,
+}
+
+func tlsConfig(s Serving) (*tls.Config, error) {
+	config := &tls.Config{MinVersion: tlsVersions[s.MinTLSVersion], NextProtos: []string{"http/1.1"}}
+	if config.MinVersion == 0 {
+		return nil, fmt.Errorf("--tls-min-version is %q, but must be like VersionTLS12", s.MinTLSVersion)
+	}
+	if s.EnableHTTP2 {
+		config.NextProtos = []string{"h2", "http/1.1"}
+	}
+	suites := append(tls.CipherSuites(), tls.InsecureCipherSuites()...)
+	for _, name := range s.CipherSuites {
+		// Kubernetes also takes the ChaCha20 suites without their last part.
+		i := slices.IndexFunc(suites, func(suite *tls.CipherSuite) bool {
+			return suite.Name == name || strings.HasSuffix(name, "POLY1305") && suite.Name == name+"_SHA256"
+		})
+		if i < 0 {
+			return nil, fmt.Errorf("--tls-cipher-suites: unknown suite %q", name)
+		}
+		config.CipherSuites = append(config.CipherSuites, suites[i].ID)
+	}
+
+	certFile, keyFile := s.CertFile, s.KeyFile
+	if (certFile == "") != (keyFile == "") {
+		return nil, errors.New("--tls-cert-file and --tls-private-key-file must be given together")
+	}
+	if certFile == "" && s.CertDir != "" {
+		// These are the names that the community descheduler looks for.
+		inDir, keyInDir := filepath.Join(s.CertDir, "apiserver.crt"), filepath.Join(s.CertDir, "apiserver.key")
+		if ok, _ := cert.CanReadCertAndKey(inDir, keyInDir); ok {
+			certFile, keyFile = inDir, keyInDir
+		}
+	}
+	if certFile == "" {
+		certificate, err := selfSigned()
+		config.Certificates = []tls.Certificate{certificate}
+		return config, err
+	}
+	// Reading the files for each handshake picks up a renewed certificate.
+	config.GetCertificate = func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+		certificate, err := tls.LoadX509KeyPair(certFile, keyFile)
+		if err != nil {
+			return nil, fmt.Errorf("reading the serving certificate: %w", err)
+		}
+		return &certificate, nil
+	}
+	_, err := config.GetCertificate(nil)
+	return config, err
+}
+
+func selfSigned() (tls.Certificate, error) {
+	certPEM, keyPEM, err := cert.GenerateSelfSignedCertKey("localhost", nil, nil)
+	if err != nil {
+		return tls.Certificate{}, err
+	}
+	return tls.X509KeyPair(certPEM, keyPEM)
+}

@@ -1,0 +1,189 @@
+// Package engine joins the state, the queue, the reactors and the guard. It
+// decides serially, under one lock, and evicts concurrently, outside it.
+package engine
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/clock"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/evict"
+	"github.com/reflex-descheduler/reflex/internal/guard"
+	"github.com/reflex-descheduler/reflex/internal/policy"
+	"github.com/reflex-descheduler/reflex/internal/rule"
+	"github.com/reflex-descheduler/reflex/queue"
+)
+
+// Evictor carries out an eviction.
+type Evictor interface {
+	Evict(context.Context, evict.Request) evict.Reply
+}
+
+// Reporter is told what the engine does. It is called under the engine's lock,
+// so it must not wait for anything.
+type Reporter interface {
+	Evicted(*cluster.Move)
+	NotEvicted(*cluster.Move, evict.Reply)
+	// Parked is called when a move is first blocked, and when the reason changes.
+	Parked(rule.Parked)
+}
+
+// Config is what an Engine is made of.
+type Config struct {
+	Policy *policy.Policy
+	// Window is the span over which the policy's limits count.
+	Window time.Duration
+	// Self is the key of Reflex's own pod, if it runs in one.
+	Self string
+	// Evictor is nil for a dry run.
+	Evictor  Evictor
+	Reporter Reporter
+	Clock    clock.WithDelayedExecution
+}
+
+// Engine keeps the state current from its creation, and acts on it during Run.
+type Engine struct {
+	clock    clock.Clock
+	evictor  Evictor
+	reporter Reporter
+	rules    []*activeRule
+	queue    *queue.Queue
+	// send starts an eviction that ends with a call to finish.
+	send func(*eviction)
+	// progress is signalled whenever a single pass may have come to its end.
+	progress chan struct{}
+
+	mu    sync.Mutex
+	state *cluster.State
+	guard *guard.Guard
+	// acting is false on a standby, which queues nothing.
+	acting bool
+	// requests counts the evictions that have no reply yet.
+	requests int
+	// drawnOn has the IDs of the workloads and PDBs that a single pass has
+	// moved or used. It is nil in a lasting run.
+	drawnOn sets.Set[string]
+}
+
+// activeRule is a rule of the policy, with its profile.
+type activeRule struct {
+	rule.Reactor
+	index             int
+	strategy, profile string
+	lane              rule.Lane
+	evictor           *policy.Evictor
+	view              rule.View
+}
+
+// New returns an engine with an empty state.
+func New(config Config) *Engine {
+	e := &Engine{
+		clock:    config.Clock,
+		evictor:  config.Evictor,
+		reporter: config.Reporter,
+		queue:    queue.New(config.Clock),
+		progress: make(chan struct{}, 1),
+		guard:    guard.New(config.Policy.Limits, config.Window, config.Self),
+	}
+	for i := range config.Policy.Profiles {
+		e.addRules(&config.Policy.Profiles[i], config.Policy.NodeSelector)
+	}
+	var restartHistory time.Duration
+	for _, r := range e.rules {
+		if counter, ok := r.Reactor.(rule.RestartCounter); ok {
+			restartHistory = max(restartHistory, counter.RestartWindow())
+		}
+	}
+	e.state = cluster.NewState(config.Clock, restartHistory)
+	for _, r := range e.rules {
+		r.view.State = e.state
+	}
+	return e
+}
+
+func (e *Engine) addRules(profile *policy.Profile, scope labels.Selector) {
+	for _, enabled := range profile.Rules {
+		r := &activeRule{
+			Reactor: enabled.Args.(rule.Reactor), index: len(e.rules),
+			strategy: enabled.Name, profile: profile.Name, evictor: &profile.Evictor,
+		}
+		r.view = rule.View{Scope: scope, RuleID: fmt.Sprintf("%d/%s", r.index, r.strategy)}
+		if enabled.Point == policy.Balance {
+			r.lane = rule.Routine
+		}
+		e.rules = append(e.rules, r)
+	}
+}
+
+// Gauge is the measured load that one rule needs to have polled.
+type Gauge struct {
+	Name, Profile string
+	rule.LoadQuery
+}
+
+// Gauges lists what the policy's rules need polled.
+func (e *Engine) Gauges() []Gauge {
+	var gauges []Gauge
+	for _, r := range e.rules {
+		if reader, ok := r.Reactor.(rule.LoadReader); ok {
+			gauges = append(gauges, Gauge{Name: r.view.RuleID, Profile: r.profile, LoadQuery: reader.LoadQuery()})
+		}
+	}
+	return gauges
+}
+
+// Update lets a watcher change the state, then queues what that concerns.
+func (e *Engine) Update(change func(*cluster.State)) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	change(e.state)
+	e.dispatch()
+	signal(e.progress)
+}
+
+// dispatch turns the state's changes into keys. It runs before the lock is let
+// go, so no change can fall between a decision and its parking.
+func (e *Engine) dispatch() {
+	changes := e.state.TakeChanges()
+	if !e.acting || len(changes) == 0 {
+		return
+	}
+	now := e.clock.Now()
+	for _, change := range changes {
+		e.guard.Observe(change)
+		// Moves that have been waiting go before those that the change causes.
+		e.queue.Wake(change)
+		for _, r := range e.rules {
+			r.view.Now = now
+			if subject, ok := r.Concerns(&r.view, change); ok {
+				e.queue.Add(rule.Key{Rule: r.index, Subject: subject}, r.lane)
+			}
+		}
+	}
+	e.queue.AddAt(expiryKey, e.state.NextDeadline())
+}
+
+// Status is a snapshot of the engine's work.
+type Status struct {
+	Queued map[rule.Lane]int
+	Parked map[rule.Reason]int
+	Moves  int
+}
+
+// Status returns a snapshot.
+func (e *Engine) Status() Status {
+	status := Status{
+		Queued: map[rule.Lane]int{rule.Urgent: e.queue.Depth(rule.Urgent), rule.Routine: e.queue.Depth(rule.Routine)},
+		Parked: e.queue.ParkedByReason(),
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	status.Moves = len(e.state.Moves())
+	return status
+}

@@ -1,0 +1,67 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/rule"
+)
+
+// RunOnce is Run until the pass is over: everything has been looked at, and
+// nothing that is still blocked is merely waiting its turn. It reports false if
+// ctx ended first.
+func (e *Engine) RunOnce(ctx context.Context) (over bool) {
+	e.Update(func(*cluster.State) { e.drawnOn = sets.New[string]() })
+	ctx, stop := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	defer running.Wait()
+	defer stop()
+	running.Go(func() { e.Run(ctx) })
+
+	for !e.passIsOver() {
+		select {
+		case <-e.progress:
+		case <-ctx.Done():
+			return false
+		}
+	}
+	return true
+}
+
+func (e *Engine) noteDrawnOn(move *cluster.Move) {
+	if e.drawnOn == nil {
+		return
+	}
+	if move.Budget != "" {
+		e.drawnOn.Insert(move.Budget)
+	}
+	if move.Replaced {
+		e.drawnOn.Insert(move.Victim.Workload.ID)
+	}
+}
+
+func (e *Engine) passIsOver() bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	unpolled := func(gauge Gauge) bool { return e.state.Gauge(gauge.Name) == nil }
+	return e.acting && e.requests == 0 && e.queue.Idle() &&
+		!slices.ContainsFunc(e.Gauges(), unpolled) && !slices.ContainsFunc(e.queue.Parked(), e.awaitsItsTurn)
+}
+
+func (e *Engine) awaitsItsTurn(parked rule.Parked) bool {
+	switch parked.Block.Reason {
+	case rule.Settling, rule.Syncing, rule.Measuring, rule.Throttled:
+		return true
+	case rule.Paced, rule.DisruptionBudget, rule.TooFewReady:
+		// A PDB's status trails our move, so it is waited for after that has ended.
+		return slices.ContainsFunc(parked.Block.Wakers, func(w rule.Waker) bool {
+			return w.Kinds&(cluster.WorkloadChanged|cluster.BudgetChanged) != 0 && e.drawnOn.Has(w.ID)
+		})
+	default:
+		return false
+	}
+}

@@ -1,0 +1,67 @@
+package engine
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+)
+
+const (
+	// maxRequests pauses deciding while this many evictions await a reply. A
+	// decision made now would be stale by the time it could be sent.
+	maxRequests = 256
+	// drainTime is how long a shutdown waits for the replies.
+	drainTime = 5 * time.Second
+)
+
+// Run acts on the cluster until ctx ends. It can be called once.
+func (e *Engine) Run(ctx context.Context) {
+	// Requests outlive ctx, so that an eviction that happened is also reported.
+	requestCtx, abandon := context.WithCancel(context.WithoutCancel(ctx))
+	defer abandon()
+	var requests sync.WaitGroup
+	replied := make(chan struct{}, 1)
+	e.send = func(sent *eviction) {
+		requests.Go(func() {
+			e.finish(sent, e.evictor.Evict(requestCtx, sent.request))
+			signal(replied)
+		})
+	}
+
+	context.AfterFunc(ctx, e.queue.ShutDown)
+	e.begin()
+	signal(e.progress)
+	for ctx.Err() == nil {
+		if e.backlogged() {
+			select {
+			case <-replied:
+			case <-ctx.Done():
+			}
+			continue
+		}
+		if key, queued, ok := e.queue.Next(); ok && ctx.Err() == nil {
+			e.decide(key, queued)
+			e.queue.Done()
+			signal(e.progress)
+		}
+	}
+
+	e.Update(func(*cluster.State) { e.acting = false })
+	defer time.AfterFunc(drainTime, abandon).Stop()
+	requests.Wait()
+}
+
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+func (e *Engine) backlogged() bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.requests >= maxRequests
+}

@@ -1,0 +1,63 @@
+package evict
+
+import (
+	"errors"
+	"net/http"
+	"strings"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/reflex-descheduler/reflex/internal/rule"
+)
+
+// Outcome is what became of an eviction request.
+type Outcome uint8
+
+const (
+	Evicted Outcome = iota
+	// Gone means that the pod had already been deleted or replaced.
+	Gone
+	Refused
+	Unknown
+)
+
+// Reply is the API server's answer to an eviction.
+type Reply struct {
+	Outcome Outcome
+	// The rest is set unless the pod was Evicted.
+	Reason     rule.Reason
+	Message    string
+	RetryAfter time.Duration
+}
+
+// namespaceDeletion is how long the namespace controller gets to remove a pod
+// that can no longer be evicted.
+const namespaceDeletion = 5 * time.Minute
+
+func classify(err error) Reply {
+	if err == nil {
+		return Reply{Outcome: Evicted}
+	}
+	reply := Reply{Outcome: Refused, Reason: rule.Refused, Message: err.Error()}
+	if seconds, ok := apierrors.SuggestsClientDelay(err); ok {
+		reply.RetryAfter = time.Duration(seconds) * time.Second
+	}
+	var status apierrors.APIStatus
+	// The server gives two of its answers no cause, only a message.
+	switch {
+	case apierrors.HasStatusCause(err, policyv1.DisruptionBudgetCause), strings.Contains(reply.Message, "more than one PodDisruptionBudget"):
+		reply.Reason = rule.DisruptionBudget
+	case apierrors.IsNotFound(err), apierrors.IsConflict(err) && strings.Contains(reply.Message, "UID"):
+		reply.Outcome = Gone
+	case apierrors.IsTooManyRequests(err), apierrors.IsConflict(err):
+		reply.Reason = rule.Throttled
+	case apierrors.HasStatusCause(err, v1.NamespaceTerminatingCause):
+		reply.RetryAfter = namespaceDeletion
+	case !errors.As(err, &status), status.Status().Code >= http.StatusInternalServerError:
+		reply.Outcome = Unknown
+	}
+	return reply
+}

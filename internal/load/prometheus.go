@@ -1,0 +1,140 @@
+// Package load reads the measured load of nodes from Prometheus.
+package load
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/VictoriaMetrics/metricsql"
+	"github.com/prometheus/client_golang/api"
+	promv1 "github.com/prometheus/client_golang/api/prometheus/v1"
+	"github.com/prometheus/common/model"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/rule"
+)
+
+// Prometheus is a client for one server.
+type Prometheus struct {
+	api promv1.API
+}
+
+// NewPrometheus returns a client for the server at address.
+func NewPrometheus(address string) (*Prometheus, error) {
+	client, err := api.NewClient(api.Config{Address: address})
+	if err != nil {
+		return nil, err
+	}
+	return &Prometheus{api: promv1.NewAPI(client)}, nil
+}
+
+// Read polls every metric of the query. A node that lacks a fresh, finite value
+// for any of them is left out. now is our own clock, for dating the readings.
+func (p *Prometheus) Read(ctx context.Context, query rule.LoadQuery, nodes *Directory, now time.Time) (map[string]cluster.Reading, error) {
+	readings := map[string]cluster.Reading{}
+	for i, metric := range query.Metrics {
+		samples, err := p.samples(ctx, metric.Query, nodes)
+		if err != nil {
+			return nil, fmt.Errorf("metric %s: %w", metric.Name, err)
+		}
+		known := map[string]cluster.Reading{}
+		for node, s := range samples {
+			reading := readings[node]
+			if len(reading.Values) != i || s.age > query.MaxSampleAge {
+				continue
+			}
+			reading.Values = append(reading.Values, s.value)
+			if sampled := now.Add(-s.age); i == 0 || sampled.Before(reading.SampledAt) {
+				reading.SampledAt = sampled
+			}
+			if s.value > metric.Threshold {
+				reading.HotPolls = 1
+			}
+			known[node] = reading
+		}
+		readings = known
+	}
+	return readings, nil
+}
+
+type sample struct {
+	value float64
+	age   time.Duration
+}
+
+// samples returns each node's value, or its highest where it has several.
+func (p *Prometheus) samples(ctx context.Context, query string, nodes *Directory) (map[string]sample, error) {
+	vector, err := p.vector(ctx, query, time.Time{})
+	if err != nil || len(vector) == 0 {
+		return nil, err
+	}
+	ages, dated, err := p.ages(ctx, query, vector[0].Timestamp.Time(), nodes)
+	if err != nil {
+		return nil, err
+	}
+	samples := map[string]sample{}
+	for node, value := range nodes.highest(vector) {
+		if age, ok := ages[node]; (ok || !dated) && !math.IsNaN(value) && !math.IsInf(value, 0) {
+			samples[node] = sample{value: value, age: age}
+		}
+	}
+	return samples, nil
+}
+
+// ages returns how old the data behind a query is on each node, by the server's
+// own clock. The result of an instant query is stamped with the time of the
+// query, and so is timestamp() of anything but a plain selector, so each of the
+// query's selectors is asked by itself. dated is false when their series name
+// no node, and so cannot tell.
+func (p *Prometheus) ages(ctx context.Context, query string, at time.Time, nodes *Directory) (ages map[string]time.Duration, dated bool, err error) {
+	ages = map[string]time.Duration{}
+	anySeries := false
+	for _, selector := range selectorsOf(query) {
+		vector, err := p.vector(ctx, fmt.Sprintf("max by (%s, %s) (timestamp(%s))", nodeLabel, model.InstanceLabel, selector), at)
+		if err != nil {
+			return nil, false, err
+		}
+		anySeries = anySeries || len(vector) > 0
+		for node, seconds := range nodes.highest(vector) {
+			ages[node] = max(ages[node], at.Sub(time.UnixMilli(int64(seconds*1000))))
+		}
+	}
+	return ages, len(ages) > 0 || !anySeries, nil
+}
+
+// selectorsOf lists the series selectors in a query, or else the query itself.
+func selectorsOf(query string) []string {
+	var selectors []string
+	if expression, err := metricsql.Parse(query); err == nil {
+		metricsql.VisitAll(expression, func(e metricsql.Expr) {
+			if _, ok := e.(*metricsql.MetricExpr); ok {
+				selectors = append(selectors, string(e.AppendString(nil)))
+			}
+		})
+	}
+	if len(selectors) == 0 {
+		return []string{query + "\n"} // the newline ends a trailing comment
+	}
+	slices.Sort(selectors)
+	return slices.Compact(selectors)
+}
+
+func (p *Prometheus) vector(ctx context.Context, query string, at time.Time) (model.Vector, error) {
+	result, _, _, err := p.api.Query(ctx, query, at)
+	if urlErr, ok := errors.AsType[*url.Error](err); ok {
+		return nil, urlErr.Err // the URL may hold a credential
+	}
+	if err != nil {
+		return nil, err
+	}
+	vector, ok := result.(model.Vector)
+	if !ok {
+		return nil, errors.New("the query must return an instant vector, with a series for each node")
+	}
+	return vector, nil
+}

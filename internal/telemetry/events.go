@@ -1,0 +1,96 @@
+package telemetry
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+	v1 "k8s.io/api/core/v1"
+	eventsv1 "k8s.io/api/events/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	eventsv1client "k8s.io/client-go/kubernetes/typed/events/v1"
+	"k8s.io/client-go/tools/record/util"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+)
+
+const (
+	eventBacklog = 10_000
+	eventTimeout = 10 * time.Second
+	flushTime    = 3 * time.Second
+	// These two are the API server's limits.
+	maxNote     = 1024
+	maxInstance = 128
+)
+
+// Events writes Events in the background. client-go's recorder is not used as it
+// cannot be flushed, so a single pass would exit with its Events unsent.
+type Events struct {
+	client   eventsv1client.EventsV1Interface
+	instance string
+	log      *zap.Logger
+	backlog  chan *eventsv1.Event
+	abandon  context.CancelFunc
+	done     chan struct{}
+}
+
+// StartEvents starts the writer. instance names this process.
+func StartEvents(client eventsv1client.EventsV1Interface, instance string, log *zap.Logger) *Events {
+	ctx, abandon := context.WithCancel(context.Background())
+	e := &Events{
+		client: client, instance: truncate(instance, maxInstance), log: log,
+		backlog: make(chan *eventsv1.Event, eventBacklog), abandon: abandon, done: make(chan struct{}),
+	}
+	go e.write(ctx)
+	return e
+}
+
+// Close sends what is waiting, for a few seconds at most.
+func (e *Events) Close() {
+	close(e.backlog)
+	defer time.AfterFunc(flushTime, e.abandon).Stop()
+	<-e.done
+}
+
+func (e *Events) record(pod *cluster.Pod, eventType, reason, note string, now time.Time) {
+	event := &eventsv1.Event{
+		ObjectMeta:          metav1.ObjectMeta{Namespace: pod.Namespace, Name: util.GenerateEventName(pod.Name(), now.UnixNano())},
+		EventTime:           metav1.NewMicroTime(now),
+		ReportingController: "reflex.descheduler.io/reflex",
+		ReportingInstance:   e.instance,
+		Action:              "Descheduled",
+		Type:                eventType,
+		Reason:              reason,
+		Note:                truncate(note, maxNote),
+		Regarding:           v1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name(), UID: pod.UID},
+	}
+	select {
+	case e.backlog <- event:
+	default:
+		e.log.Warn("Dropped an Event: too many are waiting", zap.String("pod", pod.Key))
+	}
+}
+
+func (e *Events) write(ctx context.Context) {
+	defer close(e.done)
+	denied := false
+	for event := range e.backlog {
+		requestCtx, cancel := context.WithTimeout(ctx, eventTimeout)
+		_, err := e.client.Events(event.Namespace).Create(requestCtx, event, metav1.CreateOptions{})
+		cancel()
+		switch {
+		case ctx.Err() != nil:
+			return
+		case err == nil, apierrors.HasStatusCause(err, v1.NamespaceTerminatingCause), denied && apierrors.IsForbidden(err):
+		default:
+			denied = denied || apierrors.IsForbidden(err)
+			e.log.Warn("Cannot write an Event", zap.Error(err))
+		}
+	}
+}
+
+func truncate(s string, bytes int) string {
+	return strings.ToValidUTF8(s[:min(len(s), bytes)], "")
+}

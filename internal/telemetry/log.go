@@ -1,0 +1,38 @@
+// Package telemetry tells people what Reflex does: logs, metrics and Events.
+package telemetry
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/go-logr/zapr"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+	"k8s.io/klog/v2"
+)
+
+// NewLogger returns a logger in the "text" or "json" format, and sends
+// client-go's logs through it. Verbosity 1 adds debug lines; client-go gets the
+// same number as it would in any Kubernetes component.
+func NewLogger(out io.Writer, format string, verbosity int) (*zap.Logger, error) {
+	config := zap.NewProductionEncoderConfig()
+	config.EncodeTime = zapcore.ISO8601TimeEncoder
+	config.EncodeDuration = zapcore.StringDurationEncoder
+	config.EncodeLevel = func(level zapcore.Level, enc zapcore.PrimitiveArrayEncoder) {
+		enc.AppendString(max(level, zapcore.DebugLevel).String())
+	}
+	var encoder zapcore.Encoder
+	switch format {
+	case "text":
+		encoder = zapcore.NewConsoleEncoder(config)
+	case "json":
+		encoder = zapcore.NewJSONEncoder(config)
+	default:
+		return nil, fmt.Errorf("--logging-format is %q, but must be text or json", format)
+	}
+	const mostVerbose = 10
+	level := zapcore.Level(-min(max(verbosity, 0), mostVerbose))
+	log := zap.New(zapcore.NewCore(encoder, zapcore.Lock(zapcore.AddSync(out)), level))
+	klog.SetLoggerWithOptions(zapr.NewLogger(log.Named("client-go")), klog.ContextualLogger(true))
+	return log, nil
+}

@@ -1,0 +1,90 @@
+package telemetry
+
+import (
+	"runtime"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/reflex-descheduler/reflex/internal/engine"
+	"github.com/reflex-descheduler/reflex/internal/rule"
+)
+
+// Metrics are the series served at /metrics.
+type Metrics struct {
+	Registry *prometheus.Registry
+	Leader   prometheus.Gauge
+
+	// evicted has the community descheduler's counter under both of its names.
+	evicted      [2]*prometheus.CounterVec
+	reaction     *prometheus.HistogramVec
+	loadPolls    *prometheus.CounterVec
+	unknownNodes *prometheus.GaugeVec
+}
+
+// NewMetrics registers the metrics in a registry of their own.
+func NewMetrics(version string) *Metrics {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	with := promauto.With(registry)
+	with.NewGauge(prometheus.GaugeOpts{
+		Name: "descheduler_build_info", Help: "Always 1. The labels say what is running.",
+		ConstLabels: prometheus.Labels{"GoVersion": runtime.Version(), "AppVersion": version, "DeschedulerVersion": version},
+	}).Set(1)
+
+	evictedLabels := []string{"result", "strategy", "profile", "namespace", "node"}
+	return &Metrics{
+		Registry: registry,
+		Leader: with.NewGauge(prometheus.GaugeOpts{
+			Name: "reflex_leader", Help: "1 while this process is the one that moves pods.",
+		}),
+		evicted: [2]*prometheus.CounterVec{
+			with.NewCounterVec(prometheus.CounterOpts{
+				Name: "descheduler_pods_evicted_total", Help: "Evictions by result: success, error, or the limit that held one back.",
+			}, evictedLabels),
+			with.NewCounterVec(prometheus.CounterOpts{
+				Name: "descheduler_pods_evicted", Help: "The older name of descheduler_pods_evicted_total.",
+			}, evictedLabels),
+		},
+		reaction: with.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "reflex_reaction_seconds", Help: "Time from seeing a cause to the accepted eviction, time spent parked included.",
+			Buckets: []float64{.001, .0025, .005, .01, .025, .05, .1, .25, 1, 5, 30, 120, 600, 3600},
+		}, []string{"strategy"}),
+		loadPolls: with.NewCounterVec(prometheus.CounterOpts{
+			Name: "reflex_load_polls_total", Help: "Polls of Prometheus by result: success or error.",
+		}, []string{"result"}),
+		unknownNodes: with.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "reflex_load_unknown_nodes", Help: "Nodes with missing, stale or NaN load in the last poll.",
+		}, []string{"profile"}),
+	}
+}
+
+// Watch adds the gauges that are read from the engine on each scrape.
+func (m *Metrics) Watch(status func() engine.Status) {
+	m.Registry.MustRegister(statusCollector(status))
+}
+
+type statusCollector func() engine.Status
+
+var (
+	queueDepth    = prometheus.NewDesc("reflex_queue_depth", "Keys waiting to be decided.", []string{"lane"}, nil)
+	parkedMoves   = prometheus.NewDesc("reflex_parked_moves", "Moves that a rule wants but that are blocked.", []string{"reason"}, nil)
+	movesInFlight = prometheus.NewDesc("reflex_moves_in_flight", "Evictions whose replacement is not Ready yet.", nil, nil)
+)
+
+func (c statusCollector) Describe(out chan<- *prometheus.Desc) { prometheus.DescribeByCollect(c, out) }
+
+func (c statusCollector) Collect(out chan<- prometheus.Metric) {
+	gauge := func(desc *prometheus.Desc, value int, labels ...string) {
+		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
+	}
+	status := c()
+	for lane, depth := range status.Queued {
+		gauge(queueDepth, depth, lane.String())
+	}
+	for _, reason := range rule.Reasons {
+		gauge(parkedMoves, status.Parked[reason], string(reason))
+	}
+	gauge(movesInFlight, status.Moves)
+}

@@ -1,0 +1,121 @@
+package telemetry
+
+import (
+	"fmt"
+
+	"go.uber.org/zap"
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/utils/clock"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/evict"
+	"github.com/reflex-descheduler/reflex/internal/rule"
+)
+
+// Reporter logs, counts and records the engine's decisions.
+type Reporter struct {
+	Log     *zap.Logger
+	Metrics *Metrics
+	// Events is nil in a dry run.
+	Events *Events
+	// FailureEvents adds a Warning Event for each error and each limit reached.
+	FailureEvents bool
+	Clock         clock.PassiveClock
+}
+
+// limitResults are the community descheduler's values of the result label.
+var limitResults = map[rule.LimitScope]string{
+	rule.PerNode:      "maximum number of evicted pods per node reached",
+	rule.PerNamespace: "maximum number of evicted pods per namespace reached",
+	rule.InTotal:      "maximum number of evicted pods per a descheduling cycle reached",
+}
+
+// Evicted implements engine.Reporter.
+func (r *Reporter) Evicted(move *cluster.Move) {
+	pod, why := move.Victim, move.Why
+	reaction := r.Clock.Since(why.Since)
+	r.count("success", pod, why)
+	r.Metrics.reaction.WithLabelValues(why.Strategy).Observe(reaction.Seconds())
+	if move.Rehearsed() {
+		r.Log.Info("Would evict pod (dry run)", fields(pod, why, zap.String("to", move.To))...)
+		return
+	}
+	r.Log.Info("Evicted pod", fields(pod, why, zap.String("to", move.To), zap.Duration("reaction", reaction))...)
+	r.Events.record(pod, v1.EventTypeNormal, "Descheduled", fmt.Sprintf("Evicted from node %s by %s: %s", move.From, why.Strategy, why.Cause), r.Clock.Now())
+}
+
+// NotEvicted implements engine.Reporter.
+func (r *Reporter) NotEvicted(move *cluster.Move, reply evict.Reply) {
+	details := fields(move.Victim, move.Why, zap.String("reply", reply.Message))
+	switch reply.Outcome {
+	case evict.Gone:
+		r.Log.Debug("Pod was already gone", details...)
+		return
+	case evict.Unknown:
+		r.Log.Warn("Stopping without knowing whether the pod was evicted", details...)
+	default:
+		r.Log.Warn("Eviction was refused", details...)
+	}
+	r.count("error", move.Victim, move.Why)
+	r.failed(move.Victim, move.Why, reply.Message)
+}
+
+// Parked implements engine.Reporter.
+func (r *Reporter) Parked(parked rule.Parked) {
+	block := parked.Block
+	level := zap.InfoLevel
+	if block.Reason == rule.Protected || block.Reason == rule.NotOptedIn || block.Reason == rule.Paced {
+		level = zap.DebugLevel // these are the policy working as meant, on many pods
+	}
+	if line := r.Log.Check(level, "Move is blocked"); line != nil {
+		line.Write(fields(parked.Pod, parked.Why, zap.String("blockedBy", string(block.Reason)), zap.String("because", block.Detail))...)
+	}
+	if block.Reason == rule.Limit {
+		r.count(limitResults[block.Limit], parked.Pod, parked.Why)
+		r.failed(parked.Pod, parked.Why, block.Detail)
+	}
+}
+
+// LoadPolled returns the reporter of one profile's polls. It logs only changes,
+// so that an outage is two lines and not one for each poll.
+func (r *Reporter) LoadPolled(profile string) func(unknown int, err error) {
+	log := r.Log.With(zap.String("profile", profile))
+	successes, errors := r.Metrics.loadPolls.WithLabelValues("success"), r.Metrics.loadPolls.WithLabelValues("error")
+	failing, lastUnknown := false, 0
+	return func(unknown int, err error) {
+		r.Metrics.unknownNodes.WithLabelValues(profile).Set(float64(unknown))
+		switch {
+		case err != nil && !failing:
+			log.Warn("Cannot read load from Prometheus; no pod moves for load until that works", zap.Error(err))
+		case err == nil && (failing || unknown != lastUnknown):
+			log.Info("Read load from Prometheus", zap.Int("nodesWithoutUsableData", unknown))
+		}
+		failing, lastUnknown = err != nil, unknown
+		if failing {
+			errors.Inc()
+		} else {
+			successes.Inc()
+		}
+	}
+}
+
+func (r *Reporter) count(result string, pod *cluster.Pod, why cluster.Why) {
+	for _, counter := range r.Metrics.evicted {
+		counter.WithLabelValues(result, why.Strategy, why.Profile, pod.Namespace, pod.Node).Inc()
+	}
+}
+
+func (r *Reporter) failed(pod *cluster.Pod, why cluster.Why, message string) {
+	if r.FailureEvents && r.Events != nil {
+		r.Events.record(pod, v1.EventTypeWarning, "EvictionFailed", fmt.Sprintf("Not evicted from node %s by %s: %s", pod.Node, why.Strategy, message), r.Clock.Now())
+	}
+}
+
+func fields(pod *cluster.Pod, why cluster.Why, more ...zap.Field) []zap.Field {
+	var all []zap.Field
+	if pod != nil {
+		all = append(all, zap.String("pod", pod.Key), zap.String("node", pod.Node))
+	}
+	all = append(all, zap.String("strategy", why.Strategy), zap.String("profile", why.Profile), zap.String("cause", why.Cause))
+	return append(all, more...)
+}

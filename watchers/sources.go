@@ -1,0 +1,115 @@
+package watchers
+
+import (
+	"context"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	v1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+)
+
+// resource is the part of a typed client that a source needs.
+type resource[List runtime.Object] interface {
+	List(context.Context, metav1.ListOptions) (List, error)
+	Watch(context.Context, metav1.ListOptions) (watch.Interface, error)
+}
+
+func newSource[Object, List runtime.Object](
+	kind cluster.Kind, example Object, client resource[List], trim func(Object) update, remove func(*cluster.State, string),
+) source {
+	return source{
+		kind:    kind,
+		example: example,
+		list:    func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) { return client.List(ctx, o) },
+		watch:   client.Watch,
+		trim:    func(object runtime.Object) update { return trim(object.(Object)) },
+		remove:  remove,
+	}
+}
+
+// record pairs the function that makes a record with the one that stores it.
+func record[Object, Record any](trim func(Object) Record, set func(*cluster.State, Record)) func(Object) update {
+	return func(object Object) update {
+		trimmed := trim(object)
+		return func(state *cluster.State, _ time.Time) { set(state, trimmed) }
+	}
+}
+
+// essentialSources are those that Reflex cannot do without.
+func (w *Watchers) essentialSources() []source {
+	core := w.Client.CoreV1()
+	return []source{
+		newSource(cluster.KindNode, &v1.Node{}, core.Nodes(), record(cluster.NewNode, (*cluster.State).SetNode), (*cluster.State).DeleteNode),
+		newSource(cluster.KindPod, &v1.Pod{}, core.Pods(all), w.trimPod, (*cluster.State).DeletePod),
+	}
+}
+
+const all = metav1.NamespaceAll
+
+const ownersUnknown = "their size is inferred from their pods, and annotations on them have no effect"
+
+// optionalSource comes with what is lost when it cannot be read.
+type optionalSource struct {
+	source
+	without string
+}
+
+func (w *Watchers) optionalSources() []optionalSource {
+	core, apps, batch := w.Client.CoreV1(), w.Client.AppsV1(), w.Client.BatchV1()
+	return []optionalSource{
+		{
+			newSource(cluster.KindBudget, &policyv1.PodDisruptionBudget{}, w.Client.PolicyV1().PodDisruptionBudgets(all),
+				record(cluster.NewBudget, (*cluster.State).SetBudget), (*cluster.State).DeleteBudget),
+			"the API server still enforces them, and a refused eviction is retried on a timer",
+		},
+		{
+			newSource(cluster.KindNamespace, &v1.Namespace{}, core.Namespaces(),
+				record(cluster.NewNamespace, (*cluster.State).SetNamespace), (*cluster.State).DeleteNamespace),
+			"a namespaceLabelSelector protects every pod",
+		},
+		{
+			newSource(cluster.KindClaim, &v1.PersistentVolumeClaim{}, core.PersistentVolumeClaims(all),
+				record(cluster.NewClaim, (*cluster.State).SetClaim), (*cluster.State).DeleteClaim),
+			"protectedStorageClasses protects every claim",
+		},
+		ownerSource(w, cluster.KindDeployment, &appsv1.Deployment{}, apps.Deployments(all)),
+		ownerSource(w, cluster.KindReplicaSet, &appsv1.ReplicaSet{}, apps.ReplicaSets(all)),
+		ownerSource(w, cluster.KindStatefulSet, &appsv1.StatefulSet{}, apps.StatefulSets(all)),
+		ownerSource(w, cluster.KindDaemonSet, &appsv1.DaemonSet{}, apps.DaemonSets(all)),
+		ownerSource(w, cluster.KindReplicationController, &v1.ReplicationController{}, core.ReplicationControllers(all)),
+		ownerSource(w, cluster.KindJob, &batchv1.Job{}, batch.Jobs(all)),
+		ownerSource(w, cluster.KindCronJob, &batchv1.CronJob{}, batch.CronJobs(all)),
+	}
+}
+
+func (w *Watchers) trimPod(object *v1.Pod) update {
+	pod := cluster.NewPod(object)
+	return func(state *cluster.State, since time.Time) {
+		w.followOwner(state, pod.Controller)
+		state.SetPod(pod, since)
+	}
+}
+
+func ownerSource[List runtime.Object](w *Watchers, kind cluster.Kind, example runtime.Object, client resource[List]) optionalSource {
+	remove := func(state *cluster.State, key string) { state.DeleteOwner(cluster.NewRef(kind, key)) }
+	trim := func(object runtime.Object) update {
+		named := object.(metav1.Object)
+		owner := cluster.NewOwner(kind, named)
+		if owner == nil {
+			key := cluster.Key(named.GetNamespace(), named.GetName())
+			return func(state *cluster.State, _ time.Time) { remove(state, key) }
+		}
+		return func(state *cluster.State, _ time.Time) {
+			w.followOwner(state, owner.Parent)
+			state.SetOwner(owner)
+		}
+	}
+	return optionalSource{newSource(kind, example, client, trim, remove), ownersUnknown}
+}
