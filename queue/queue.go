@@ -97,7 +97,7 @@ func (q *Queue) at(t time.Time, fire func()) clock.Timer {
 // added again from then on comes round again. ok is false after ShutDown.
 func (q *Queue) Next() (key rule.Key, added time.Time, ok bool) {
 	it, shutDown := q.work.Get()
-	if shutDown || q.work.ShuttingDown() {
+	if shutDown {
 		return rule.Key{}, time.Time{}, false
 	}
 	q.mu.Lock()

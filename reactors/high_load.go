@@ -28,25 +28,13 @@ func (r *highLoad) React(view *rule.View, subject rule.Subject) iter.Seq[rule.Pr
 		if l.gauge == nil || !view.InScope(l.node) || !l.due() {
 			return
 		}
-		wakers := []rule.Waker{{Kinds: cluster.LoadPolled, ID: view.RuleID}, {Kinds: cluster.MoveCancelled | cluster.MovePlaced}}
-		cause := l.cause()
-		if wait := l.hold(); wait != nil {
-			yield(rule.Proposal{Cause: cause, Wait: wait, Wakers: wakers})
+		if l.hold() == nil && !l.shed(yield) {
 			return
 		}
-		for _, pod := range candidates(view, subject, &r.Selection, l.largestFirst) {
-			shift := l.shift(pod)
-			if pod.Finished() || !l.relieves(shift) {
-				continue
-			}
-			proposal := rule.Proposal{
-				Pod: pod, Cause: cause, Wakers: wakers, Optional: true, Shift: shift, Helps: l.absorbs(shift),
-				Consent: rule.Consent{RequireOptIn: r.RequireOptIn, RequireMajorityReady: r.RequireMajorityReady},
-			}
-			if !yield(proposal) {
-				return
-			}
-		}
+		// The node itself stays parked, and so is looked at again after each poll.
+		wait := cmp.Or(l.hold(), rule.Blocked(rule.NoVictim, "no more of its pods can move"))
+		wait.Until(cluster.LoadPolled, view.RuleID).UntilAny(cluster.AnyNodeChange|cluster.MoveCancelled|cluster.MovePlaced, nil)
+		yield(rule.Proposal{Cause: l.cause(), Wait: wait})
 	}
 }
 
@@ -58,6 +46,24 @@ type relief struct {
 	node  *cluster.Node
 }
 
+// shed proposes pods until the node should be under its target. It reports
+// false if yield does.
+func (l *relief) shed(yield func(rule.Proposal) bool) bool {
+	for _, pod := range candidates(l.view, rule.Subject{Node: l.node.Name}, &l.Selection, l.largestFirst) {
+		shift := l.shift(pod)
+		if pod.Finished() || !l.relieves(shift) {
+			continue
+		}
+		if !yield(rule.Proposal{
+			Pod: pod, Cause: l.cause(), Optional: true, Shift: shift, Helps: l.absorbs(shift),
+			Consent: rule.Consent{RequireOptIn: l.RequireOptIn, RequireMajorityReady: l.RequireMajorityReady},
+		}) {
+			return false
+		}
+	}
+	return true
+}
+
 // reading returns a node's load, or nil when that is unknown.
 func (l *relief) reading(node *cluster.Node) []float64 {
 	return l.gauge.Readings[node.Name].Values
@@ -67,10 +73,8 @@ func (l *relief) batch() []*cluster.Move { return l.gauge.Departures[l.node.Name
 
 func (l *relief) hotPolls() int { return l.gauge.Readings[l.node.Name].HotPolls }
 
-// due reports whether the node is hot, or is part of the way through a batch.
-func (l *relief) due() bool {
-	return l.hotPolls() > 0 || l.batch() != nil && l.reading(l.node) != nil && l.unfinished()
-}
+// due reports whether the node is hot, or has yet to show a batch that left it.
+func (l *relief) due() bool { return l.hotPolls() > 0 || l.batch() != nil }
 
 // trigger is the load that set off the batch.
 func (l *relief) trigger() []float64 {
@@ -137,10 +141,10 @@ func (l *relief) hold() *rule.Block {
 	switch {
 	case l.batch() == nil && l.hotPolls() < l.SustainedPolls:
 		return rule.Blocked(rule.Measuring, "the load has lasted %d of %d polls", l.hotPolls(), l.SustainedPolls)
-	case !l.unfinished():
+	case l.reading(l.node) == nil || !l.unfinished():
 		return rule.Blocked(rule.Cooldown, "%d pods have left, and the readings get %v to show it", len(l.batch()), l.Cooldown.Duration)
 	case !l.view.HasNodes(int(l.MinNodes)):
-		return rule.Blocked(rule.TooFewNodes, "fewer than %d nodes are Ready", l.MinNodes).UntilAny(cluster.NodeScopeChanged, nil)
+		return rule.Blocked(rule.TooFewNodes, "fewer than %d nodes are Ready", l.MinNodes)
 	}
 	cool := 0
 	for _, node := range l.view.Nodes() {
@@ -149,8 +153,7 @@ func (l *relief) hold() *rule.Block {
 		}
 	}
 	if cool < int(l.MinNodesBelowTarget) {
-		return rule.Blocked(rule.TooFewNodes, "%d nodes are known to be below the target, and %d must be", cool, l.MinNodesBelowTarget).
-			UntilAny(cluster.AnyNodeChange, nil)
+		return rule.Blocked(rule.TooFewNodes, "%d nodes are known to be below the target, and %d must be", cool, l.MinNodesBelowTarget)
 	}
 	return nil
 }

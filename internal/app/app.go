@@ -63,6 +63,7 @@ func (a *app) run(ctx context.Context) (err error) {
 	a.reporter = &telemetry.Reporter{Log: a.log, Metrics: a.metrics, FailureEvents: a.policy.FailureEvents, Clock: a.clock}
 	config := engine.Config{
 		Policy: a.policy, Window: limitWindow(a.Options, a.policy, a.log), Self: ownPod(), Reporter: a.reporter, Clock: a.clock,
+		DryRun: a.DryRun,
 	}
 	if !a.DryRun {
 		config.Evictor = &evict.Client{Core: a.clients.kube.CoreV1(), Clock: a.clock, GracePeriodSeconds: a.policy.GracePeriodSeconds}

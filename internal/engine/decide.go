@@ -77,7 +77,7 @@ func (e *Engine) attempt(r *activeRule, key rule.Key, proposal *rule.Proposal, w
 		why.Since = since
 	}
 	move.Why = why
-	if e.evictor == nil {
+	if e.dryRun {
 		e.state.Rehearse(move, r.view.Now.Add(rehearsalLife))
 		e.reporter.Evicted(move)
 		return nil
@@ -97,7 +97,6 @@ func (e *Engine) attempt(r *activeRule, key rule.Key, proposal *rule.Proposal, w
 }
 
 func (r *activeRule) parked(key rule.Key, proposal *rule.Proposal, why cluster.Why, block *rule.Block) rule.Parked {
-	block.Wakers = append(block.Wakers, proposal.Wakers...)
 	block.UntilTime(proposal.Expires)
 	if pod := proposal.Pod; pod != nil {
 		block.Until(cluster.AnyPodChange, pod.Key)

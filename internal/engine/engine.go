@@ -41,7 +41,8 @@ type Config struct {
 	Window time.Duration
 	// Self is the key of Reflex's own pod, if it runs in one.
 	Self string
-	// Evictor is nil for a dry run.
+	// DryRun rehearses each move instead of asking the Evictor.
+	DryRun   bool
 	Evictor  Evictor
 	Reporter Reporter
 	Clock    clock.WithDelayedExecution
@@ -50,6 +51,7 @@ type Config struct {
 // Engine keeps the state current from its creation, and acts on it during Run.
 type Engine struct {
 	clock    clock.Clock
+	dryRun   bool
 	evictor  Evictor
 	reporter Reporter
 	rules    []*activeRule
@@ -85,6 +87,7 @@ type activeRule struct {
 func New(config Config) *Engine {
 	e := &Engine{
 		clock:    config.Clock,
+		dryRun:   config.DryRun,
 		evictor:  config.Evictor,
 		reporter: config.Reporter,
 		queue:    queue.New(config.Clock),

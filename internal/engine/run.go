@@ -41,16 +41,24 @@ func (e *Engine) Run(ctx context.Context) {
 			}
 			continue
 		}
-		if key, queued, ok := e.queue.Next(); ok && ctx.Err() == nil {
-			e.decide(key, queued)
-			e.queue.Done()
-			signal(e.progress)
-		}
+		e.next(ctx)
 	}
 
 	e.Update(func(*cluster.State) { e.acting = false })
 	defer time.AfterFunc(drainTime, abandon).Stop()
 	requests.Wait()
+}
+
+// next waits for a key and decides it. It reports false once ctx has ended.
+func (e *Engine) next(ctx context.Context) bool {
+	key, queued, ok := e.queue.Next()
+	if !ok || ctx.Err() != nil {
+		return false
+	}
+	e.decide(key, queued)
+	e.queue.Done()
+	signal(e.progress)
+	return true
 }
 
 func signal(c chan<- struct{}) {

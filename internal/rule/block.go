@@ -30,6 +30,7 @@ const (
 	AwaitingCapacity Reason = "AwaitingCapacity"
 	Measuring        Reason = "Measuring"
 	Cooldown         Reason = "Cooldown"
+	NoVictim         Reason = "NoVictim"
 	Throttled        Reason = "Throttled"
 	Refused          Reason = "Refused"
 )
@@ -37,7 +38,7 @@ const (
 // Reasons lists every Reason.
 var Reasons = []Reason{
 	Protected, OptedOut, NotOptedIn, Pinned, TooYoung, TooFewReplicas, TooFewReady, TooFewNodes, Settling, Syncing,
-	Paced, Rollout, DisruptionBudget, Limit, NoRoom, AwaitingCapacity, Measuring, Cooldown, Throttled, Refused,
+	Paced, Rollout, DisruptionBudget, Limit, NoRoom, AwaitingCapacity, Measuring, Cooldown, NoVictim, Throttled, Refused,
 }
 
 // Block says why a move cannot go now, and what would make it worth deciding

@@ -110,9 +110,6 @@ type Proposal struct {
 	Cause string
 	// Wait is the reactor's own reason not to move yet.
 	Wait *Block
-	// Wakers are the changes, beyond the guard's own, after which a blocked
-	// proposal could come out differently.
-	Wakers []Waker
 	// Expires is when the cause lapses by itself, if it does.
 	Expires time.Time
 

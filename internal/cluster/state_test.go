@@ -1,0 +1,118 @@
+package cluster_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	clocktesting "k8s.io/utils/clock/testing"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+	. "github.com/reflex-descheduler/reflex/internal/testing/build"
+)
+
+func newState(objects ...runtime.Object) *cluster.State {
+	state := cluster.NewState(clocktesting.NewFakeClock(Epoch), time.Hour)
+	for _, object := range objects {
+		Store(state, object, Epoch)
+	}
+	state.TakeChanges()
+	return state
+}
+
+func TestChangesAreNamed(t *testing.T) {
+	heartbeat := func(node *v1.Node) { node.Status.Conditions[0].LastHeartbeatTime = metav1.NewTime(Epoch) }
+	recreated := func(pod *v1.Pod) { pod.UID = "another" }
+	for name, tc := range map[string]struct {
+		update runtime.Object
+		want   cluster.ChangeKind
+	}{
+		"heartbeat":           {Node("a", heartbeat), 0},
+		"taint":               {Node("a", Taint("retire")), cluster.NodeTaintsChanged},
+		"label":               {Node("a", NodeLabels("disk=ssd")), cluster.NodeLabelsChanged},
+		"cordon":              {Node("a", Cordoned), cluster.NodeTaintsChanged | cluster.NodeCapacityChanged},
+		"readiness":           {Node("a", NodeNotReady), cluster.NodeReadinessChanged},
+		"allocatable":         {Node("a", Allocatable("example.com/gpu=1")), cluster.NodeCapacityChanged},
+		"unread annotation":   {Pod("web", "a", Annotated("note", "x")), 0},
+		"restart":             {Pod("web", "a", Restarts(1)), cluster.PodRestarted},
+		"finished":            {Pod("web", "a", Phase(v1.PodSucceeded)), cluster.PodChanged | cluster.RoomFreed | cluster.WorkloadChanged},
+		"recreated":           {Pod("web", "a", recreated), cluster.PodRemoved | cluster.PodAdded | cluster.RoomFreed | cluster.WorkloadChanged},
+		"Deployment's status": {Deployment("web", 1), 0},
+		"scaled":              {Deployment("web", 2), cluster.WorkloadChanged},
+	} {
+		t.Run(name, func(t *testing.T) {
+			state := newState(Node("a"), Pod("web", "a"), Deployment("web", 1))
+			Store(state, tc.update, Epoch)
+			var got cluster.ChangeKind
+			for _, change := range state.TakeChanges() {
+				got |= change.Kind
+			}
+			if got != tc.want {
+				t.Errorf("got kinds %b, want %b", got, tc.want)
+			}
+		})
+	}
+}
+
+func TestReplicasShareTheirRecords(t *testing.T) {
+	daemon := func(node string) *cluster.Pod {
+		return cluster.NewPod(Pod("agent-"+node, node, Of("agent"), Annotated("cni.example/ip", node), func(pod *v1.Pod) {
+			pod.Spec.Volumes = []v1.Volume{{Name: "token-" + node}}
+			pod.Spec.Affinity = &v1.Affinity{NodeAffinity: &v1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: &v1.NodeSelector{
+				NodeSelectorTerms: []v1.NodeSelectorTerm{{MatchFields: []v1.NodeSelectorRequirement{
+					{Key: "metadata.name", Operator: v1.NodeSelectorOpIn, Values: []string{node}},
+				}}},
+			}}}
+		}))
+	}
+	a, b := daemon("a"), daemon("b")
+	if a.Identity != b.Identity || a.Template != b.Template {
+		t.Error("two replicas have records of their own")
+	}
+	if a.NamedNode != "a" || b.NamedNode != "b" {
+		t.Errorf("the named nodes are %q and %q", a.NamedNode, b.NamedNode)
+	}
+}
+
+func TestAPodMayArriveBeforeItsNodeAndOutliveIt(t *testing.T) {
+	state := newState(Pod("web", "a"))
+	if state.Node("a") != nil || len(state.Nodes()) != 0 {
+		t.Fatal("a pod has made a node")
+	}
+	Store(state, Node("a"), Epoch)
+	Remove(state, Node("a"))
+	Store(state, Node("a"), Epoch)
+	if got := state.Node("a").Requested.CPU; got != 100 {
+		t.Errorf("the node has %dm requested, want 100m", got)
+	}
+}
+
+func TestCancelUndoesAssume(t *testing.T) {
+	state := newState(Node("a"), Node("b"), Budget("web", 1), Pod("web", "a", Requests("cpu=1,example.com/gpu=1")))
+	pod := state.Pod("default/web")
+	type snapshot struct {
+		OnA, OnB         cluster.Resources
+		Leaving          bool
+		Slots, Allowance int
+	}
+	take := func() snapshot {
+		onB := state.Node("b").Requested
+		onB.Extended = nil
+		return snapshot{state.Node("a").Requested, onB, pod.Leaving(), state.Workload(pod).Moving(true), state.Allowance(state.Budgets(pod)[0])}
+	}
+	before := take()
+
+	move := &cluster.Move{Victim: pod, To: "b", Replaced: true, Budget: "default/web"}
+	state.Assume(move)
+	// The victim keeps its room until it is deleted.
+	if diff := cmp.Diff(snapshot{before.OnA, cluster.Resources{CPU: 1000}, true, 1, 0}, take()); diff != "" {
+		t.Errorf("after Assume (-want +got):\n%s", diff)
+	}
+	state.Cancel(move)
+	if diff := cmp.Diff(before, take()); diff != "" {
+		t.Errorf("after Cancel (-want +got):\n%s", diff)
+	}
+}

@@ -1,0 +1,181 @@
+package engine_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+	. "github.com/reflex-descheduler/reflex/internal/testing/build"
+)
+
+// The names are few, so that random events keep running into each other.
+var (
+	nodeNames = []string{"n0", "n1", "n2", "n3"}
+	appNames  = []string{"web", "db", "queue", "cache"}
+)
+
+// randomPolicy enables every rule. A new rule or blocker is added here, and
+// what it reads is added to the events below.
+func randomPolicy(random *rand.Rand) string {
+	args := func(chance float64, choices ...string) string {
+		return strings.Join(some(random, chance, choices...), ", ")
+	}
+	return fmt.Sprintf(`apiVersion: descheduler/v1alpha2
+%s
+profiles:
+- pluginConfig:
+  - {name: DefaultEvictor, args: {nodeFit: %t, %s}}
+  - {name: RemovePodsViolatingNodeTaints, args: {%s}}
+  - {name: RemovePodsViolatingNodeAffinity, args: {nodeAffinityType: [requiredDuringSchedulingIgnoredDuringExecution], %s}}
+  - {name: RemovePodsHavingTooManyRestarts, args: {podRestartThreshold: 3, %s}}
+  - {name: ReduceHighLoadNode, args: {minNodes: 3, minNodesBelowTarget: 1, cooldown: 1m, %s}}
+  plugins:
+    deschedule: {enabled: [RemovePodsViolatingNodeTaints, RemovePodsViolatingNodeAffinity, RemovePodsHavingTooManyRestarts]}
+    balance: {enabled: [ReduceHighLoadNode]}
+`,
+		strings.Join(some(random, 0.15, "maxNoOfPodsToEvictTotal: 3", "maxNoOfPodsToEvictPerNode: 1", "maxNoOfPodsToEvictPerNamespace: 2", "nodeSelector: '!excluded'"), "\n"),
+		random.IntN(2) == 0,
+		args(0.12, "minReplicas: 2", "minPodAge: 2m", "requireOptIn: true", "requireMajorityReady: true", "ignorePodsWithoutPDB: true",
+			"evictDaemonSetPods: true", "nodeSelector: disk=ssd", "namespaceLabelSelector: {matchLabels: {env: dev}}",
+			"ignorePvcPods: true, podProtections: {config: {PodsWithPVC: {protectedStorageClasses: [{name: fast}]}}}"),
+		args(0.4, "settleTime: 30s", "includePreferNoSchedule: true"),
+		args(0.4, "settleTime: 30s"),
+		args(0.5, "window: 2m", "states: [Running]"),
+		args(0.7, "sustainedPolls: 1", "requireOptIn: false", "requireMajorityReady: false"),
+	)
+}
+
+// events are what can happen next, the common ones listed more than once.
+var events = []func(*world){
+	(*world).changeNode, (*world).changeNode, (*world).createPod, (*world).createPod, (*world).changePod, (*world).changePod,
+	(*world).advancePod, (*world).advancePod, (*world).replacePod, (*world).changeOther, (*world).changeOther, (*world).deleteAnything,
+	(*world).pollLoad, (*world).passTime, (*world).changeSource,
+	(*world).deliverSome, (*world).deliverSome, (*world).deliverSome, (*world).decideSome, (*world).decideSome, (*world).answerOne,
+}
+
+func (w *world) changeNode() {
+	options := some(w.Rand, 0.35, Taint("retire"), Taint("avoid:PreferNoSchedule"), NodeLabels("disk=ssd"), Allocatable("cpu=2"))
+	options = append(options, some(w.Rand, 0.06, Cordoned, NodeNotReady, NodeLabels("excluded=yes"), NodeLabels("type=virtual-kubelet"),
+		Taint("DeletionCandidateOfClusterAutoscaler:PreferNoSchedule"), Allocatable("pods=2"))...)
+	w.put(Node(pick(w.Rand, nodeNames...), options...))
+}
+
+func (w *world) createPod() {
+	options := append(some(w.Rand, 0.3, Requests("cpu=1500m"), Selecting("disk=ssd"), Tolerating("retire"), Priority(1), Annotated(cluster.EvictableAnnotation, "true")),
+		some(w.Rand, 0.06, NotReady, Claiming("data"), Bare, OwnedBy("apps/v1", "DaemonSet", "agent"), OwnedBy("batch/v1", "Job", "train"),
+			OfRevision("web", "r2"), Annotated(cluster.DoNotDisruptAnnotation, "24h2m"), Annotated(cluster.EvictAnnotation, "true"))...)
+	// A name in use makes this a pod recreated between two looks.
+	pod := Pod(fmt.Sprint("p", w.IntN(30)), pick(w.Rand, nodeNames...), append([]PodOption{Of(pick(w.Rand, appNames...))}, options...)...)
+	pod.CreationTimestamp = metav1.NewTime(w.Clock.Now())
+	w.create(pod)
+}
+
+func (w *world) editPod(edit PodOption) {
+	if pods := all[*v1.Pod](w); len(pods) > 0 {
+		pod := pick(w.Rand, pods...).DeepCopy()
+		edit(pod)
+		w.put(pod)
+	}
+}
+
+func (w *world) changePod() {
+	restart := func(pod *v1.Pod) { pod.Status.ContainerStatuses[0].RestartCount += 2 }
+	w.editPod(pick(w.Rand, restart, restart, restart, NotReady, Phase(v1.PodFailed), Tolerating("retire"), Of(pick(w.Rand, appNames...)),
+		Requests("cpu=500m"), Annotated(cluster.EvictableAnnotation, pick(w.Rand, "true", "false"))))
+}
+
+// advancePod plays the scheduler, which may pick any node, and the kubelet.
+func (w *world) advancePod() {
+	for _, pod := range some(w.Rand, 0.4, all[*v1.Pod](w)...) {
+		pod = pod.DeepCopy()
+		switch {
+		case pod.DeletionTimestamp != nil:
+			w.drop(pod)
+			continue
+		case pod.Spec.NodeName == "":
+			pod.Spec.NodeName = pick(w.Rand, nodeNames...)
+		case pod.Status.Phase != v1.PodFailed:
+			pod.Status.Phase, pod.Status.Conditions[0].Status = v1.PodRunning, v1.ConditionTrue
+		}
+		w.put(pod)
+	}
+}
+
+func (w *world) replacePod() {
+	if len(w.owed) == 0 {
+		return
+	}
+	pod := w.owed[0].DeepCopy()
+	w.owed = w.owed[1:]
+	pod.Name, pod.Spec.NodeName, pod.DeletionTimestamp = fmt.Sprint("new", w.uids), "", nil
+	Phase(v1.PodPending)(pod)
+	Restarts(0)(pod)
+	w.create(pod)
+}
+
+func (w *world) changeOther() {
+	app := pick(w.Rand, appNames...)
+	deployment := Deployment(app, w.Int32N(5), cluster.EvictableAnnotation, pick(w.Rand, "true", "true", "", "false"))
+	deployment.Spec.Template.Spec.NodeName = pick(w.Rand, "", "", "", "", "n0")
+	overlapping := Budget(app, 1)
+	overlapping.Name = "overlapping"
+	w.put(pick[runtime.Object](w.Rand, deployment, deployment, Budget(app, w.Int32N(2)), Budget(app, w.Int32N(2)), overlapping,
+		&v1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: Namespace, Labels: Labels(pick(w.Rand, "env=dev", "env=dev", "env=prod"))}},
+		&v1.PersistentVolumeClaim{
+			ObjectMeta: metav1.ObjectMeta{Namespace: Namespace, Name: "data"},
+			Spec:       v1.PersistentVolumeClaimSpec{StorageClassName: new(pick(w.Rand, "fast", "slow"))},
+		}))
+}
+
+func (w *world) changeSource() {
+	kind := pick(w.Rand, cluster.KindDeployment, cluster.KindBudget)
+	availability := pick(w.Rand, cluster.Synced, cluster.Synced, cluster.Synced, cluster.Unavailable, cluster.Syncing)
+	w.Update(func(state *cluster.State) {
+		if state.Source(kind) != cluster.Synced { // a kind that has synced stays so
+			state.SetSource(kind, availability)
+		}
+	})
+}
+
+func (w *world) deleteAnything() {
+	if objects := all[runtime.Object](w); len(objects) > 0 {
+		w.drop(pick(w.Rand, objects...))
+	}
+}
+
+func (w *world) pollLoad() {
+	readings := map[string][]float64{}
+	for _, node := range some(w.Rand, 0.9, "n0", "n1", "n2", "n3") {
+		readings[node] = []float64{pick(w.Rand, 5.0, 5, 30, 70, 90, 90), 10}
+	}
+	w.Poll(readings)
+}
+
+func (w *world) passTime() {
+	w.Clock.Step(pick(w.Rand, time.Second, 20*time.Second, 70*time.Second, 4*time.Minute))
+}
+
+func (w *world) deliverSome() {
+	if kinds := w.kinds(); len(kinds) > 0 {
+		kind := pick(w.Rand, kinds...)
+		w.deliver(kind, w.IntN(len(w.backlog[kind])+1), w.IntN(5) == 0)
+	}
+}
+
+func (w *world) decideSome() {
+	for range w.IntN(20) {
+		w.Step()
+	}
+}
+
+func (w *world) answerOne() {
+	if requests := w.Requests(); len(requests) > 0 {
+		w.answer(pick(w.Rand, requests...))
+	}
+}

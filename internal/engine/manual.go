@@ -1,0 +1,51 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"github.com/reflex-descheduler/reflex/internal/evict"
+	"github.com/reflex-descheduler/reflex/internal/rule"
+)
+
+// Manual drives an engine a step at a time on the caller's goroutine, in place
+// of Run. The caller plays the API server, so every order of events can be
+// tried and repeated.
+type Manual struct {
+	*Engine
+	unanswered []*eviction
+}
+
+// Manually makes the engine start acting.
+func (e *Engine) Manually() *Manual {
+	m := &Manual{Engine: e}
+	e.send = func(sent *eviction) { m.unanswered = append(m.unanswered, sent) }
+	m.Sweep()
+	return m
+}
+
+// Sweep queues a look at everything, as on start.
+func (m *Manual) Sweep() { m.begin() }
+
+// Step decides one key, and reports false if none was waiting.
+func (m *Manual) Step() bool { return !m.queue.Idle() && m.next(context.Background()) }
+
+// Requests returns the evictions that await an Answer, oldest first.
+func (m *Manual) Requests() []evict.Request {
+	var requests []evict.Request
+	for _, sent := range m.unanswered {
+		requests = append(requests, sent.request)
+	}
+	return requests
+}
+
+// Answer replies to one of Requests.
+func (m *Manual) Answer(request evict.Request, reply evict.Reply) {
+	i := slices.IndexFunc(m.unanswered, func(sent *eviction) bool { return sent.request == request })
+	sent := m.unanswered[i]
+	m.unanswered = slices.Delete(m.unanswered, i, i+1)
+	m.finish(sent, reply)
+}
+
+// Parked returns the blocked moves.
+func (m *Manual) Parked() []rule.Parked { return m.queue.Parked() }

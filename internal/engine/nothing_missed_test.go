@@ -1,0 +1,117 @@
+package engine_test
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/reflex-descheduler/reflex/internal/rule"
+	"github.com/reflex-descheduler/reflex/internal/testing/sim"
+	"github.com/reflex-descheduler/reflex/reactors"
+)
+
+var seeds = flag.Uint64("seeds", 150, "how many random histories the property tests try")
+
+// Once events stop, evaluating everything from scratch finds nothing that the
+// reactive path has not already done or parked.
+func TestNothingIsMissed(t *testing.T) {
+	seen := sets.New[string]()
+	for seed := range *seeds {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			random := rand.New(rand.NewPCG(seed, 0))
+			policy := randomPolicy(random)
+			w := newWorld(t, random, policy, some(random, 0.1, sim.Option(sim.DryRun))...)
+			for range 8 {
+				w.changeNode()
+				w.createPod()
+			}
+			for range 400 {
+				pick(random, events...)(w)
+				if random.IntN(4) == 0 {
+					w.rest()
+					w.checkSweepFindsNothing()
+					for _, parked := range w.Parked() {
+						seen.Insert(string(parked.Block.Reason))
+					}
+				}
+			}
+			w.rest()
+			w.checkFreshStartFindsNothing(policy)
+			for _, move := range w.Moves {
+				seen.Insert(move.Why.Strategy)
+			}
+		})
+	}
+	checkCoverage(t, seen)
+}
+
+// checkCoverage keeps the property from passing for want of cases.
+func checkCoverage(t *testing.T, seen sets.Set[string]) {
+	for _, reason := range rule.Reasons {
+		if !seen.Has(string(reason)) {
+			t.Errorf("no history has a move blocked by %s", reason)
+		}
+	}
+	for _, plugin := range reactors.Plugins() {
+		if !seen.Has(plugin.Name) {
+			t.Errorf("no history has a move by %s", plugin.Name)
+		}
+	}
+}
+
+func (w *world) parkedMoves() sets.Set[string] {
+	moves := sets.New[string]()
+	for _, parked := range w.Parked() {
+		subject := parked.Retry.Node
+		if parked.Pod != nil {
+			subject = parked.Pod.Key
+		}
+		moves.Insert(parked.Why.Strategy + " " + subject)
+	}
+	return moves
+}
+
+// checkSweepFindsNothing catches a change that queued no key, and a blocked move
+// that was not woken.
+func (w *world) checkSweepFindsNothing() {
+	moves, parked, reasons := len(w.Moves), w.parkedMoves(), w.Details()
+	w.Sweep()
+	w.Decide()
+	if len(w.Requests()) > 0 || len(w.Moves) > moves {
+		w.t.Fatalf("a sweep evicts %v and rehearses %d; blocked before it: %v", w.Requests(), len(w.Moves)-moves, reasons)
+	}
+	if after := w.parkedMoves(); !after.Equal(parked) {
+		w.t.Fatalf("a sweep parks %v and unparks %v; blocked before it: %v", sets.List(after.Difference(parked)), sets.List(parked.Difference(after)), reasons)
+	}
+}
+
+// checkFreshStartFindsNothing catches a state that has drifted from the truth.
+func (w *world) checkFreshStartFindsNothing(policy string) {
+	fresh := sim.New(w.t, policy, sim.DryRun)
+	fresh.Clock.SetTime(w.Clock.Now())
+	fresh.List(all[runtime.Object](w)...)
+	fresh.Decide()
+
+	found, handled := handledPods(fresh), handledPods(w.Sim)
+	if missed := found.Difference(handled); missed.Len() > 0 {
+		w.t.Fatalf("a fresh start finds the pods with UIDs %v", sets.List(missed))
+	}
+}
+
+func handledPods(s *sim.Sim) sets.Set[types.UID] {
+	pods := sets.New[types.UID]()
+	for _, move := range s.Moves {
+		pods.Insert(move.Victim.UID)
+	}
+	for _, parked := range s.Parked() {
+		if parked.Pod != nil {
+			pods.Insert(parked.Pod.UID)
+		}
+	}
+	return pods
+}

@@ -1,0 +1,212 @@
+// Package sim runs the real engine, rules and guard on a fake clock, with the
+// test playing the cluster. What depends on a real server is tested in e2e.
+package sim
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	clocktesting "k8s.io/utils/clock/testing"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/engine"
+	"github.com/reflex-descheduler/reflex/internal/evict"
+	"github.com/reflex-descheduler/reflex/internal/policy"
+	"github.com/reflex-descheduler/reflex/internal/rule"
+	"github.com/reflex-descheduler/reflex/internal/testing/build"
+	"github.com/reflex-descheduler/reflex/reactors"
+)
+
+// T is what the package needs of *testing.T and *rapid.T.
+type T interface {
+	Helper()
+	Fatalf(format string, args ...any)
+}
+
+// Window is the sliding window of the limits.
+const Window = 5 * time.Minute
+
+// Policy returns a policy with one rule. The args are YAML in flow style
+// without the braces, and top holds lines for the top level.
+func Policy(plugin, args, evictorArgs string, top ...string) string {
+	point := policy.Deschedule
+	for _, known := range reactors.Plugins() {
+		if known.Name == plugin {
+			point = known.Point
+		}
+	}
+	text := fmt.Sprintf(`apiVersion: descheduler/v1alpha2
+profiles:
+- name: test
+  pluginConfig: [{name: %s, args: {%s}}, {name: DefaultEvictor, args: {%s}}]
+  plugins: {%s: {enabled: [%[1]s]}}
+`, plugin, args, evictorArgs, point)
+	for _, line := range top {
+		text += line + "\n"
+	}
+	return text
+}
+
+// Sim is an engine and its clock.
+type Sim struct {
+	*engine.Manual
+	Clock *clocktesting.FakeClock
+	// Moves are the evictions so far, real or rehearsed.
+	Moves []*cluster.Move
+
+	t T
+	// pods are the pods as last applied, by key.
+	pods map[string]*v1.Pod
+	// checked is how many of Moves ExpectEvicted has seen.
+	checked int
+}
+
+// Option changes the engine's configuration.
+type Option func(*engine.Config)
+
+// DryRun makes the engine rehearse.
+func DryRun(config *engine.Config) { config.DryRun = true }
+
+// New starts an engine with the policy on an empty cluster.
+func New(t T, policyText string, options ...Option) *Sim {
+	t.Helper()
+	p, _, err := policy.Load([]byte(policyText), policy.Options{Plugins: reactors.Plugins()})
+	if err != nil {
+		t.Fatalf("loading the policy: %v", err)
+	}
+	s := &Sim{t: t, Clock: clocktesting.NewFakeClock(build.Epoch), pods: map[string]*v1.Pod{}}
+	config := engine.Config{Policy: p, Window: Window, Reporter: reporter{s}, Clock: s.Clock}
+	for _, option := range options {
+		option(&config)
+	}
+	s.Manual = engine.New(config).Manually()
+	return s
+}
+
+type reporter struct{ *Sim }
+
+func (r reporter) Evicted(move *cluster.Move)          { r.Moves = append(r.Moves, move) }
+func (reporter) NotEvicted(*cluster.Move, evict.Reply) {}
+func (reporter) Parked(rule.Parked)                    {}
+
+// Apply delivers objects as a watch would. Nothing is decided yet.
+func (s *Sim) Apply(objects ...runtime.Object) { s.deliver(s.Clock.Now(), objects) }
+
+// List delivers objects as the first list would.
+func (s *Sim) List(objects ...runtime.Object) { s.deliver(time.Time{}, objects) }
+
+// ApplyPods is Apply for a slice of pods.
+func (s *Sim) ApplyPods(pods []*v1.Pod) {
+	for _, pod := range pods {
+		s.Apply(pod)
+	}
+}
+
+func (s *Sim) deliver(since time.Time, objects []runtime.Object) {
+	for _, object := range objects {
+		if pod, ok := object.(*v1.Pod); ok {
+			s.pods[cluster.Key(pod.Namespace, pod.Name)] = pod
+		}
+		s.Update(func(state *cluster.State) { build.Store(state, object, since) })
+	}
+}
+
+// Delete delivers the deletion of objects.
+func (s *Sim) Delete(objects ...runtime.Object) {
+	for _, object := range objects {
+		s.Update(func(state *cluster.State) { build.Remove(state, object) })
+	}
+}
+
+// Decide empties the queue, leaving eviction requests unanswered.
+func (s *Sim) Decide() {
+	s.t.Helper()
+	const mostSteps = 100_000
+	for range mostSteps {
+		if !s.Step() {
+			return
+		}
+	}
+	s.t.Fatalf("the queue never empties")
+}
+
+// Settle runs until the engine rests. Every eviction is accepted, and its pod
+// shows as terminating.
+func (s *Sim) Settle() {
+	s.t.Helper()
+	for s.Decide(); len(s.Requests()) > 0; s.Decide() {
+		for _, request := range s.Requests() {
+			s.Answer(request, evict.Reply{Outcome: evict.Evicted})
+			pod := s.pods[cluster.Key(request.Namespace, request.Name)].DeepCopy()
+			build.Terminating(pod)
+			s.Apply(pod)
+		}
+	}
+}
+
+// ExpectEvicted settles, and checks which pods went since the last check.
+func (s *Sim) ExpectEvicted(want ...string) {
+	s.t.Helper()
+	s.Settle()
+	var got []string
+	for _, move := range s.Moves[s.checked:] {
+		got = append(got, move.Victim.Name())
+	}
+	s.checked = len(s.Moves)
+	if !slices.Equal(got, want) {
+		s.t.Fatalf("evicted %q, want %q; blocked: %v", got, want, s.Details())
+	}
+}
+
+// Blocked maps the name of each blocked pod, or node, to the reason.
+type Blocked map[string]rule.Reason
+
+// ExpectBlocked checks everything that is parked.
+func (s *Sim) ExpectBlocked(want Blocked) {
+	s.t.Helper()
+	got := Blocked{}
+	for _, parked := range s.Parked() {
+		got[subject(parked)] = parked.Block.Reason
+	}
+	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
+		s.t.Fatalf("blocked (-want +got):\n%s%v", diff, s.Details())
+	}
+}
+
+// Details maps the name of each blocked pod, or node, to the explanation.
+func (s *Sim) Details() map[string]string {
+	details := map[string]string{}
+	for _, parked := range s.Parked() {
+		details[subject(parked)] = parked.Block.Detail
+	}
+	return details
+}
+
+func subject(parked rule.Parked) string {
+	if parked.Pod == nil {
+		return parked.Retry.Node
+	}
+	return parked.Pod.Name()
+}
+
+// Poll delivers a poll of the policy's first gauge, with samples taken now. A
+// node that is left out is unknown.
+func (s *Sim) Poll(values map[string][]float64) {
+	gauge := s.Gauges()[0]
+	readings := map[string]cluster.Reading{}
+	for node, row := range values {
+		reading := cluster.Reading{Values: row, SampledAt: s.Clock.Now()}
+		for i, value := range row {
+			if value > gauge.Metrics[i].Threshold {
+				reading.HotPolls = 1
+			}
+		}
+		readings[node] = reading
+	}
+	s.Update(func(state *cluster.State) { state.SetLoad(gauge.Name, readings) })
+}

@@ -1,0 +1,119 @@
+package queue
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	clocktesting "k8s.io/utils/clock/testing"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/rule"
+	"github.com/reflex-descheduler/reflex/internal/testing/build"
+)
+
+func key(node, pod string) rule.Key { return rule.Key{Subject: rule.Subject{Node: node, Pod: pod}} }
+
+func parked(name string, block *rule.Block, options ...build.PodOption) rule.Parked {
+	pod := cluster.NewPod(build.Pod(name, "a", options...))
+	return rule.Parked{Retry: key("a", pod.Key), Pod: pod, Block: block}
+}
+
+func expectKeys(t *testing.T, q *Queue, want ...rule.Key) {
+	t.Helper()
+	var got []rule.Key
+	for !q.Idle() {
+		next, _, _ := q.Next()
+		got = append(got, next)
+		q.Done()
+	}
+	if !slices.Equal(got, want) {
+		t.Fatalf("got keys %v, want %v", got, want)
+	}
+}
+
+func TestUrgentKeysOvertakeAndRepeatsMerge(t *testing.T) {
+	clock := clocktesting.NewFakeClock(build.Epoch)
+	q := New(clock)
+	q.Add(key("slow", ""), rule.Routine)
+	q.Add(key("first", ""), rule.Urgent)
+	q.Add(key("second", ""), rule.Urgent)
+	clock.Step(time.Second)
+	q.Add(key("first", ""), rule.Urgent)
+	if urgent, routine := q.Depth(rule.Urgent), q.Depth(rule.Routine); urgent != 2 || routine != 1 {
+		t.Fatalf("depths are %d and %d, want 2 and 1", urgent, routine)
+	}
+
+	next, added, _ := q.Next()
+	if next != key("first", "") || !added.Equal(build.Epoch) {
+		t.Fatalf("got %v, added at %v", next, added)
+	}
+	q.Add(next, rule.Urgent) // during its own evaluation
+	q.Done()
+	expectKeys(t, q, key("second", ""), key("first", ""), key("slow", ""))
+}
+
+func TestAMoveIsWokenByItsCauseAlone(t *testing.T) {
+	q := New(clocktesting.NewFakeClock(build.Epoch))
+	onBudget := func() *rule.Block { return rule.Blocked(rule.DisruptionBudget, "").Until(cluster.BudgetChanged, "web") }
+	onRoom := rule.Blocked(rule.NoRoom, "").UntilAny(cluster.RoomFreed, func(c cluster.Change) bool { return c.Node == "big" })
+	q.Park(key("a", ""), []rule.Parked{parked("high", onBudget(), build.Priority(1)), parked("low", onBudget()), parked("large", onRoom)})
+
+	q.Wake(cluster.Change{Kind: cluster.BudgetChanged, ID: "db"})
+	q.Wake(cluster.Change{Kind: cluster.WorkloadChanged, ID: "web"})
+	q.Wake(cluster.Change{Kind: cluster.RoomFreed, ID: "small", Node: "small"})
+	expectKeys(t, q)
+
+	q.Wake(cluster.Change{Kind: cluster.BudgetChanged, ID: "web"})
+	expectKeys(t, q, key("a", "default/low"), key("a", "default/high"))
+	q.Wake(cluster.Change{Kind: cluster.RoomFreed, ID: "big", Node: "big"})
+	expectKeys(t, q, key("a", "default/large"))
+}
+
+func TestOnlyANewReasonIsNews(t *testing.T) {
+	q := New(clocktesting.NewFakeClock(build.Epoch))
+	move := parked("web", nil)
+	for i, tc := range []struct {
+		reason rule.Reason
+		news   int
+	}{{rule.Paced, 1}, {rule.Paced, 0}, {rule.NoRoom, 1}} {
+		move.Block, move.Why.Since = rule.Blocked(tc.reason, ""), build.Epoch.Add(time.Duration(i))
+		if news := q.Park(move.Retry, []rule.Parked{move}); len(news) != tc.news {
+			t.Errorf("parking %d gives %d news, want %d", i, len(news), tc.news)
+		}
+	}
+	if since, _ := q.ParkedSince(move.Retry, move.Pod); !since.Equal(build.Epoch) {
+		t.Errorf("parked since %v, want the first time", since)
+	}
+}
+
+func TestUnparkingLeavesNothingBehind(t *testing.T) {
+	clock := clocktesting.NewFakeClock(build.Epoch)
+	q := New(clock)
+	block := func() *rule.Block {
+		return rule.Blocked(rule.Limit, "").UntilTime(build.Epoch.Add(time.Minute)).Until(cluster.PodChanged, "x").UntilAny(cluster.NodeAdded, nil)
+	}
+	q.Park(key("a", ""), []rule.Parked{parked("one", block()), parked("two", block())})
+	if timers := clock.Waiters(); timers != 1 {
+		t.Errorf("%d timers for one deadline", timers)
+	}
+	q.Park(key("a", "default/one"), nil)
+	clock.Step(time.Minute)
+	expectKeys(t, q, key("a", "default/two"))
+
+	q.Park(key("a", ""), nil)
+	if left := len(q.lot.byNode) + len(q.lot.byID) + len(q.lot.byKinds) + len(q.lot.alarms) + clock.Waiters(); left > 0 {
+		t.Errorf("%d entries are left in %+v", left, q.lot)
+	}
+}
+
+func TestADelayReplacesTheOneBefore(t *testing.T) {
+	clock := clocktesting.NewFakeClock(build.Epoch)
+	q := New(clock)
+	q.AddAt(key("a", ""), build.Epoch.Add(time.Second))
+	q.AddAt(key("a", ""), build.Epoch.Add(time.Minute))
+	clock.Step(time.Second)
+	expectKeys(t, q)
+	clock.Step(time.Minute)
+	expectKeys(t, q, key("a", ""))
+}

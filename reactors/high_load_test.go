@@ -1,0 +1,165 @@
+package reactors_test
+
+import (
+	"fmt"
+	"maps"
+	"testing"
+	"time"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/rule"
+	. "github.com/reflex-descheduler/reflex/internal/testing/build"
+	"github.com/reflex-descheduler/reflex/internal/testing/sim"
+)
+
+type readings = map[string][]float64
+
+var optedIn = Annotated(cluster.EvictableAnnotation, "true")
+
+// loaded is a cluster of the node "hot", with ten equal pods, and four cool ones.
+type loaded struct{ *sim.Sim }
+
+func newLoaded(t *testing.T, args string, options ...PodOption) loaded {
+	s := sim.New(t, sim.Policy("ReduceHighLoadNode", args, ""))
+	s.Apply(Node("hot"), Node("c1"), Node("c2"), Node("c3"), Node("c4"))
+	for i := range 10 {
+		s.Apply(Pod(fmt.Sprint("p", i), "hot", options...))
+	}
+	return loaded{s}
+}
+
+// poll reads 10% wherever others does not say.
+func (l loaded) poll(cpu float64, others readings) {
+	all := readings{"hot": {cpu, 10}, "c1": {10, 10}, "c2": {10, 10}, "c3": {10, 10}, "c4": {10, 10}}
+	maps.Copy(all, others)
+	maps.DeleteFunc(all, func(_ string, values []float64) bool { return values == nil })
+	l.Clock.Step(15 * time.Second)
+	l.Poll(all)
+}
+
+func TestHotNodeShedsOneBatchForEachCooldown(t *testing.T) {
+	l := newLoaded(t, "", optedIn)
+	l.poll(90, nil)
+	l.ExpectEvicted()
+	l.ExpectBlocked(sim.Blocked{"hot": rule.Measuring})
+
+	l.poll(90, nil)
+	l.ExpectEvicted("p0", "p1", "p2", "p3") // 9 points each: 90 to 54
+	for range 20 {
+		l.poll(95, nil)
+		l.ExpectEvicted()
+		l.ExpectBlocked(sim.Blocked{"hot": rule.Cooldown})
+	}
+	l.poll(96, nil)
+	l.ExpectEvicted("p4", "p5", "p6") // 16 points each: 96 to 48
+}
+
+func TestLoadMustBeSustained(t *testing.T) {
+	l := newLoaded(t, "", optedIn)
+	for _, between := range []readings{{"hot": {80, 10}}, {"hot": nil}} {
+		l.poll(90, nil)
+		l.ExpectEvicted()
+		l.poll(0, between)
+		l.ExpectEvicted()
+		l.ExpectBlocked(nil)
+	}
+}
+
+func TestOnlyTheCrossedMetricIsBroughtToTarget(t *testing.T) {
+	l := newLoaded(t, "sustainedPolls: 1, metrics: [{name: cpu, target: 20}, {name: memory, target: 70}]", optedIn)
+	l.poll(0, readings{"hot": {75, 85}})
+	l.ExpectEvicted("p0", "p1")
+}
+
+func TestLowPriorityThenLargestGoFirst(t *testing.T) {
+	l := newLoaded(t, "sustainedPolls: 1", optedIn)
+	l.Apply(Pod("p8", "hot", optedIn, Requests("cpu=600m")), Pod("p9", "hot", optedIn, Priority(-1)))
+	l.poll(90, nil)
+	l.ExpectEvicted("p9", "p8")
+}
+
+func TestDestinations(t *testing.T) {
+	warm := []float64{55, 10}
+	for name, tc := range map[string]struct {
+		args   string
+		others readings
+		want   []string
+	}{
+		"too few nodes":               {"minNodes: 6", nil, nil},
+		"too few below target":        {"", readings{"c1": {60, 10}}, nil},
+		"unknown is not below":        {"", readings{"c1": nil}, nil},
+		"unknown is no destination":   {"minNodesBelowTarget: 0", readings{"c1": nil, "c2": nil, "c3": nil, "c4": nil}, nil},
+		"arrivals fill a destination": {"minNodesBelowTarget: 1", readings{"c1": warm, "c2": nil, "c3": nil, "c4": nil}, []string{"p0", "p1"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := newLoaded(t, "sustainedPolls: 1, "+tc.args, optedIn)
+			l.poll(90, tc.others)
+			l.ExpectEvicted(tc.want...)
+			if len(l.Parked()) == 0 {
+				t.Error("no reason is given for the node that stays hot")
+			}
+		})
+	}
+}
+
+func TestLoadWeighsMoreOnASmallerNode(t *testing.T) {
+	l := newLoaded(t, "sustainedPolls: 1, minNodesBelowTarget: 1", optedIn)
+	l.Apply(Node("c1", Allocatable("cpu=1")))
+	l.poll(90, readings{"c2": nil, "c3": nil, "c4": nil})
+	l.ExpectEvicted("p0") // 9 points here are 36 there
+}
+
+func TestLoadNeedsOptIn(t *testing.T) {
+	l := newLoaded(t, "sustainedPolls: 1")
+	l.poll(90, nil)
+	l.ExpectEvicted()
+	l.Apply(Deployment("p7", 1, cluster.EvictableAnnotation, "true"))
+	l.ExpectEvicted("p7")
+}
+
+func TestAPacedBatchGoesOnAndStopsAtTheTarget(t *testing.T) {
+	l := newLoaded(t, "sustainedPolls: 1", optedIn, Of("web"))
+	l.poll(90, nil)
+	for i := range 4 {
+		l.ExpectEvicted(fmt.Sprint("p", i))
+		l.poll(90, nil)
+		l.ExpectEvicted()
+		l.Apply(Pod(fmt.Sprint("new", i), "c1", Of("web")))
+	}
+	l.ExpectEvicted()
+	l.ExpectBlocked(sim.Blocked{"hot": rule.Cooldown})
+}
+
+func TestOptionalMovesSpare(t *testing.T) {
+	evict := Annotated(cluster.EvictAnnotation, "true")
+	for name, spared := range map[string]PodOption{
+		"a Job":             OwnedBy("batch/v1", "Job", "train"),
+		"do-not-disrupt":    Annotated(cluster.DoNotDisruptAnnotation, "true"),
+		"a quiet period":    Annotated(cluster.DoNotDisruptAnnotation, "48h"),
+		"not safe to evict": Annotated(cluster.SafeToEvictAnnotation, "false"),
+		"not Ready":         NotReady,
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := newLoaded(t, "sustainedPolls: 1, requireMajorityReady: false")
+			l.Apply(Pod("p0", "hot", optedIn, spared))
+			l.poll(90, nil)
+			l.ExpectEvicted()
+			l.Apply(Pod("p0", "hot", optedIn, spared, evict))
+			l.ExpectEvicted("p0")
+		})
+	}
+}
+
+func TestOptionalMovesWaitOutARollout(t *testing.T) {
+	l := newLoaded(t, "sustainedPolls: 1")
+	old := Pod("old", "c1", OfRevision("p0", "r0"))
+	l.Apply(Deployment("p0", 2, cluster.EvictableAnnotation, "true"), old)
+	l.poll(90, nil)
+	l.ExpectEvicted()
+
+	l.Delete(old) // one revision now, but a replica short
+	l.ExpectEvicted()
+
+	l.Apply(Pod("new", "c1", Of("p0")))
+	l.ExpectEvicted("p0")
+}
