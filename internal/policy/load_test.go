@@ -35,6 +35,7 @@ func TestMistakesAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                "the file is empty",
 		"- a list":                        "the file must be a mapping, not a list",
+		"profiles:\n\t- name: p":          "look for a tab",
 		"profiles: [":                     "line 1",
 		"profiles: []":                    `apiVersion: is "", but must be "descheduler/v1alpha2"`,
 		"apiVersion: v1\nkind: Pod":       `line 2: kind: is "Pod"`,
@@ -140,7 +141,7 @@ func TestOneMeaningInManySpellings(t *testing.T) {
 		"protections":   strings.Replace(plain, "evictLocalStoragePods: true", "podProtections: {defaultDisabled: [PodsWithLocalStorage]}", 1),
 		"habits":        plain + "    sort: {}\n    presort:\n    preEvictionFilter: {enabled: [DefaultEvictor]}\n    preevictionfilter: {disabled: ['*']}\n",
 		"enabled twice": strings.Replace(plain, "[RemovePods", "["+taints+", RemovePods", 1),
-		"JSON": "{\n\t\"apiVersion\": \"descheduler/v1alpha2\",\n\t\"profiles\": [{\"name\": \"p\", \"plugins\": {\"deschedule\": {\"enabled\": [\"" + taints + "\"]}},\n" +
+		"JSON": "{\n\t\"apiVersion\": \"descheduler/v1alpha2\",\n\t\"profiles\": [{\"name\": \"p\\/\\ud83d\\ude80\", \"plugins\": {\"deschedule\": {\"enabled\": [\"" + taints + "\"]}},\n" +
 			"\t\t\"pluginConfig\": [{\"name\": \"DefaultEvictor\", \"args\": {\"nodeFit\": true, \"minPodAge\": \"5m\", \"evictLocalStoragePods\": true}}]}]\n}",
 	} {
 		t.Run(name, func(t *testing.T) {

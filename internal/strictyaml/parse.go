@@ -5,9 +5,13 @@ package strictyaml
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
+	"strconv"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -37,7 +41,7 @@ func ParseAll(data []byte) ([]*yaml.Node, error) {
 	}
 	var documents []*yaml.Node
 	budget := maxNodes
-	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
+	for decoder := yaml.NewDecoder(bytes.NewReader(respellJSON(data))); ; {
 		var document yaml.Node
 		err := decoder.Decode(&document)
 		switch {
@@ -46,13 +50,35 @@ func ParseAll(data []byte) ([]*yaml.Node, error) {
 		case errors.Is(err, io.EOF):
 			return documents, nil
 		case err != nil:
-			return nil, err
+			return nil, syntaxError(err)
 		case !fits(&document, &budget):
 			return nil, errors.New("the file's aliases refer to themselves, or expand too far")
 		case !isNull(document.Content[0]):
 			documents = append(documents, document.Content[0])
 		}
 	}
+}
+
+var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+
+// respellJSON rewrites the strings of a JSON file, on the same lines, because
+// the YAML parser does not take escaped surrogate pairs.
+func respellJSON(data []byte) []byte {
+	if !json.Valid(data) {
+		return data
+	}
+	return jsonString.ReplaceAllFunc(data, func(literal []byte) []byte {
+		var text string
+		_ = json.Unmarshal(literal, &text) // the whole is valid
+		return strconv.AppendQuote(nil, text)
+	})
+}
+
+func syntaxError(err error) error {
+	if strings.Contains(err.Error(), "cannot start any token") {
+		return fmt.Errorf("%w; look for a tab in the indentation, or a Markdown fence", err)
+	}
+	return err
 }
 
 func fits(node *yaml.Node, budget *int) bool {
