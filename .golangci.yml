@@ -15,6 +15,11 @@ linters:
     - comments
     # Close and printing.
     - std-error-handling
+    rules:
+    # Tests describe clusters with the builders, and read better without a prefix.
+    - path: _test\.go
+      source: internal/testing/build"
+      text: dot-imports
 formatters:
   enable:
   - gofmt
