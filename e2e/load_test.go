@@ -199,6 +199,21 @@ func TestExpressionOverAStaleSampleIsStale(t *testing.T) {
 	s.wantEvicted(victim)
 }
 
+func TestStaleSeriesThatNameNoNodeMakeTheQueryStale(t *testing.T) {
+	s := newLoadScene(t, "hot")
+	victim := s.loadedPod("hot")
+	s.setLoad(rig.Load("hot", 90, 10), rig.Aged(4*time.Minute, rig.Load("factor", 1, 1)))
+	query := fmt.Sprintf(`%s * on () group_left () %s{instance="factor"}`, rig.CPUMetric, rig.MemoryMetric)
+	r := s.run(policyOf(load.with(fmt.Sprintf("metrics: [{name: cpu, query: %q}]", query))), prometheusFlag())
+	r.awaitPolls("success")
+	r.awaitMetric("reflex_load_unknown_nodes", nil, 5)
+	s.wantEvicted()
+
+	s.setLoad(rig.Load("hot", 90, 10), rig.Load("factor", 1, 1))
+
+	s.wantEvicted(victim)
+}
+
 func TestPrometheusOutageStopsNothingElse(t *testing.T) {
 	s := newLoadScene(t, "hot", "retiring")
 	shed, intolerant := s.loadedPod("hot"), s.pod("intolerant", "retiring")

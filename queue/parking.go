@@ -66,8 +66,24 @@ func podKey(p *rule.Parked) string {
 func (q *Queue) Park(key rule.Key, blocked []rule.Parked) (news []rule.Parked) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	return q.park(q.unpark(key), blocked)
+}
 
-	before := q.unpark(key)
+// ParkMore is Park for the pods of a decision that is not finished. It leaves
+// the moves of other pods where they are.
+func (q *Queue) ParkMore(key rule.Key, blocked []rule.Parked) (news []rule.Parked) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	blocked = slices.DeleteFunc(blocked, func(parked rule.Parked) bool { return parked.Pod == nil })
+	before := map[string]*spot{}
+	for _, parked := range blocked {
+		key.Pod = parked.Pod.Key
+		maps.Copy(before, q.unpark(key))
+	}
+	return q.park(before, blocked)
+}
+
+func (q *Queue) park(before map[string]*spot, blocked []rule.Parked) (news []rule.Parked) {
 	for _, parked := range blocked {
 		s := &spot{Parked: parked}
 		if parked.Pod != nil {
@@ -88,14 +104,14 @@ func (q *Queue) Park(key rule.Key, blocked []rule.Parked) (news []rule.Parked) {
 	return news
 }
 
-// ParkedSince returns when the cause of a parked move was first seen.
-func (q *Queue) ParkedSince(key rule.Key, pod *cluster.Pod) (time.Time, bool) {
+// Find returns a pod's parked move under the key's rule, or nil.
+func (q *Queue) Find(key rule.Key, pod *cluster.Pod) *rule.Parked {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if s := q.lot.byNode[nodeKey(key)][pod.Key]; s != nil && s.Pod == pod {
-		return s.Why.Since, true
+		return &s.Parked
 	}
-	return time.Time{}, false
+	return nil
 }
 
 // Parked returns every parked move, longest waiting first.
@@ -137,7 +153,7 @@ func (q *Queue) Wake(change cluster.Change) {
 	var woken []*spot
 	collect := func(candidates spots) {
 		for s := range candidates {
-			if _, queued := q.added[item{s.Retry, s.Lane}]; !queued && s.wokenBy(change) {
+			if _, queued := q.added[s.item()]; !queued && s.wokenBy(change) {
 				woken = append(woken, s)
 			}
 		}
@@ -156,9 +172,11 @@ func (q *Queue) requeue(woken []*spot, now time.Time) {
 		return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.ticket, b.ticket))
 	})
 	for _, s := range woken {
-		q.add(item{s.Retry, s.Lane}, now)
+		q.add(s.item(), now)
 	}
 }
+
+func (s *spot) item() item { return item{Key: s.Retry, lane: s.Lane} }
 
 func (s *spot) wokenBy(change cluster.Change) bool {
 	for i := range s.Block.Wakers {

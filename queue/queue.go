@@ -3,6 +3,7 @@
 package queue
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -29,7 +30,18 @@ type Queue struct {
 
 type item struct {
 	rule.Key
-	lane rule.Lane
+	lane    rule.Lane
+	resumed bool
+}
+
+// Work is a key that is due.
+type Work struct {
+	rule.Key
+	Lane rule.Lane
+	// Added is when the key was queued.
+	Added time.Time
+	// Resumed is set for a key that comes from Resume.
+	Resumed bool
 }
 
 type delay struct {
@@ -49,7 +61,15 @@ func (q *Queue) Add(key rule.Key, lane rule.Lane) {
 	now := q.clock.Now()
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.add(item{key, lane}, now)
+	q.add(item{Key: key, lane: lane}, now)
+}
+
+// Resume puts work that was broken off at the head of its lane. An Add of the
+// same key is not merged with it.
+func (q *Queue) Resume(work Work) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.add(item{Key: work.Key, lane: work.Lane, resumed: true}, work.Added)
 }
 
 func (q *Queue) add(it item, now time.Time) {
@@ -79,7 +99,7 @@ func (q *Queue) AddAt(key rule.Key, until time.Time) {
 	d.timer = q.at(until, func() {
 		if q.delayed[key] == d {
 			delete(q.delayed, key)
-			q.add(item{key, rule.Urgent}, until)
+			q.add(item{Key: key, lane: rule.Urgent}, until)
 		}
 	})
 }
@@ -93,20 +113,20 @@ func (q *Queue) at(t time.Time, fire func()) clock.Timer {
 	})
 }
 
-// Next waits for a key and returns it with the time it was added. A key that is
-// added again from then on comes round again. ok is false after ShutDown.
-func (q *Queue) Next() (key rule.Key, added time.Time, ok bool) {
+// Next waits for a key. One that is added again from then on comes round again.
+// ok is false after ShutDown.
+func (q *Queue) Next() (work Work, ok bool) {
 	it, shutDown := q.work.Get()
 	if shutDown {
-		return rule.Key{}, time.Time{}, false
+		return Work{}, false
 	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	added = q.added[it]
+	work = Work{Key: it.Key, Lane: it.lane, Added: q.added[it], Resumed: it.resumed}
 	delete(q.added, it)
 	q.work.Done(it)
 	q.busy = true
-	return it.Key, added, true
+	return work, true
 }
 
 // Done says that the key from Next has been handled.
@@ -149,7 +169,11 @@ type lanes struct {
 func (l *lanes) Touch(item) {}
 
 func (l *lanes) Push(it item) {
-	l.items[it.lane] = append(l.items[it.lane], it)
+	position := len(l.items[it.lane])
+	if it.resumed {
+		position = 0
+	}
+	l.items[it.lane] = slices.Insert(l.items[it.lane], position, it)
 	l.depth[it.lane].Add(1)
 }
 

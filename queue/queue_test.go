@@ -23,8 +23,8 @@ func expectKeys(t *testing.T, q *Queue, want ...rule.Key) {
 	t.Helper()
 	var got []rule.Key
 	for !q.Idle() {
-		next, _, _ := q.Next()
-		got = append(got, next)
+		next, _ := q.Next()
+		got = append(got, next.Key)
 		q.Done()
 	}
 	if !slices.Equal(got, want) {
@@ -44,11 +44,11 @@ func TestUrgentKeysOvertakeAndRepeatsMerge(t *testing.T) {
 		t.Fatalf("depths are %d and %d, want 2 and 1", urgent, routine)
 	}
 
-	next, added, _ := q.Next()
-	if next != key("first", "") || !added.Equal(build.Epoch) {
-		t.Fatalf("got %v, added at %v", next, added)
+	next, _ := q.Next()
+	if next.Key != key("first", "") || !next.Added.Equal(build.Epoch) {
+		t.Fatalf("got %+v", next)
 	}
-	q.Add(next, rule.Urgent) // during its own evaluation
+	q.Add(next.Key, rule.Urgent) // during its own evaluation
 	q.Done()
 	expectKeys(t, q, key("second", ""), key("first", ""), key("slow", ""))
 }
@@ -82,7 +82,7 @@ func TestOnlyANewReasonIsNews(t *testing.T) {
 			t.Errorf("parking %d gives %d news, want %d", i, len(news), tc.news)
 		}
 	}
-	if since, _ := q.ParkedSince(move.Retry, move.Pod); !since.Equal(build.Epoch) {
+	if since := q.Find(move.Retry, move.Pod).Why.Since; !since.Equal(build.Epoch) {
 		t.Errorf("parked since %v, want the first time", since)
 	}
 }

@@ -22,8 +22,8 @@ func (r *highLoad) Concerns(view *rule.View, change cluster.Change) (rule.Subjec
 		change.Is(cluster.LoadCrossed) || relieving && change.Is(cluster.NodeScopeChanged|cluster.AnyPodChange)
 }
 
-func (r *highLoad) React(view *rule.View, subject rule.Subject) iter.Seq[rule.Proposal] {
-	return func(yield func(rule.Proposal) bool) {
+func (r *highLoad) React(view *rule.View, subject rule.Subject) iter.Seq[*rule.Proposal] {
+	return func(yield func(*rule.Proposal) bool) {
 		l := relief{highLoad: r, view: view, gauge: view.Gauge(view.RuleID), node: view.Node(subject.Node)}
 		if l.gauge == nil || !view.InScope(l.node) || !l.due() {
 			return
@@ -34,7 +34,7 @@ func (r *highLoad) React(view *rule.View, subject rule.Subject) iter.Seq[rule.Pr
 		// The node itself stays parked, and so is looked at again after each poll.
 		wait := cmp.Or(l.hold(), rule.Blocked(rule.NoVictim, "no more of its pods can move"))
 		wait.Until(cluster.LoadPolled, view.RuleID).UntilAny(cluster.AnyNodeChange|cluster.MoveCancelled|cluster.MovePlaced, nil)
-		yield(rule.Proposal{Cause: l.cause(), Wait: wait})
+		yield(&rule.Proposal{Cause: l.cause(), Wait: wait})
 	}
 }
 
@@ -48,17 +48,22 @@ type relief struct {
 
 // shed proposes pods until the node should be under its target. It reports
 // false if yield does.
-func (l *relief) shed(yield func(rule.Proposal) bool) bool {
+func (l *relief) shed(yield func(*rule.Proposal) bool) bool {
+	var paced []*rule.Proposal
 	for _, pod := range candidates(l.view, rule.Subject{Node: l.node.Name}, &l.Selection, l.largestFirst) {
 		shift := l.shift(pod)
-		if pod.Finished() || !l.relieves(shift) {
+		if pod.Finished() || !l.relieves(pod, shift, paced) {
 			continue
 		}
-		if !yield(rule.Proposal{
+		proposal := &rule.Proposal{
 			Pod: pod, Cause: l.cause(), Optional: true, Shift: shift, Helps: l.absorbs(shift),
 			Consent: rule.Consent{RequireOptIn: l.RequireOptIn, RequireMajorityReady: l.RequireMajorityReady},
-		}) {
+		}
+		if !yield(proposal) {
 			return false
+		}
+		if proposal.Blocked != nil && proposal.Blocked.Reason == rule.Paced {
+			paced = append(paced, proposal)
 		}
 	}
 	return true
@@ -79,7 +84,7 @@ func (l *relief) due() bool { return l.hotPolls() > 0 || l.batch() != nil }
 // trigger is the load that set off the batch.
 func (l *relief) trigger() []float64 {
 	if batch := l.batch(); batch != nil {
-		return batch[0].Shift.Before
+		return batch[0].Shift.Trigger
 	}
 	return l.reading(l.node)
 }
@@ -113,9 +118,17 @@ func (l *relief) unfinished() bool {
 	return false
 }
 
-func (l *relief) relieves(shift *cluster.Shift) bool {
+// relieves reports whether the pod needs to go. It does not if less important
+// ones, which only wait their turn, would be enough.
+func (l *relief) relieves(pod *cluster.Pod, shift *cluster.Shift, paced []*rule.Proposal) bool {
+	expected := l.expected()
 	for i, amount := range shift.Amounts {
-		if amount > 0 && l.excess(i, shift.Before) {
+		for _, waiting := range paced {
+			if waiting.Pod.VictimRank() < pod.VictimRank() {
+				expected[i] -= waiting.Shift.Amounts[i]
+			}
+		}
+		if amount > 0 && l.excess(i, expected) {
 			return true
 		}
 	}
@@ -189,8 +202,8 @@ func (l *relief) shift(pod *cluster.Pod) *cluster.Shift {
 			total.Add(&other.Weight, 1)
 		}
 	}
-	shift := &cluster.Shift{Gauge: l.view.RuleID, Before: l.expected(), Lag: l.Cooldown.Duration}
-	for i, load := range shift.Before {
+	shift := &cluster.Shift{Gauge: l.view.RuleID, Trigger: l.trigger(), Lag: l.Cooldown.Duration}
+	for i, load := range l.expected() {
 		resource := l.Metrics[i].resource()
 		shift.Amounts = append(shift.Amounts, load*float64(pod.Weight.Of(resource))/float64(max(total.Of(resource), 1)))
 	}

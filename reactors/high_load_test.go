@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/evict"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 	. "github.com/reflex-descheduler/reflex/internal/testing/build"
 	"github.com/reflex-descheduler/reflex/internal/testing/sim"
@@ -45,6 +46,7 @@ func TestHotNodeShedsOneBatchForEachCooldown(t *testing.T) {
 
 	l.poll(90, nil)
 	l.ExpectEvicted("p0", "p1", "p2", "p3") // 9 points each: 90 to 54
+	l.Delete(Pod("p0", "hot"), Pod("p1", "hot"), Pod("p2", "hot"), Pod("p3", "hot"))
 	for range 20 {
 		l.poll(95, nil)
 		l.ExpectEvicted()
@@ -52,6 +54,65 @@ func TestHotNodeShedsOneBatchForEachCooldown(t *testing.T) {
 	}
 	l.poll(96, nil)
 	l.ExpectEvicted("p4", "p5", "p6") // 16 points each: 96 to 48
+}
+
+func TestTheCooldownStartsWhenTheVictimsHaveStopped(t *testing.T) {
+	l := newLoaded(t, "sustainedPolls: 1, metrics: [{name: cpu, target: 80}, {name: memory}]", optedIn)
+	l.poll(85, nil)
+	l.ExpectEvicted("p0")
+	l.Clock.Step(time.Hour)
+	l.poll(85, nil)
+	l.ExpectEvicted()
+
+	l.Delete(Pod("p0", "hot"))
+	l.Clock.Step(5 * time.Minute)
+	l.poll(85, nil)
+	l.ExpectEvicted("p1")
+}
+
+func TestABatchOutlivesTheRefusalOfItsFirstPod(t *testing.T) {
+	l := newLoaded(t, "sustainedPolls: 1", optedIn)
+	l.poll(85, nil)
+	l.Decide()
+	l.Answer(l.Requests()[0], evict.Reply{Outcome: evict.Refused, Reason: rule.Refused})
+	l.ExpectEvicted("p1", "p2", "p3")
+}
+
+func TestAnImportantPodStaysWhileLesserOnesWaitTheirTurn(t *testing.T) {
+	l := newLoaded(t, "sustainedPolls: 1", optedIn, Priority(1000))
+	for i := range 3 {
+		l.Apply(Pod(fmt.Sprint("p", i), "hot", optedIn, Of("low")))
+	}
+	l.poll(90, nil)
+	l.ExpectEvicted("p0", "p3") // four must go, and only three are of low priority
+}
+
+func TestAnArrivalOnAnUnmeasuredNodeIsForgotten(t *testing.T) {
+	l := newLoaded(t, "sustainedPolls: 1, metrics: [{name: cpu, target: 80}, {name: memory}]", optedIn)
+	l.poll(85, nil)
+	l.ExpectEvicted("p0")
+	l.Apply(Node("unmeasured"), Pod("new", "unmeasured", Of("p0")))
+	l.Clock.Step(time.Hour)
+	l.poll(10, nil)
+	l.Update(func(state *cluster.State) {
+		if arrivals := state.Gauge(l.Gauges()[0].Name).Arrivals; len(arrivals) > 0 {
+			t.Errorf("%d arrivals are still tracked", len(arrivals))
+		}
+	})
+}
+
+func TestBalancingGivesWayBetweenPods(t *testing.T) {
+	l := newLoaded(t, "sustainedPolls: 1", optedIn)
+	l.Apply(Pod("p0", "hot"))
+	l.Decide()
+	l.poll(90, nil)
+	for want := range 4 {
+		if l.StepBriefly(); len(l.Requests()) != want {
+			t.Fatalf("%d requests after slice %d", len(l.Requests()), want+1)
+		}
+	}
+	l.ExpectEvicted("p1", "p2", "p3", "p4")
+	l.ExpectBlocked(sim.Blocked{"hot": rule.Cooldown})
 }
 
 func TestLoadMustBeSustained(t *testing.T) {

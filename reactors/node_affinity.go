@@ -38,18 +38,18 @@ func (r *nodeAffinity) Concerns(_ *rule.View, change cluster.Change) (rule.Subje
 	return nodeOrPod(change, cluster.NodeLabelsChanged)
 }
 
-func (r *nodeAffinity) React(view *rule.View, subject rule.Subject) iter.Seq[rule.Proposal] {
-	return judgeEach(candidates(view, subject, &r.Selection, nil), func(pod *cluster.Pod) (rule.Proposal, bool) {
+func (r *nodeAffinity) React(view *rule.View, subject rule.Subject) iter.Seq[*rule.Proposal] {
+	return judgeEach(candidates(view, subject, &r.Selection, nil), func(pod *cluster.Pod) *rule.Proposal {
 		node := view.Node(pod.Node)
 		if pod.Finished() || pod.MatchesNode(node) {
-			return rule.Proposal{}, false
+			return nil
 		}
-		return rule.Proposal{
+		return &rule.Proposal{
 			Pod:     pod,
 			Cause:   fmt.Sprintf("node %s no longer matches the pod's nodeSelector or required node affinity", node.Name),
-			Wait:    settling(view, node.LabelsSince(pod.NodeLabelKeys), r.SettleTime.Duration),
+			Wait:    settling(view, pod, node.LabelsSince(pod.NodeLabelKeys), r.SettleTime.Duration),
 			MustFit: true,
 			Helps:   view.InScope,
-		}, true
+		}
 	})
 }

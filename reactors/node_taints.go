@@ -50,18 +50,18 @@ func (r *nodeTaints) Concerns(_ *rule.View, change cluster.Change) (rule.Subject
 	return nodeOrPod(change, cluster.NodeTaintsChanged)
 }
 
-func (r *nodeTaints) React(view *rule.View, subject rule.Subject) iter.Seq[rule.Proposal] {
-	return judgeEach(candidates(view, subject, &r.Selection, nil), func(pod *cluster.Pod) (rule.Proposal, bool) {
+func (r *nodeTaints) React(view *rule.View, subject rule.Subject) iter.Seq[*rule.Proposal] {
+	return judgeEach(candidates(view, subject, &r.Selection, nil), func(pod *cluster.Pod) *rule.Proposal {
 		taint := r.oldestUntolerated(pod, view.Node(pod.Node))
 		if taint == nil || pod.Finished() {
-			return rule.Proposal{}, false
+			return nil
 		}
-		return rule.Proposal{
+		return &rule.Proposal{
 			Pod:   pod,
 			Cause: fmt.Sprintf("node %s has taint %s, which the pod does not tolerate", pod.Node, taint.ToString()),
-			Wait:  settling(view, taint.Since, r.SettleTime.Duration),
+			Wait:  settling(view, pod, taint.Since, r.SettleTime.Duration),
 			Helps: func(node *cluster.Node) bool { return r.oldestUntolerated(pod, node) == nil },
-		}, true
+		}
 	})
 }
 

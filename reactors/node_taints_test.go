@@ -127,3 +127,15 @@ func TestSoftTaintNeverSendsAPodToAnother(t *testing.T) {
 	s.Apply(Node("b"))
 	s.ExpectEvicted("web")
 }
+
+func TestAPodScheduledOntoATaintWaitsForNewsOfTheNode(t *testing.T) {
+	s := sim.New(t, sim.Policy(taintsRule, "", ""))
+	s.Apply(Node("a", Taint("retire")), Node("b"), Node("c", Taint("retire")), Pod("web", ""), Pod("db", ""))
+	s.Clock.Step(time.Hour)
+	s.Apply(Pod("web", "a"), Pod("db", "c"))
+	s.ExpectEvicted()
+
+	s.Apply(Node("a"))
+	s.Clock.Step(2 * time.Second)
+	s.ExpectEvicted("db")
+}

@@ -48,21 +48,27 @@ func candidates(view *rule.View, subject rule.Subject, selection *policy.Selecti
 }
 
 // judgeEach proposes a move for each pod that judge finds one for.
-func judgeEach(pods []*cluster.Pod, judge func(*cluster.Pod) (rule.Proposal, bool)) iter.Seq[rule.Proposal] {
-	return func(yield func(rule.Proposal) bool) {
+func judgeEach(pods []*cluster.Pod, judge func(*cluster.Pod) *rule.Proposal) iter.Seq[*rule.Proposal] {
+	return func(yield func(*rule.Proposal) bool) {
 		for _, pod := range pods {
-			if proposal, violates := judge(pod); violates && !yield(proposal) {
+			if proposal := judge(pod); proposal != nil && !yield(proposal) {
 				return
 			}
 		}
 	}
 }
 
-// settling holds a move until its cause has lasted for settleTime.
-func settling(view *rule.View, since time.Time, settleTime time.Duration) *rule.Block {
-	settled := since.Add(settleTime)
-	if settleTime == 0 || !settled.After(view.Now) {
-		return nil
+// nodeLag is how far the watch on nodes may trail the watch on pods.
+const nodeLag = 2 * time.Second
+
+// settling holds a move until the state of the pod's node, which dates from
+// since, has lasted for settleTime and can be believed.
+func settling(view *rule.View, pod *cluster.Pod, since time.Time, settleTime time.Duration) *rule.Block {
+	if settled := since.Add(settleTime); settleTime > 0 && settled.After(view.Now) {
+		return rule.Blocked(rule.Settling, "the change has not lasted %v yet", settleTime).UntilTime(settled)
 	}
-	return rule.Blocked(rule.Settling, "the change has not lasted %v yet", settleTime).UntilTime(settled)
+	if bound, later := pod.BoundAfter(since); later && bound.Add(nodeLag).After(view.Now) {
+		return rule.Blocked(rule.Syncing, "it was only just scheduled, so its node may have changed since").UntilTime(bound.Add(nodeLag))
+	}
+	return nil
 }

@@ -50,22 +50,22 @@ func (r *tooManyRestarts) Concerns(_ *rule.View, change cluster.Change) (rule.Su
 	return nodeOrPod(change, cluster.PodRestarted)
 }
 
-func (r *tooManyRestarts) React(view *rule.View, subject rule.Subject) iter.Seq[rule.Proposal] {
+func (r *tooManyRestarts) React(view *rule.View, subject rule.Subject) iter.Seq[*rule.Proposal] {
 	mostFirst := func(a, b *cluster.Pod) int {
 		countA, _ := r.count(a, view.Now)
 		countB, _ := r.count(b, view.Now)
 		return cmp.Compare(countB, countA)
 	}
-	return judgeEach(candidates(view, subject, &r.Selection, mostFirst), func(pod *cluster.Pod) (rule.Proposal, bool) {
+	return judgeEach(candidates(view, subject, &r.Selection, mostFirst), func(pod *cluster.Pod) *rule.Proposal {
 		count, drops := r.count(pod, view.Now)
 		if count < r.Threshold || !r.inState(pod) {
-			return rule.Proposal{}, false
+			return nil
 		}
 		cause := fmt.Sprintf("the pod's containers restarted %d times", count)
 		if r.Window.Duration > 0 {
 			cause += fmt.Sprintf(" within %v", r.Window.Duration)
 		}
-		return rule.Proposal{Pod: pod, Cause: cause, Expires: drops, InPlace: true}, true
+		return &rule.Proposal{Pod: pod, Cause: cause, Expires: drops, InPlace: true}
 	})
 }
 

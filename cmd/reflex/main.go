@@ -18,7 +18,14 @@ import (
 // version is set by the linker in a build made with make.
 var version string
 
+// gcPercent trades a little CPU for a lower peak. Nearly all of the heap lives
+// for long, so Go's default would leave half of it idle.
+const gcPercent = 40
+
 func main() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // so that a second signal kills
 	if err := newRootCommand().ExecuteContext(ctx); err != nil {

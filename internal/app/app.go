@@ -13,6 +13,7 @@ import (
 	"github.com/reflex-descheduler/reflex/internal/evict"
 	"github.com/reflex-descheduler/reflex/internal/load"
 	"github.com/reflex-descheduler/reflex/internal/policy"
+	"github.com/reflex-descheduler/reflex/internal/rule"
 	"github.com/reflex-descheduler/reflex/internal/telemetry"
 	"github.com/reflex-descheduler/reflex/watchers"
 )
@@ -64,6 +65,9 @@ func (a *app) run(ctx context.Context) (err error) {
 	config := engine.Config{
 		Policy: a.policy, Window: limitWindow(a.Options, a.policy, a.log), Self: ownPod(), Reporter: a.reporter, Clock: a.clock,
 		DryRun: a.DryRun,
+	}
+	if a.QPS > 0 {
+		config.MaxRequests = a.clients.config.Burst // more would only grow stale in the limiter
 	}
 	if !a.DryRun {
 		config.Evictor = &evict.Client{Core: a.clients.kube.CoreV1(), Clock: a.clock, GracePeriodSeconds: a.policy.GracePeriodSeconds}
@@ -129,10 +133,14 @@ func (a *app) lead(ctx context.Context) {
 	defer cancel()
 	// Running out of time is no failure: a Job would retry at once, with fresh limits.
 	over := a.engine.RunOnce(passCtx)
-	blocked := zap.Reflect("blocked", a.engine.Status().Parked)
+	parked := a.engine.Status().Parked
+	blocked := zap.Reflect("blocked", parked)
 	if over {
 		a.log.Info("The pass is over", blocked)
 	} else if ctx.Err() == nil {
 		a.log.Warn("The pass ran out of time with moves still waiting", zap.Duration("timeout", a.Timeout), blocked)
+		if parked[rule.Settling] > 0 {
+			a.log.Warn("Each pass starts settleTime again, so --timeout must be longer than it")
+		}
 	}
 }

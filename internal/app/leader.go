@@ -16,8 +16,8 @@ import (
 var errLeaseLost = errors.New("lost the leader lease")
 
 // whileLeader waits for the lease, and runs lead until ctx ends or the lease is
-// lost. The lease is given up only after lead has returned, so two processes
-// never evict at once.
+// lost. The lease is released only after lead has returned, so a standby does
+// not start beside evictions that are still under way.
 func whileLeader(ctx context.Context, config *rest.Config, e Election, log *zap.Logger, lead func(context.Context)) error {
 	identity := resourcelock.ResourceLockConfig{Identity: hostname() + "_" + string(uuid.NewUUID())}
 	lock, err := resourcelock.NewFromKubeconfig(e.Lock, e.Namespace, e.Name, identity, config, e.RenewDeadline)

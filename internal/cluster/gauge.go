@@ -20,9 +20,9 @@ type Reading struct {
 // Shift is the load that a move takes off its node.
 type Shift struct {
 	Gauge string
-	// Before is what the node was expected to read without this move, and
-	// Amounts is the victim's part of that.
-	Before, Amounts []float64
+	// Trigger is the reading that set off the move's batch, and Amounts is the
+	// victim's part of the load.
+	Trigger, Amounts []float64
 	// Lag is how long the readings take to show the move.
 	Lag time.Duration
 }
@@ -66,13 +66,22 @@ func (s *State) SetLoad(name string, readings map[string]Reading) {
 	gauge.Readings = readings
 
 	shows := func(node string, move *Move) bool {
-		return s.Node(node) == nil || readings[node].SampledAt.After(move.ShownAfter())
+		return s.Node(node) == nil || !s.stillRuns(move) && readings[node].SampledAt.After(move.ShownAfter())
 	}
 	maps.DeleteFunc(gauge.Departures, func(node string, batch []*Move) bool {
 		return !slices.ContainsFunc(batch, func(move *Move) bool { return !shows(node, move) })
 	})
-	gauge.Arrivals = slices.DeleteFunc(gauge.Arrivals, func(move *Move) bool { return shows(move.To, move) })
+	gauge.Arrivals = slices.DeleteFunc(gauge.Arrivals, func(move *Move) bool {
+		_, measured := readings[move.To]
+		return shows(move.To, move) || !measured && s.clock.Now().After(move.ShownAfter())
+	})
 	s.emit(LoadPolled, name)
+}
+
+// stillRuns reports whether an evicted pod is using up its grace period.
+func (s *State) stillRuns(move *Move) bool {
+	victim := move.Victim
+	return s.pods[victim.Key] == victim && victim.Leaving() && !victim.Finished() && !move.Rehearsed()
 }
 
 // ShownAfter is the time after which samples reflect a move that has a Shift.

@@ -64,7 +64,7 @@ func (m *Move) Homeless() bool { return m.Replaced && m.To == "" }
 func (m *Move) Rehearsed() bool { return m.stage == rehearsed }
 
 // Assume counts the victim as gone and its replacement as present on move.To.
-// Cancel undoes it, so the two also serve to ask "what if".
+// Cancel undoes it.
 func (s *State) Assume(move *Move) {
 	victim := move.Victim
 	move.From, move.left = victim.Node, s.clock.Now()
@@ -137,7 +137,13 @@ func (s *State) undo(move *Move) {
 	s.end(move)
 	s.markLeaving(move.Victim, nil)
 	s.emitPod(PodChanged, move.Victim)
-	s.settle(s.Workload(move.Victim))
+	if move.replacement != nil {
+		move.workload.offer(move.replacement) // it answers another move, then
+	}
+	s.settle(move.workload)
+	if now := s.Workload(move.Victim); now != move.workload {
+		s.settle(now)
+	}
 }
 
 func (s *State) end(move *Move) {

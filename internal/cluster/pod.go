@@ -35,6 +35,7 @@ type Pod struct {
 	Claims []string
 
 	created, started int64 // Unix seconds, which is all that the API records
+	bound            int64 // Unix nanoseconds
 	App, Init        Containers
 	restarts         *restartLog
 	move             *Move
@@ -118,6 +119,13 @@ func (p *Pod) Created() time.Time { return time.Unix(p.created, 0) }
 
 // Started is when the kubelet took the pod on, or else when it was created.
 func (p *Pod) Started() time.Time { return time.Unix(p.started, 0) }
+
+// BoundAfter returns when the watch showed the pod being bound, if that was
+// after t.
+func (p *Pod) BoundAfter(t time.Time) (time.Time, bool) {
+	bound := time.Unix(0, p.bound)
+	return bound, p.bound != 0 && bound.After(t)
+}
 
 // Finished reports whether the pod has stopped for good.
 func (p *Pod) Finished() bool { return p.Phase == Succeeded || p.Phase == Failed }

@@ -103,6 +103,8 @@ func (s *State) trackReplacement(move *Move) {
 	}
 }
 
+func unfinished(pod *Pod) bool { return !pod.Finished() }
+
 // endUnwanted ends the moves whose replacement the workload no longer needs.
 func (s *State) endUnwanted(w *Workload) {
 	replicas, declared := s.declaredReplicas(w)
@@ -110,7 +112,7 @@ func (s *State) endUnwanted(w *Workload) {
 	for _, move := range waiting {
 		// A replacement that has never appeared may be failing a quota. It is
 		// waited for as long as the workload has pods to lose.
-		vanished := !declared && move.replacement == nil && (move.replacedOnce || len(w.pods) == 0)
+		vanished := !declared && move.replacement == nil && (move.replacedOnce || !slices.ContainsFunc(w.pods, unfinished))
 		if !vanished {
 			move.deadline = time.Time{}
 		} else if move.deadline.IsZero() {

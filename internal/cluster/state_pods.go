@@ -46,7 +46,10 @@ func (s *State) updatePod(pod, update *Pod, since time.Time) {
 	before := *pod
 	oldWorkload := s.leave(pod)
 	s.detach(pod)
-	update.Key, update.restarts, update.move = pod.Key, pod.restarts, pod.move
+	update.Key, update.restarts, update.move, update.bound = pod.Key, pod.restarts, pod.move, pod.bound
+	if pod.Node != update.Node {
+		update.bound = s.clock.Now().UnixNano()
+	}
 	*pod = *update
 	s.attach(pod)
 	workload := s.join(pod, since)

@@ -4,10 +4,13 @@ import (
 	"fmt"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/evict"
 	"github.com/reflex-descheduler/reflex/internal/guard"
 	"github.com/reflex-descheduler/reflex/internal/rule"
+	"github.com/reflex-descheduler/reflex/queue"
 )
 
 // rehearsalLife is how long a dry run pretends that a move happened. Then it
@@ -42,27 +45,63 @@ func (e *Engine) begin() {
 	}
 }
 
-// decide handles a key that was queued at the given time.
-func (e *Engine) decide(key rule.Key, queued time.Time) {
-	e.Update(func(state *cluster.State) {
-		if key == expiryKey {
-			state.Expire()
-			e.queue.AddAt(expiryKey, state.NextDeadline())
-			return
-		}
-		r := e.rules[key.Rule]
-		r.view.Now = e.clock.Now()
-		var blocked []rule.Parked
-		for proposal := range r.React(&r.view, key.Subject) {
-			why := cluster.Why{Strategy: r.strategy, Profile: r.profile, Cause: proposal.Cause, Since: queued}
-			if block := e.attempt(r, key, &proposal, why); block != nil {
-				blocked = append(blocked, r.parked(key, &proposal, why, block))
+// decide handles one key, or as much of it as there is time for. A decision that
+// is broken off starts again from the top, on the state as it then is, and
+// passes over the pods that it has already parked.
+func (e *Engine) decide(work queue.Work) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	defer e.dispatch()
+	if work.Key == expiryKey {
+		e.state.Expire()
+		e.queue.AddAt(expiryKey, e.state.NextDeadline())
+		return
+	}
+	checked, brokenOff := e.brokenOff[work.Key]
+	delete(e.brokenOff, work.Key)
+	if !work.Resumed {
+		checked = sets.New[*cluster.Pod]()
+	} else if !brokenOff {
+		return // it has been decided afresh since
+	}
+
+	r := e.rules[work.Rule]
+	r.view.Now = e.clock.Now()
+	var earlier, blocked []rule.Parked
+	progressed := false
+	for proposal := range r.React(&r.view, work.Subject) {
+		if pod := proposal.Pod; pod != nil {
+			if parked := e.queue.Find(work.Key, pod); parked != nil && checked.Has(pod) {
+				proposal.Blocked, earlier = parked.Block, append(earlier, *parked)
+				continue
 			}
+			if progressed && e.mustBreakOff(work) {
+				e.report(e.queue.ParkMore(work.Key, blocked))
+				e.brokenOff[work.Key] = checked
+				e.queue.Resume(work)
+				return
+			}
+			progressed = true
+			checked.Insert(pod)
 		}
-		for _, parked := range e.queue.Park(key, blocked) {
-			e.reporter.Parked(parked)
+		why := cluster.Why{Strategy: r.strategy, Profile: r.profile, Cause: proposal.Cause, Since: work.Added}
+		if proposal.Blocked = e.attempt(r, work.Key, proposal, why); proposal.Blocked != nil {
+			blocked = append(blocked, r.parked(work.Key, proposal, why))
 		}
-	})
+	}
+	e.report(e.queue.Park(work.Key, append(earlier, blocked...)))
+}
+
+// mustBreakOff reports whether to leave the rest of a decision for later. A
+// watcher that waits for the lock may have something urgent.
+func (e *Engine) mustBreakOff(work queue.Work) bool {
+	return e.requests >= e.maxRequests || work.Lane == rule.Routine && e.waiting.Load() > 0
+}
+
+func (e *Engine) report(news []rule.Parked) {
+	for _, parked := range news {
+		e.reporter.Parked(parked)
+	}
 }
 
 func (e *Engine) attempt(r *activeRule, key rule.Key, proposal *rule.Proposal, why cluster.Why) *rule.Block {
@@ -71,10 +110,10 @@ func (e *Engine) attempt(r *activeRule, key rule.Key, proposal *rule.Proposal, w
 	}
 	move, block := e.guard.Admit(&r.view, r.evictor, proposal)
 	if block != nil {
-		return block
+		return block.Until(cluster.AnyPodChange, proposal.Pod.Key).UntilTime(proposal.Expires)
 	}
-	if since, ok := e.queue.ParkedSince(key, proposal.Pod); ok {
-		why.Since = since
+	if parked := e.queue.Find(key, proposal.Pod); parked != nil {
+		why.Since = parked.Why.Since
 	}
 	move.Why = why
 	if e.dryRun {
@@ -96,16 +135,12 @@ func (e *Engine) attempt(r *activeRule, key rule.Key, proposal *rule.Proposal, w
 	return nil
 }
 
-func (r *activeRule) parked(key rule.Key, proposal *rule.Proposal, why cluster.Why, block *rule.Block) rule.Parked {
-	block.UntilTime(proposal.Expires)
-	if pod := proposal.Pod; pod != nil {
-		block.Until(cluster.AnyPodChange, pod.Key)
-		// A balancer picks among a node's pods, so it always looks at them all.
-		if r.lane == rule.Urgent {
-			key.Pod = pod.Key
-		}
+func (r *activeRule) parked(key rule.Key, proposal *rule.Proposal, why cluster.Why) rule.Parked {
+	// A balancer picks among a node's pods, so it always looks at them all.
+	if proposal.Pod != nil && r.lane == rule.Urgent {
+		key.Pod = proposal.Pod.Key
 	}
-	return rule.Parked{Retry: key, Lane: r.lane, Pod: proposal.Pod, Why: why, Block: block}
+	return rule.Parked{Retry: key, Lane: r.lane, Pod: proposal.Pod, Why: why, Block: proposal.Blocked}
 }
 
 // finish records the reply to an eviction.

@@ -3,9 +3,11 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -42,28 +44,37 @@ type Config struct {
 	// Self is the key of Reflex's own pod, if it runs in one.
 	Self string
 	// DryRun rehearses each move instead of asking the Evictor.
-	DryRun   bool
-	Evictor  Evictor
-	Reporter Reporter
-	Clock    clock.WithDelayedExecution
+	DryRun bool
+	// MaxRequests pauses deciding while this many evictions await a reply, as a
+	// decision would be stale by the time it could be sent. Zero is the default.
+	MaxRequests int
+	Evictor     Evictor
+	Reporter    Reporter
+	Clock       clock.WithDelayedExecution
 }
 
 // Engine keeps the state current from its creation, and acts on it during Run.
 type Engine struct {
-	clock    clock.Clock
-	dryRun   bool
-	evictor  Evictor
-	reporter Reporter
-	rules    []*activeRule
-	queue    *queue.Queue
+	clock       clock.Clock
+	dryRun      bool
+	maxRequests int
+	evictor     Evictor
+	reporter    Reporter
+	rules       []*activeRule
+	queue       *queue.Queue
 	// send starts an eviction that ends with a call to finish.
 	send func(*eviction)
 	// progress is signalled whenever a single pass may have come to its end.
 	progress chan struct{}
 
+	// waiting counts the calls of Update that wait for mu.
+	waiting atomic.Int32
+
 	mu    sync.Mutex
 	state *cluster.State
 	guard *guard.Guard
+	// brokenOff has the pods that each unfinished decision has checked.
+	brokenOff map[rule.Key]sets.Set[*cluster.Pod]
 	// acting is false on a standby, which queues nothing.
 	acting bool
 	// requests counts the evictions that have no reply yet.
@@ -86,13 +97,15 @@ type activeRule struct {
 // New returns an engine with an empty state.
 func New(config Config) *Engine {
 	e := &Engine{
-		clock:    config.Clock,
-		dryRun:   config.DryRun,
-		evictor:  config.Evictor,
-		reporter: config.Reporter,
-		queue:    queue.New(config.Clock),
-		progress: make(chan struct{}, 1),
-		guard:    guard.New(config.Policy.Limits, config.Window, config.Self),
+		clock:       config.Clock,
+		dryRun:      config.DryRun,
+		maxRequests: cmp.Or(config.MaxRequests, defaultMaxRequests),
+		brokenOff:   map[rule.Key]sets.Set[*cluster.Pod]{},
+		evictor:     config.Evictor,
+		reporter:    config.Reporter,
+		queue:       queue.New(config.Clock),
+		progress:    make(chan struct{}, 1),
+		guard:       guard.New(config.Policy.Limits, config.Window, config.Self),
 	}
 	for i := range config.Policy.Profiles {
 		e.addRules(&config.Policy.Profiles[i], config.Policy.NodeSelector)
@@ -143,7 +156,9 @@ func (e *Engine) Gauges() []Gauge {
 
 // Update lets a watcher change the state, then queues what that concerns.
 func (e *Engine) Update(change func(*cluster.State)) {
+	e.waiting.Add(1)
 	e.mu.Lock()
+	e.waiting.Add(-1)
 	defer e.mu.Unlock()
 	change(e.state)
 	e.dispatch()

@@ -170,7 +170,7 @@ func (w *world) deliverSome() {
 
 func (w *world) decideSome() {
 	for range w.IntN(20) {
-		w.Step()
+		pick(w.Rand, w.Step, w.StepBriefly)()
 	}
 }
 

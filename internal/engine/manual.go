@@ -30,6 +30,13 @@ func (m *Manual) Sweep() { m.begin() }
 // Step decides one key, and reports false if none was waiting.
 func (m *Manual) Step() bool { return !m.queue.Idle() && m.next(context.Background()) }
 
+// StepBriefly is Step while a watcher waits for the lock.
+func (m *Manual) StepBriefly() bool {
+	m.waiting.Add(1)
+	defer m.waiting.Add(-1)
+	return m.Step()
+}
+
 // Requests returns the evictions that await an Answer, oldest first.
 func (m *Manual) Requests() []evict.Request {
 	var requests []evict.Request

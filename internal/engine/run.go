@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"runtime"
 	"sync"
 	"time"
 
@@ -9,9 +10,7 @@ import (
 )
 
 const (
-	// maxRequests pauses deciding while this many evictions await a reply. A
-	// decision made now would be stale by the time it could be sent.
-	maxRequests = 256
+	defaultMaxRequests = 256
 	// drainTime is how long a shutdown waits for the replies.
 	drainTime = 5 * time.Second
 )
@@ -51,12 +50,15 @@ func (e *Engine) Run(ctx context.Context) {
 
 // next waits for a key and decides it. It reports false once ctx has ended.
 func (e *Engine) next(ctx context.Context) bool {
-	key, queued, ok := e.queue.Next()
+	work, ok := e.queue.Next()
 	if !ok || ctx.Err() != nil {
 		return false
 	}
-	e.decide(key, queued)
+	e.decide(work)
 	e.queue.Done()
+	if e.waiting.Load() > 0 {
+		runtime.Gosched() // or the next decision would have the lock first
+	}
 	signal(e.progress)
 	return true
 }
@@ -71,5 +73,5 @@ func signal(c chan<- struct{}) {
 func (e *Engine) backlogged() bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return e.requests >= maxRequests
+	return e.requests >= e.maxRequests
 }

@@ -32,13 +32,13 @@ type running struct {
 	evicted []string
 }
 
-func newRunning(t *testing.T, args string, objects ...runtime.Object) *running {
+func newRunning(t *testing.T, args string, maxRequests int, objects ...runtime.Object) *running {
 	p, _, err := policy.Load([]byte(sim.Policy("RemovePodsViolatingNodeTaints", args, "")), policy.Options{Plugins: reactors.Plugins()})
 	if err != nil {
 		t.Fatal(err)
 	}
 	r := &running{evict: func(context.Context, evict.Request) evict.Reply { return evict.Reply{} }}
-	r.Engine = engine.New(engine.Config{Policy: p, Evictor: r, Reporter: r, Clock: clock.RealClock{}})
+	r.Engine = engine.New(engine.Config{Policy: p, Evictor: r, Reporter: r, Clock: clock.RealClock{}, MaxRequests: maxRequests})
 	r.apply(append(objects, Node("a", Taint("retire")), Node("b"))...)
 	return r
 }
@@ -75,7 +75,7 @@ func (r *running) expect(t *testing.T, want ...string) {
 
 func TestASlowReplyHoldsUpNothingAndOutlastsTheShutdown(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := newRunning(t, "", Pod("hangs", "a"), Pod("slow", "a"))
+		r := newRunning(t, "", 0, Pod("hangs", "a"), Pod("slow", "a"))
 		r.evict = func(ctx context.Context, request evict.Request) evict.Reply {
 			select {
 			case <-time.After(map[string]time.Duration{"hangs": time.Hour, "slow": time.Second}[request.Name]):
@@ -100,9 +100,24 @@ func TestASlowReplyHoldsUpNothingAndOutlastsTheShutdown(t *testing.T) {
 	})
 }
 
+func TestNothingIsDecidedThatCannotBeSent(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRunning(t, "", 1, Pod("p0", "a"), Pod("p1", "a"), Pod("p2", "a"))
+		r.evict = func(context.Context, evict.Request) evict.Reply {
+			<-time.After(time.Second)
+			return evict.Reply{Outcome: evict.Evicted}
+		}
+		go r.Run(t.Context())
+		<-time.After(1500 * time.Millisecond)
+		r.apply(Node("a"))
+		<-time.After(time.Minute)
+		r.expect(t, "p0", "p1")
+	})
+}
+
 func TestAPassWaitsOnlyForWhatItSetGoing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := newRunning(t, "settleTime: 10s", Pod("web-0", "a", Of("web")), Pod("web-1", "a", Of("web")), Budget("web", 1), Pod("db", "a"), Budget("db", 0))
+		r := newRunning(t, "settleTime: 10s", 0, Pod("web-0", "a", Of("web")), Pod("web-1", "a", Of("web")), Budget("web", 1), Pod("db", "a"), Budget("db", 0))
 		over := make(chan bool, 1)
 		go func() { over <- r.RunOnce(t.Context()) }()
 		<-time.After(10 * time.Second)
@@ -120,7 +135,7 @@ func TestAPassWaitsOnlyForWhatItSetGoing(t *testing.T) {
 
 func TestAPassGivesUpAtItsTimeout(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := newRunning(t, "", Pod("web-0", "a", Of("web")), Pod("web-1", "a", Of("web")))
+		r := newRunning(t, "", 0, Pod("web-0", "a", Of("web")), Pod("web-1", "a", Of("web")))
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
 		if r.RunOnce(ctx) {

@@ -231,3 +231,28 @@ func TestWithoutNodeFitOnePodWithNowhereToGoGoes(t *testing.T) {
 	s.Apply(Node("c"))
 	s.ExpectEvicted("p1")
 }
+
+func TestARefusedMoveHandsOnTheReplacementItTook(t *testing.T) {
+	s := tainted(t, "")
+	s.ApplyPods(Replicas("web", 3, "a"))
+	s.Apply(Pod("web-0", "a", Of("web"), NotReady))
+	s.Decide()
+	sick, healthy := s.Requests()[0], s.Requests()[1]
+	s.Answer(healthy, evict.Reply{Outcome: evict.Evicted})
+	s.Apply(Pod("new", "b", Of("web")))
+	s.Answer(sick, evict.Reply{Outcome: evict.Refused, Reason: rule.Refused})
+	s.ExpectEvicted("web-1", "web-2")
+}
+
+func TestAWorkloadWithOnlyFinishedPodsGivesUpItsRoom(t *testing.T) {
+	s := tainted(t, "nodeFit: true")
+	workflow := OwnedBy("example.com/v1", "Workflow", "run")
+	step := Pod("step-2", "a", workflow, Requests("cpu=3"))
+	s.Apply(Pod("step-1", "b", workflow, Phase(v1.PodSucceeded)), step)
+	s.ExpectEvicted("step-2")
+	s.Delete(step)
+	s.Apply(Pod("web", "a", Requests("cpu=2")))
+	s.ExpectEvicted()
+	s.Clock.Step(time.Minute)
+	s.ExpectEvicted("web")
+}

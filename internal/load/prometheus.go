@@ -2,6 +2,7 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -73,13 +74,13 @@ func (p *Prometheus) samples(ctx context.Context, query string, nodes *Directory
 	if err != nil || len(vector) == 0 {
 		return nil, err
 	}
-	ages, dated, err := p.ages(ctx, query, vector[0].Timestamp.Time(), nodes)
+	ages, err := p.ages(ctx, query, vector[0].Timestamp.Time(), nodes)
 	if err != nil {
 		return nil, err
 	}
 	samples := map[string]sample{}
 	for node, value := range nodes.highest(vector) {
-		if age, ok := ages[node]; (ok || !dated) && !math.IsNaN(value) && !math.IsInf(value, 0) {
+		if age, known := ages.of(node); known && !math.IsNaN(value) && !math.IsInf(value, 0) {
 			samples[node] = sample{value: value, age: age}
 		}
 	}
@@ -89,22 +90,38 @@ func (p *Prometheus) samples(ctx context.Context, query string, nodes *Directory
 // ages returns how old the data behind a query is on each node, by the server's
 // own clock. The result of an instant query is stamped with the time of the
 // query, and so is timestamp() of anything but a plain selector, so each of the
-// query's selectors is asked by itself. dated is false when their series name
-// no node, and so cannot tell.
-func (p *Prometheus) ages(ctx context.Context, query string, at time.Time, nodes *Directory) (ages map[string]time.Duration, dated bool, err error) {
-	ages = map[string]time.Duration{}
-	anySeries := false
+// query's selectors is asked by itself.
+func (p *Prometheus) ages(ctx context.Context, query string, at time.Time, nodes *Directory) (*ages, error) {
+	found := &ages{byNode: map[string]time.Duration{}}
+	age := func(seconds float64) time.Duration { return at.Sub(time.UnixMilli(int64(seconds * 1000))) }
 	for _, selector := range selectorsOf(query) {
 		vector, err := p.vector(ctx, fmt.Sprintf("max by (%s, %s) (timestamp(%s))", nodeLabel, model.InstanceLabel, selector), at)
 		if err != nil {
-			return nil, false, err
+			return nil, err
 		}
-		anySeries = anySeries || len(vector) > 0
-		for node, seconds := range nodes.highest(vector) {
-			ages[node] = max(ages[node], at.Sub(time.UnixMilli(int64(seconds*1000))))
+		byNode := nodes.highest(vector)
+		for node, seconds := range byNode {
+			found.byNode[node] = max(found.byNode[node], age(seconds))
+		}
+		if len(vector) > 0 && len(byNode) == 0 {
+			newest := slices.MaxFunc(vector, func(a, b *model.Sample) int { return cmp.Compare(a.Value, b.Value) })
+			found.nameless, found.atLeast = true, max(found.atLeast, age(float64(newest.Value)))
 		}
 	}
-	return ages, len(ages) > 0 || !anySeries, nil
+	return found, nil
+}
+
+type ages struct {
+	byNode map[string]time.Duration
+	// nameless is set when the series of some selector name no node. No node's
+	// data is then newer than the newest of those, which is atLeast old.
+	nameless bool
+	atLeast  time.Duration
+}
+
+func (a *ages) of(node string) (age time.Duration, known bool) {
+	age, known = a.byNode[node]
+	return max(age, a.atLeast), known || a.nameless && len(a.byNode) == 0
 }
 
 // selectorsOf lists the series selectors in a query, or else the query itself.

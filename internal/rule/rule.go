@@ -16,8 +16,9 @@ type Reactor interface {
 	// Concerns returns the subject whose verdict the change may have altered.
 	Concerns(view *View, change cluster.Change) (Subject, bool)
 	// React proposes moves, first victim first. Each move that the guard allows
-	// is in the view before the next is asked for.
-	React(view *View, subject Subject) iter.Seq[Proposal]
+	// is in the view before the next is asked for. The caller may stop early and
+	// start again later.
+	React(view *View, subject Subject) iter.Seq[*Proposal]
 }
 
 // RestartCounter is a Reactor that counts restarts in a window.
@@ -125,6 +126,10 @@ type Proposal struct {
 
 	Consent Consent
 	Shift   *cluster.Shift
+
+	// Blocked is the answer, for a reactor whose next proposal depends on it. It
+	// is nil when the move was made.
+	Blocked *Block
 }
 
 // Consent holds the two conditions that either a rule or an evictor can set.

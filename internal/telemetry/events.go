@@ -19,7 +19,7 @@ import (
 const (
 	eventBacklog = 10_000
 	eventTimeout = 10 * time.Second
-	flushTime    = 3 * time.Second
+	flushTime    = 10 * time.Second
 	// These two are the API server's limits.
 	maxNote     = 1024
 	maxInstance = 128
@@ -47,7 +47,7 @@ func StartEvents(client eventsv1client.EventsV1Interface, instance string, log *
 	return e
 }
 
-// Close sends what is waiting, for a few seconds at most.
+// Close sends what is waiting, and says how much there was no time for.
 func (e *Events) Close() {
 	close(e.backlog)
 	defer time.AfterFunc(flushTime, e.abandon).Stop()
@@ -82,6 +82,7 @@ func (e *Events) write(ctx context.Context) {
 		cancel()
 		switch {
 		case ctx.Err() != nil:
+			e.log.Warn("Stopping with Events unwritten", zap.Int("events", len(e.backlog)+1))
 			return
 		case err == nil, apierrors.HasStatusCause(err, v1.NamespaceTerminatingCause), denied && apierrors.IsForbidden(err):
 		default:
