@@ -12,6 +12,13 @@ rules:
 - apiGroups: [""]
   resources: [nodes, pods, namespaces, persistentvolumeclaims]
   verbs: [list, watch]
+# With these, Reflex predicts where a pod can run and where it will land.
+- apiGroups: [""]
+  resources: [persistentvolumes, services]
+  verbs: [list, watch]
+- apiGroups: [storage.k8s.io]
+  resources: [csinodes]
+  verbs: [list, watch]
 - apiGroups: [policy]
   resources: [poddisruptionbudgets]
   verbs: [list, watch]

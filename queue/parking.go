@@ -20,6 +20,9 @@ type lot struct {
 	byID   map[string]spots
 	// byKinds has the spots that wait for a change to any object.
 	byKinds map[cluster.ChangeKind]spots
+	// lazy has, by Block.Lazily, the spots that no such change has roused yet.
+	lazy    map[cluster.ChangeKind]spots
+	roused  int
 	alarms  map[int64]*alarm
 	tickets uint64
 }
@@ -30,6 +33,8 @@ type spot struct {
 	ticket uint64
 	// rank is copied from the pod, which timers must not read.
 	rank int64
+	// rises is when a spot that has been roused is to be woken.
+	rises time.Time
 }
 
 type spots map[*spot]struct{}
@@ -45,6 +50,7 @@ func newLot() lot {
 		byNode:  map[rule.Key]map[string]*spot{},
 		byID:    map[string]spots{},
 		byKinds: map[cluster.ChangeKind]spots{},
+		lazy:    map[cluster.ChangeKind]spots{},
 		alarms:  map[int64]*alarm{},
 	}
 }
@@ -143,50 +149,6 @@ func (q *Queue) ParkedByReason() map[rule.Reason]int {
 	return counts
 }
 
-// Wake queues the moves that were waiting for the change, first victim first.
-// The caller must hold the state still, as wakers read it.
-func (q *Queue) Wake(change cluster.Change) {
-	now := q.clock.Now()
-	q.mu.Lock()
-	defer q.mu.Unlock()
-
-	var woken []*spot
-	collect := func(candidates spots) {
-		for s := range candidates {
-			if _, queued := q.added[s.item()]; !queued && s.wokenBy(change) {
-				woken = append(woken, s)
-			}
-		}
-	}
-	collect(q.lot.byID[change.ID])
-	for kinds, candidates := range q.lot.byKinds {
-		if change.Is(kinds) {
-			collect(candidates)
-		}
-	}
-	q.requeue(woken, now)
-}
-
-func (q *Queue) requeue(woken []*spot, now time.Time) {
-	slices.SortFunc(woken, func(a, b *spot) int {
-		return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.ticket, b.ticket))
-	})
-	for _, s := range woken {
-		q.add(s.item(), now)
-	}
-}
-
-func (s *spot) item() item { return item{Key: s.Retry, lane: s.Lane} }
-
-func (s *spot) wokenBy(change cluster.Change) bool {
-	for i := range s.Block.Wakers {
-		if s.Block.Wakers[i].Matches(change) {
-			return true
-		}
-	}
-	return false
-}
-
 func (q *Queue) index(s *spot) {
 	node := nodeKey(s.Retry)
 	if q.lot.byNode[node] == nil {
@@ -200,26 +162,12 @@ func (q *Queue) index(s *spot) {
 			insert(q.lot.byID, waker.ID, s)
 		}
 	}
+	if s.Block.Lazily != 0 {
+		insert(q.lot.lazy, s.Block.Lazily, s)
+	}
 	if deadline := s.Block.Deadline; !deadline.IsZero() {
 		q.alarmAt(deadline).spots[s] = struct{}{}
 	}
-}
-
-func (q *Queue) alarmAt(deadline time.Time) *alarm {
-	instant := deadline.UnixNano()
-	if a := q.lot.alarms[instant]; a != nil {
-		return a
-	}
-	a := &alarm{spots: spots{}}
-	q.lot.alarms[instant] = a
-	a.timer = q.at(deadline, func() {
-		if q.lot.alarms[instant] != a {
-			return
-		}
-		delete(q.lot.alarms, instant)
-		q.requeue(slices.Collect(maps.Keys(a.spots)), deadline)
-	})
-	return a
 }
 
 // unpark removes and returns the spots under key: those of a whole node, or the
@@ -252,14 +200,12 @@ func (q *Queue) unindex(s *spot) {
 			remove(q.lot.byID, waker.ID, s)
 		}
 	}
-	instant := s.Block.Deadline.UnixNano()
-	if a := q.lot.alarms[instant]; a != nil {
-		delete(a.spots, s)
-		if len(a.spots) == 0 {
-			a.timer.Stop()
-			delete(q.lot.alarms, instant)
-		}
+	remove(q.lot.lazy, s.Block.Lazily, s)
+	if !s.rises.IsZero() {
+		q.lot.roused--
+		q.cancelAlarm(s, s.rises)
 	}
+	q.cancelAlarm(s, s.Block.Deadline)
 }
 
 func insert[K comparable](index map[K]spots, key K, s *spot) {

@@ -12,14 +12,15 @@ import (
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
 
-func (r *highLoad) Concerns(view *rule.View, change cluster.Change) (rule.Subject, bool) {
+func (r *highLoad) Concerns(view *rule.View, change cluster.Change, concerned func(rule.Subject)) {
 	gauge := view.Gauge(view.RuleID)
 	if gauge == nil {
-		return rule.Subject{}, false
+		return
 	}
 	relieving := gauge.Readings[change.Node].HotPolls > 0 || gauge.Departures[change.Node] != nil
-	return rule.Subject{Node: change.Node},
-		change.Is(cluster.LoadCrossed) || relieving && change.Is(cluster.NodeScopeChanged|cluster.AnyPodChange)
+	if change.Is(cluster.LoadCrossed) || relieving && change.Is(cluster.NodeScopeChanged|cluster.AnyPodChange) {
+		concerned(rule.Subject{Node: change.Node})
+	}
 }
 
 func (r *highLoad) React(view *rule.View, subject rule.Subject) iter.Seq[*rule.Proposal] {
@@ -56,8 +57,12 @@ func (l *relief) shed(yield func(*rule.Proposal) bool) bool {
 			continue
 		}
 		proposal := &rule.Proposal{
-			Pod: pod, Cause: l.cause(), Optional: true, Shift: shift, Helps: l.absorbs(shift),
-			Consent: rule.Consent{RequireOptIn: l.RequireOptIn, RequireMajorityReady: l.RequireMajorityReady},
+			Pod: pod, Cause: l.cause(), Optional: true, Shift: shift,
+			Helps: func(node *cluster.Node) bool {
+				return l.view.InScope(node) && l.belowTarget(node) && l.absorbs(node, shift)
+			},
+			Harmless: func(node *cluster.Node) bool { return l.absorbs(node, shift) },
+			Consent:  rule.Consent{RequireOptIn: l.RequireOptIn, RequireMajorityReady: l.RequireMajorityReady},
 		}
 		if !yield(proposal) {
 			return false
@@ -210,26 +215,21 @@ func (l *relief) shift(pod *cluster.Pod) *cluster.Shift {
 	return shift
 }
 
-// absorbs returns the test for a destination: it is below the target, and stays
-// at or under the threshold with this load and what is already on its way.
-func (l *relief) absorbs(shift *cluster.Shift) func(*cluster.Node) bool {
-	return func(node *cluster.Node) bool {
-		if !l.view.InScope(node) || !l.belowTarget(node) {
+// absorbs reports whether a node, as far as is known, stays at or under the
+// threshold with this load and what is already on its way.
+func (l *relief) absorbs(node *cluster.Node, shift *cluster.Shift) bool {
+	for i, value := range l.reading(node) {
+		value += l.scale(i, shift, l.node, node)
+		for _, move := range l.gauge.Arrivals {
+			if move.To == node.Name {
+				value += l.scale(i, move.Shift, l.view.Node(move.From), node)
+			}
+		}
+		if value > *l.Metrics[i].Threshold {
 			return false
 		}
-		for i, value := range l.reading(node) {
-			value += l.scale(i, shift, l.node, node)
-			for _, move := range l.gauge.Arrivals {
-				if move.To == node.Name {
-					value += l.scale(i, move.Shift, l.view.Node(move.From), node)
-				}
-			}
-			if value > *l.Metrics[i].Threshold {
-				return false
-			}
-		}
-		return true
 	}
+	return true
 }
 
 // scale converts a load from one node to another. cpu and memory are parts of

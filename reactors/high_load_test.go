@@ -146,11 +146,12 @@ func TestDestinations(t *testing.T) {
 		others readings
 		want   []string
 	}{
-		"too few nodes":               {"minNodes: 6", nil, nil},
-		"too few below target":        {"", readings{"c1": {60, 10}}, nil},
-		"unknown is not below":        {"", readings{"c1": nil}, nil},
-		"unknown is no destination":   {"minNodesBelowTarget: 0", readings{"c1": nil, "c2": nil, "c3": nil, "c4": nil}, nil},
-		"arrivals fill a destination": {"minNodesBelowTarget: 1", readings{"c1": warm, "c2": nil, "c3": nil, "c4": nil}, []string{"p0", "p1"}},
+		"too few nodes":                  {"minNodes: 6", nil, nil},
+		"too few below target":           {"", readings{"c1": {60, 10}}, nil},
+		"unknown is not below":           {"", readings{"c1": nil}, nil},
+		"unknown is no destination":      {"minNodesBelowTarget: 0", readings{"c1": nil, "c2": nil, "c3": nil, "c4": nil}, nil},
+		"unknown does no harm":           {"minNodesBelowTarget: 1", readings{"c1": warm, "c2": nil, "c3": nil, "c4": nil}, []string{"p0"}},
+		"a full one in the landing does": {"minNodesBelowTarget: 1", readings{"c4": {75, 10}}, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			l := newLoaded(t, "sustainedPolls: 1, "+tc.args, optedIn)
@@ -163,10 +164,23 @@ func TestDestinations(t *testing.T) {
 	}
 }
 
+// withOneDestination leaves only c1 beside the hot node.
+func withOneDestination(t *testing.T, options ...NodeOption) loaded {
+	l := newLoaded(t, "sustainedPolls: 1, minNodes: 2, minNodesBelowTarget: 1", optedIn)
+	l.Delete(Node("c2"), Node("c3"), Node("c4"))
+	l.Apply(Node("c1", options...))
+	return l
+}
+
+func TestArrivalsFillADestination(t *testing.T) {
+	l := withOneDestination(t)
+	l.poll(90, readings{"c1": {55, 10}})
+	l.ExpectEvicted("p0", "p1")
+}
+
 func TestLoadWeighsMoreOnASmallerNode(t *testing.T) {
-	l := newLoaded(t, "sustainedPolls: 1, minNodesBelowTarget: 1", optedIn)
-	l.Apply(Node("c1", Allocatable("cpu=1")))
-	l.poll(90, readings{"c2": nil, "c3": nil, "c4": nil})
+	l := withOneDestination(t, Allocatable("cpu=1"))
+	l.poll(90, nil)
 	l.ExpectEvicted("p0") // 9 points here are 36 there
 }
 

@@ -3,6 +3,7 @@ package reactors
 import (
 	"fmt"
 	"iter"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -12,7 +13,10 @@ import (
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
 
-const requiredAffinity = "requiredDuringSchedulingIgnoredDuringExecution"
+const (
+	requiredType  = "requiredDuringSchedulingIgnoredDuringExecution"
+	preferredType = "preferredDuringSchedulingIgnoredDuringExecution"
+)
 
 // nodeAffinity moves the pods whose node no longer has the labels they ask for.
 type nodeAffinity struct {
@@ -24,18 +28,28 @@ type nodeAffinity struct {
 func (r *nodeAffinity) Complete(path *field.Path) field.ErrorList {
 	errs := append(r.Selection.Complete(path), policy.NotNegative(r.SettleTime, path.Child("settleTime"))...)
 	if len(r.Types) == 0 {
-		errs = append(errs, field.Required(path.Child("nodeAffinityType"), "list "+requiredAffinity))
+		errs = append(errs, field.Required(path.Child("nodeAffinityType"), "list "+requiredType+", "+preferredType+" or both"))
 	}
 	for i, affinityType := range r.Types {
-		if affinityType != requiredAffinity {
-			errs = append(errs, field.NotSupported(path.Child("nodeAffinityType").Index(i), affinityType, []string{requiredAffinity}))
+		if affinityType != requiredType && affinityType != preferredType {
+			errs = append(errs, field.NotSupported(path.Child("nodeAffinityType").Index(i), affinityType, []string{requiredType, preferredType}))
 		}
 	}
 	return errs
 }
 
-func (r *nodeAffinity) Concerns(_ *rule.View, change cluster.Change) (rule.Subject, bool) {
-	return nodeOrPod(change, cluster.NodeLabelsChanged)
+func (r *nodeAffinity) Reactors() (reactors []rule.Reactor) {
+	if slices.Contains(r.Types, requiredType) {
+		reactors = append(reactors, r)
+	}
+	if slices.Contains(r.Types, preferredType) {
+		reactors = append(reactors, preferredAffinity{r})
+	}
+	return reactors
+}
+
+func (r *nodeAffinity) Concerns(_ *rule.View, change cluster.Change, concerned func(rule.Subject)) {
+	nodeOrPod(change, cluster.NodeLabelsChanged, concerned)
 }
 
 func (r *nodeAffinity) React(view *rule.View, subject rule.Subject) iter.Seq[*rule.Proposal] {

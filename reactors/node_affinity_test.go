@@ -4,8 +4,6 @@ import (
 	"testing"
 	"time"
 
-	v1 "k8s.io/api/core/v1"
-
 	"github.com/reflex-descheduler/reflex/internal/rule"
 	. "github.com/reflex-descheduler/reflex/internal/testing/build"
 	"github.com/reflex-descheduler/reflex/internal/testing/sim"
@@ -16,13 +14,7 @@ const (
 	requiredType = "nodeAffinityType: [requiredDuringSchedulingIgnoredDuringExecution]"
 )
 
-func requiringSSD(pod *v1.Pod) {
-	pod.Spec.Affinity = &v1.Affinity{NodeAffinity: &v1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: &v1.NodeSelector{
-		NodeSelectorTerms: []v1.NodeSelectorTerm{{MatchExpressions: []v1.NodeSelectorRequirement{
-			{Key: "disk", Operator: v1.NodeSelectorOpIn, Values: []string{"ssd"}},
-		}}},
-	}}}
-}
+var requiringSSD = Requiring("disk=ssd")
 
 func TestAffinityDrift(t *testing.T) {
 	ssd := NodeLabels("disk=ssd")

@@ -46,8 +46,8 @@ func (r *nodeTaints) Complete(path *field.Path) field.ErrorList {
 	return errs
 }
 
-func (r *nodeTaints) Concerns(_ *rule.View, change cluster.Change) (rule.Subject, bool) {
-	return nodeOrPod(change, cluster.NodeTaintsChanged)
+func (r *nodeTaints) Concerns(_ *rule.View, change cluster.Change, concerned func(rule.Subject)) {
+	nodeOrPod(change, cluster.NodeTaintsChanged, concerned)
 }
 
 func (r *nodeTaints) React(view *rule.View, subject rule.Subject) iter.Seq[*rule.Proposal] {

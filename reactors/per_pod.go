@@ -14,14 +14,14 @@ import (
 // nodeOrPod is Concerns for a rule that judges each pod by itself and its node.
 // Beyond the given kinds, every such rule cares about its scope and about pods
 // that arrive or change.
-func nodeOrPod(change cluster.Change, kinds cluster.ChangeKind) (rule.Subject, bool) {
-	if change.Node == "" || !change.Is(kinds|cluster.NodeScopeChanged|cluster.PodAdded|cluster.PodChanged) {
-		return rule.Subject{}, false
+func nodeOrPod(change cluster.Change, kinds cluster.ChangeKind, concerned func(rule.Subject)) {
+	switch {
+	case change.Node == "" || !change.Is(kinds|cluster.NodeScopeChanged|cluster.PodAdded|cluster.PodChanged):
+	case change.Is(cluster.AnyPodChange):
+		concerned(rule.Subject{Node: change.Node, Pod: change.ID})
+	default:
+		concerned(rule.Subject{Node: change.Node})
 	}
-	if change.Is(cluster.AnyPodChange) {
-		return rule.Subject{Node: change.Node, Pod: change.ID}, true
-	}
-	return rule.Subject{Node: change.Node}, true
 }
 
 // candidates returns the subject's pods that a rule may consider, first victim
@@ -64,11 +64,18 @@ const nodeLag = 2 * time.Second
 // settling holds a move until the state of the pod's node, which dates from
 // since, has lasted for settleTime and can be believed.
 func settling(view *rule.View, pod *cluster.Pod, since time.Time, settleTime time.Duration) *rule.Block {
-	if settled := since.Add(settleTime); settleTime > 0 && settled.After(view.Now) {
-		return rule.Blocked(rule.Settling, "the change has not lasted %v yet", settleTime).UntilTime(settled)
+	if block := settled(view, since, settleTime); block != nil {
+		return block
 	}
 	if bound, later := pod.BoundAfter(since); later && bound.Add(nodeLag).After(view.Now) {
 		return rule.Blocked(rule.Syncing, "it was only just scheduled, so its node may have changed since").UntilTime(bound.Add(nodeLag))
+	}
+	return nil
+}
+
+func settled(view *rule.View, since time.Time, settleTime time.Duration) *rule.Block {
+	if until := since.Add(settleTime); settleTime > 0 && until.After(view.Now) {
+		return rule.Blocked(rule.Settling, "the change has not lasted %v yet", settleTime).UntilTime(until)
 	}
 	return nil
 }

@@ -46,8 +46,8 @@ func (r *tooManyRestarts) Complete(path *field.Path) field.ErrorList {
 
 func (r *tooManyRestarts) RestartWindow() time.Duration { return r.Window.Duration }
 
-func (r *tooManyRestarts) Concerns(_ *rule.View, change cluster.Change) (rule.Subject, bool) {
-	return nodeOrPod(change, cluster.PodRestarted)
+func (r *tooManyRestarts) Concerns(_ *rule.View, change cluster.Change, concerned func(rule.Subject)) {
+	nodeOrPod(change, cluster.PodRestarted, concerned)
 }
 
 func (r *tooManyRestarts) React(view *rule.View, subject rule.Subject) iter.Seq[*rule.Proposal] {

@@ -8,6 +8,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	v1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
@@ -53,7 +54,10 @@ func (w *Watchers) essentialSources() []source {
 
 const all = metav1.NamespaceAll
 
-const ownersUnknown = "their size is inferred from their pods, and annotations on them have no effect"
+const (
+	ownersUnknown  = "their size is inferred from their pods, and annotations on them have no effect"
+	volumesUnknown = "a claim's volume is taken to be tied to its pod's present zone"
+)
 
 // optionalSource comes with what is lost when it cannot be read.
 type optionalSource struct {
@@ -72,12 +76,27 @@ func (w *Watchers) optionalSources() []optionalSource {
 		{
 			newSource(cluster.KindNamespace, &v1.Namespace{}, core.Namespaces(),
 				record(cluster.NewNamespace, (*cluster.State).SetNamespace), (*cluster.State).DeleteNamespace),
-			"a namespaceLabelSelector protects every pod",
+			"a namespaceLabelSelector protects every pod, and the fit of a pod with a namespaceSelector is unknown",
 		},
 		{
 			newSource(cluster.KindClaim, &v1.PersistentVolumeClaim{}, core.PersistentVolumeClaims(all),
 				record(cluster.NewClaim, (*cluster.State).SetClaim), (*cluster.State).DeleteClaim),
-			"protectedStorageClasses protects every claim",
+			"protectedStorageClasses protects every claim, and " + volumesUnknown,
+		},
+		{
+			newSource(cluster.KindVolume, &v1.PersistentVolume{}, core.PersistentVolumes(),
+				record(cluster.NewVolume, (*cluster.State).SetVolume), (*cluster.State).DeleteVolume),
+			volumesUnknown,
+		},
+		{
+			newSource(cluster.KindCSINode, &storagev1.CSINode{}, w.Client.StorageV1().CSINodes(),
+				record(cluster.NewAttachLimits, (*cluster.State).SetAttachLimits), (*cluster.State).DeleteAttachLimits),
+			"attach limits are not checked",
+		},
+		{
+			newSource(cluster.KindService, &v1.Service{}, core.Services(all),
+				record(cluster.NewService, (*cluster.State).SetService), (*cluster.State).DeleteService),
+			"the scheduler's default spreading is predicted from controllers alone",
 		},
 		ownerSource(w, cluster.KindDeployment, &appsv1.Deployment{}, apps.Deployments(all)),
 		ownerSource(w, cluster.KindReplicaSet, &appsv1.ReplicaSet{}, apps.ReplicaSets(all)),

@@ -20,7 +20,8 @@ type runFlags struct {
 func (f *runFlags) register(flags *pflag.FlagSet) {
 	flags.SortFlags = false
 	flags.StringVar(&f.PolicyFile, "policy-config-file", "", "The policy (default: a built-in one for taints, node affinity and restarts)")
-	flags.BoolVar(&f.LenientPolicy, "lenient-policy", false, "Only warn of unknown policy fields outside a plugin's args")
+	flags.BoolVar(&f.LenientPolicy, "lenient-policy", false, "Only warn of unknown fields in the scheduler configuration, and in the policy outside a plugin's args")
+	flags.StringArrayVar(&f.SchedulerFiles, "scheduler-config", nil, "A KubeSchedulerConfiguration to predict with; may be repeated (default: the scheduler's defaults)")
 	flags.StringVar(&f.PrometheusURL, "prometheus-url", "", "Where to read node load; adds ReduceHighLoadNode to the built-in policy")
 	flags.DurationVar(&f.Interval, "descheduling-interval", 0, "The sliding window of the policy's limits (default 5m); it delays nothing")
 	flags.BoolVar(&f.DryRun, "dry-run", false, "Log and count the moves, but change nothing")

@@ -12,6 +12,7 @@ import (
 	"github.com/reflex-descheduler/reflex/internal/engine"
 	"github.com/reflex-descheduler/reflex/internal/evict"
 	"github.com/reflex-descheduler/reflex/internal/load"
+	"github.com/reflex-descheduler/reflex/internal/placement"
 	"github.com/reflex-descheduler/reflex/internal/policy"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 	"github.com/reflex-descheduler/reflex/internal/telemetry"
@@ -24,6 +25,7 @@ type app struct {
 	log      *zap.Logger
 	clock    clock.RealClock
 	policy   *policy.Policy
+	profiles map[string]*placement.Profile
 	metrics  *telemetry.Metrics
 	ready    atomic.Bool
 	clients  *clients
@@ -40,7 +42,11 @@ func Run(ctx context.Context, options *Options, log *zap.Logger) error {
 	if err != nil {
 		return err
 	}
-	a := &app{Options: options, log: log, policy: p, metrics: telemetry.NewMetrics(options.Version)}
+	profiles, err := loadSchedulers(options, log)
+	if err != nil {
+		return err
+	}
+	a := &app{Options: options, log: log, policy: p, profiles: profiles, metrics: telemetry.NewMetrics(options.Version)}
 	stopServing, err := serve(a.Serving, a.metrics.Registry, &a.ready, log)
 	if err != nil {
 		return err
@@ -64,7 +70,7 @@ func (a *app) run(ctx context.Context) (err error) {
 	a.reporter = &telemetry.Reporter{Log: a.log, Metrics: a.metrics, FailureEvents: a.policy.FailureEvents, Clock: a.clock}
 	config := engine.Config{
 		Policy: a.policy, Window: limitWindow(a.Options, a.policy, a.log), Self: ownPod(), Reporter: a.reporter, Clock: a.clock,
-		DryRun: a.DryRun,
+		DryRun: a.DryRun, Schedulers: placement.Schedulers{Profiles: a.profiles, Minor: a.clients.minor},
 	}
 	if a.QPS > 0 {
 		config.MaxRequests = a.clients.config.Burst // more would only grow stale in the limiter

@@ -3,6 +3,7 @@ package app
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -10,6 +11,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime"
+	utilversion "k8s.io/apimachinery/pkg/util/version"
+	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
@@ -27,6 +30,8 @@ type clients struct {
 	config   *rest.Config
 	kube     kubernetes.Interface
 	metadata metadata.Interface
+	// minor is the x of the server's version 1.x, or 0 if that does not parse.
+	minor uint
 }
 
 // connect never falls back on ~/.kube/config: a program that evicts pods should
@@ -49,8 +54,15 @@ func connect(ctx context.Context, o *Options) (*clients, error) {
 	if c.metadata, err = metadata.NewForConfig(config); err != nil {
 		return nil, err
 	}
-	if err := c.kube.Discovery().RESTClient().Get().AbsPath("/version").Timeout(connectTimeout).Do(ctx).Error(); err != nil {
+	body, err := c.kube.Discovery().RESTClient().Get().AbsPath("/version").Timeout(connectTimeout).DoRaw(ctx)
+	if err != nil {
 		return nil, fmt.Errorf("cannot reach the API server: %w", err)
+	}
+	var info version.Info
+	if json.Unmarshal(body, &info) == nil {
+		if parsed, err := utilversion.ParseGeneric(info.GitVersion); err == nil {
+			c.minor = parsed.Minor()
+		}
 	}
 	return c, nil
 }

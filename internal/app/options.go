@@ -12,9 +12,10 @@ import (
 type Options struct {
 	Version string
 
-	PolicyFile    string
-	LenientPolicy bool
-	PrometheusURL string
+	PolicyFile     string
+	LenientPolicy  bool
+	SchedulerFiles []string
+	PrometheusURL  string
 	// Interval is the window of the policy's limits. Zero is the default window.
 	Interval time.Duration
 	DryRun   bool

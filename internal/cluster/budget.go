@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	policyv1 "k8s.io/api/policy/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 )
@@ -29,10 +28,6 @@ type Budget struct {
 
 // NewBudget trims a PDB to its record.
 func NewBudget(pdb *policyv1.PodDisruptionBudget) *Budget {
-	selector, err := metav1.LabelSelectorAsSelector(pdb.Spec.Selector)
-	if err != nil {
-		selector = labels.Nothing() // as in the API server
-	}
 	status := &pdb.Status
 	return &Budget{
 		Key:       Key(pdb.Namespace, pdb.Name),
@@ -40,7 +35,7 @@ func NewBudget(pdb *policyv1.PodDisruptionBudget) *Budget {
 		Stale:     status.ObservedGeneration < pdb.Generation,
 		UnreadyGoFree: ptr.Deref(pdb.Spec.UnhealthyPodEvictionPolicy, "") == policyv1.AlwaysAllow ||
 			status.DesiredHealthy > 0 && status.CurrentHealthy >= status.DesiredHealthy,
-		selector:  selector,
+		selector:  ParseSelector(pdb.Spec.Selector),
 		allowed:   int(status.DisruptionsAllowed),
 		disrupted: slices.Collect(maps.Keys(status.DisruptedPods)),
 	}

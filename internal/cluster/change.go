@@ -11,9 +11,11 @@ const (
 	NodeTaintsChanged
 	NodeLabelsChanged
 	NodeReadinessChanged
-	// NodeCapacityChanged covers allocatable, the cordon and being deleted.
+	// NodeCapacityChanged covers allocatable, attach limits, the cordon and
+	// being deleted.
 	NodeCapacityChanged
-	// RoomFreed says that a pod, or a reservation, takes up less of the node.
+	NodeImagesChanged
+	// RoomFreed says that a pod, or a reservation, may take up less of the node.
 	RoomFreed
 	// LoadCrossed says that the node's measured load went over or back under a
 	// threshold.
@@ -24,6 +26,9 @@ const (
 	PodChanged
 	PodRestarted
 	PodRemoved
+	// PlacementChanged says that Pod came to a node or left it, began or ceased to
+	// wait for one, or changed in a way that bears on where others can go.
+	PlacementChanged
 	// MoveCancelled says that the eviction did not happen.
 	MoveCancelled
 	// MovePlaced says that the replacement is bound.
@@ -42,6 +47,10 @@ const (
 	NamespaceChanged
 	// ClaimChanged has the claim's key.
 	ClaimChanged
+	// VolumeChanged has the volume's name.
+	VolumeChanged
+	// ServicesChanged has the namespace.
+	ServicesChanged
 	// SourceChanged has the Kind whose Availability changed.
 	SourceChanged
 	// LoadPolled has the gauge that was read.
@@ -52,7 +61,7 @@ const (
 // it out.
 const NodeScopeChanged = NodeAdded | NodeRemoved | NodeLabelsChanged | NodeReadinessChanged
 
-// AnyNodeChange is whatever can happen to a node object.
+// AnyNodeChange is whatever can change which pods a node takes.
 const AnyNodeChange = NodeScopeChanged | NodeTaintsChanged | NodeCapacityChanged
 
 // AnyPodChange is whatever can happen to a pod object.
@@ -64,6 +73,9 @@ type Change struct {
 	ID   string
 	// Node is the node concerned, for changes to a node or to a bound pod.
 	Node string
+	// Pod is set for PlacementChanged, which comes once with the pod as it was and
+	// once with the pod as it is.
+	Pod *Pod
 }
 
 // Is reports whether the change is of one of the given kinds.

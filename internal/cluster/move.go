@@ -20,7 +20,9 @@ type Move struct {
 	Budget string
 	// Shift is the measured load that the move takes with it, if any.
 	Shift *Shift
-	Why   Why
+	// Optional says that the move improves on a placement that is not wrong.
+	Optional bool
+	Why      Why
 
 	stage       stage
 	workload    *Workload
@@ -88,22 +90,37 @@ func (s *State) Assume(move *Move) {
 }
 
 func (s *State) reserve(move *Move) {
-	if move.To == "" {
-		return
+	if move.To != "" {
+		move.reservation = standIn(move.Victim, move.To)
+		s.attach(move.reservation)
+		s.emitPlacement(move.reservation)
 	}
-	victim := move.Victim
-	move.reservation = &Pod{
-		Identity: victim.Identity, Template: victim.Template, Key: victim.Key, Claims: victim.Claims,
-		Node: move.To, QoS: victim.QoS, Assumed: true,
-	}
-	s.attach(move.reservation)
 }
 
 func (s *State) release(move *Move) {
 	if move.reservation != nil {
 		s.detach(move.reservation)
-		s.emitNode(RoomFreed, move.reservation.Node)
+		s.emitVacated(move.reservation)
 		move.reservation = nil
+	}
+}
+
+// Redirect moves a move's reservation, if it still has one, to the node that
+// predict names. predict sees the state without that reservation.
+func (s *State) Redirect(move *Move, predict func() string) {
+	if move.reservation == nil {
+		return
+	}
+	reservation := move.reservation
+	s.detach(reservation)
+	move.reservation = nil
+	node := predict()
+	move.reservation = reservation
+	s.attach(reservation)
+	if node != move.To {
+		s.release(move)
+		move.To = node
+		s.reserve(move)
 	}
 }
 

@@ -17,10 +17,12 @@ type Node struct {
 
 	// Pods are bound or assumed here, in any phase, in order of arrival.
 	Pods []*Pod
-	// Requested and Running add up the Pods that are not finished.
-	Requested Resources
-	Running   int64
+	// Used and Running add up the Pods that are not finished.
+	Used    Usage
+	Running int64
 
+	// position is the node's index in every current Topology.
+	position     int
 	firstSeen    time.Time
 	labelChanges map[string]time.Time
 }
@@ -41,6 +43,7 @@ type NodeSpec struct {
 	// to remove.
 	Retiring bool
 
+	images []image
 	// object has the name and labels in the form that the affinity helpers take.
 	// It is nil while the node is known only from the pods bound to it.
 	object *v1.Node
@@ -69,6 +72,7 @@ func NewNode(node *v1.Node) *Node {
 		Cordoned:    node.Spec.Unschedulable,
 		Virtual:     node.Labels["type"] == "virtual-kubelet",
 		Retiring:    node.DeletionTimestamp != nil,
+		images:      newImages(node.Status.Images),
 		object:      &v1.Node{ObjectMeta: metav1.ObjectMeta{Name: node.Name, Labels: node.Labels}},
 	}
 	for _, taint := range node.Spec.Taints {
@@ -120,6 +124,9 @@ func (n *Node) update(spec NodeSpec, now time.Time) ChangeKind {
 	if n.Cordoned != spec.Cordoned || n.Retiring != spec.Retiring || n.MaxPods != spec.MaxPods || !n.Allocatable.equal(&spec.Allocatable) {
 		changed |= NodeCapacityChanged
 	}
+	if !slices.Equal(n.images, spec.images) {
+		changed |= NodeImagesChanged
+	}
 	n.NodeSpec = spec
 	return changed
 }
@@ -155,12 +162,4 @@ func (n *Node) dateLabels(updated labels.Set, now time.Time) (changed bool) {
 	stampMissing(n.Labels, updated)
 	stampMissing(updated, n.Labels)
 	return changed
-}
-
-// count adds the pod to the node's totals, or with sign -1 takes it out.
-func (n *Node) count(pod *Pod, sign int64) {
-	if !pod.Finished() {
-		n.Requested.Add(&pod.Requests, sign)
-		n.Running += sign
-	}
 }

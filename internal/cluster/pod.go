@@ -31,6 +31,8 @@ type Pod struct {
 	Node string
 	// NamedNode is the one node that the pod's affinity allows by name.
 	NamedNode string
+	// Nominated is the node on which the scheduler is clearing room for it.
+	Nominated string
 	// Claims are the keys of its PersistentVolumeClaims.
 	Claims []string
 
@@ -39,6 +41,8 @@ type Pod struct {
 	App, Init        Containers
 	restarts         *restartLog
 	move             *Move
+	// resized is set while the pod holds other room than its spec asks for.
+	resized *Usage
 
 	QoS         QoS
 	Phase       Phase
@@ -49,6 +53,8 @@ type Pod struct {
 	// bornBound is set when a built-in controller created the pod with its
 	// nodeName, which shows that the template names the node.
 	bornBound bool
+	// gated is set while scheduling gates hold the pod back.
+	gated bool
 }
 
 // Phase is v1.PodPhase in one byte.
@@ -80,8 +86,15 @@ func NewPod(pod *v1.Pod) *Pod {
 		Phase:       phases[pod.Status.Phase],
 		Terminating: pod.DeletionTimestamp != nil,
 		bornBound:   bornBound(pod),
+		gated:       len(pod.Spec.SchedulingGates) > 0,
 	}
 	p.Template, p.NamedNode = templateOf(&pod.Spec)
+	if p.waiting() {
+		p.Nominated = pod.Status.NominatedNodeName
+	}
+	if resizing(pod) {
+		p.resized = new(heldBy(pod))
+	}
 	if pod.Status.StartTime != nil {
 		p.started = pod.Status.StartTime.Unix()
 	}
@@ -153,9 +166,7 @@ func (p *Pod) VictimRank() int64 {
 
 // differs reports whether anything but the restart counts has changed.
 func (p *Pod) differs(other *Pod) bool {
-	return p.Identity != other.Identity || p.Template != other.Template || p.Node != other.Node ||
-		p.NamedNode != other.NamedNode || p.started != other.started || p.QoS != other.QoS ||
-		p.Phase != other.Phase || p.Ready != other.Ready || p.Terminating != other.Terminating ||
+	return !p.placesLike(other) || p.started != other.started || p.QoS != other.QoS || p.Phase != other.Phase || p.Ready != other.Ready ||
 		p.App.CrashLooping != other.App.CrashLooping || p.Init.CrashLooping != other.Init.CrashLooping
 }
 

@@ -16,6 +16,9 @@ var (
 	KindPod       = Kind{Kind: "Pod"}
 	KindNamespace = Kind{Kind: "Namespace"}
 	KindClaim     = Kind{Kind: "PersistentVolumeClaim"}
+	KindVolume    = Kind{Kind: "PersistentVolume"}
+	KindService   = Kind{Kind: "Service"}
+	KindCSINode   = Kind{Group: "storage.k8s.io", Kind: "CSINode"}
 	KindBudget    = Kind{Group: "policy", Kind: "PodDisruptionBudget"}
 
 	KindReplicationController = Kind{Kind: "ReplicationController"}

@@ -30,6 +30,18 @@ type State struct {
 	sources    map[Kind]Availability
 	moves      []*Move
 
+	volumes map[string]*Volume
+	// attachLimits is keyed by node and driver, services by namespace and key.
+	attachLimits map[string]map[string]int
+	services     map[string]map[string]labels.Set
+
+	cohorts    cohorts
+	pending    []*Pod
+	nominated  map[string][]*Pod
+	claimUsers map[string]int64
+	imageNodes map[ImageID]int
+	derived    derived
+
 	changes []Change
 }
 
@@ -47,6 +59,14 @@ func NewState(clock clock.PassiveClock, restartHistory time.Duration) *State {
 		claims:         map[string]*Claim{},
 		gauges:         map[string]*Gauge{},
 		sources:        map[Kind]Availability{},
+		volumes:        map[string]*Volume{},
+		attachLimits:   map[string]map[string]int{},
+		services:       map[string]map[string]labels.Set{},
+		cohorts:        newCohorts(),
+		nominated:      map[string][]*Pod{},
+		claimUsers:     map[string]int64{},
+		imageNodes:     map[ImageID]int{},
+		derived:        newDerived(),
 	}
 }
 
@@ -79,7 +99,15 @@ func (s *State) Nodes() []*Node { return s.nodeList }
 // SetNode adds or updates a node. A heartbeat names no change.
 func (s *State) SetNode(update *Node) {
 	node := s.nodeEntry(update.Name)
+	oldImages := node.images
 	changed := node.update(update.NodeSpec, s.clock.Now())
+	if changed&(NodeAdded|NodeImagesChanged) != 0 {
+		s.countImages(oldImages, -1)
+		s.countImages(node.images, 1)
+	}
+	if changed&(NodeAdded|NodeLabelsChanged) != 0 {
+		s.derived = newDerived()
+	}
 	if changed == NodeAdded {
 		i, _ := slices.BinarySearchFunc(s.nodeList, node, func(a, b *Node) int { return strings.Compare(a.Name, b.Name) })
 		s.nodeList = slices.Insert(s.nodeList, i, node)
@@ -95,7 +123,8 @@ func (s *State) DeleteNode(name string) {
 	if node == nil {
 		return
 	}
-	node.NodeSpec = NodeSpec{}
+	s.countImages(node.images, -1)
+	node.NodeSpec, s.derived = NodeSpec{}, newDerived()
 	s.nodeList = without(s.nodeList, node)
 	s.dropIfUnused(node)
 	s.emitNode(NodeRemoved, name)

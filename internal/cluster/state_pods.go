@@ -36,6 +36,7 @@ func (s *State) addPod(pod *Pod, since time.Time) {
 	s.pods[pod.Key] = pod
 	s.attach(pod)
 	s.emitPod(PodAdded, pod)
+	s.emitPlacement(pod)
 	if workload := s.join(pod, since); workload != nil {
 		workload.offer(pod)
 		s.settle(workload)
@@ -55,8 +56,9 @@ func (s *State) updatePod(pod, update *Pod, since time.Time) {
 	workload := s.join(pod, since)
 
 	s.emitPod(PodChanged, pod)
-	if before.Node != "" && !before.Finished() && (pod.Finished() || pod.Template != before.Template) {
-		s.emitNode(RoomFreed, before.Node)
+	if !pod.placesLike(&before) {
+		s.emitVacated(&before)
+		s.emitPlacement(pod)
 	}
 	if pod.Terminating {
 		s.sawVictimGo(pod)
@@ -79,34 +81,11 @@ func (s *State) DeletePod(key string) {
 	pod.Terminating = true // for the moves that still point at it
 
 	s.emitPod(PodRemoved, pod)
-	if pod.Node != "" && !pod.Finished() {
-		s.emitNode(RoomFreed, pod.Node)
-	}
+	s.emitVacated(pod)
 	s.sawVictimGo(pod)
 	s.settle(workload)
 }
 
 func (s *State) emitPod(kind ChangeKind, pod *Pod) {
 	s.changes = append(s.changes, Change{Kind: kind, ID: pod.Key, Node: pod.Node})
-}
-
-// attach puts a pod, real or assumed, on its node.
-func (s *State) attach(pod *Pod) {
-	if pod.Node == "" {
-		return
-	}
-	node := s.nodeEntry(pod.Node)
-	pod.Node = node.Name // one copy of the name for all its pods
-	node.Pods = append(node.Pods, pod)
-	node.count(pod, 1)
-}
-
-func (s *State) detach(pod *Pod) {
-	if pod.Node == "" {
-		return
-	}
-	node := s.nodes[pod.Node]
-	node.Pods = without(node.Pods, pod)
-	node.count(pod, -1)
-	s.dropIfUnused(node)
 }

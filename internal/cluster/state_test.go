@@ -38,8 +38,8 @@ func TestChangesAreNamed(t *testing.T) {
 		"allocatable":         {Node("a", Allocatable("example.com/gpu=1")), cluster.NodeCapacityChanged},
 		"unread annotation":   {Pod("web", "a", Annotated("note", "x")), 0},
 		"restart":             {Pod("web", "a", Restarts(1)), cluster.PodRestarted},
-		"finished":            {Pod("web", "a", Phase(v1.PodSucceeded)), cluster.PodChanged | cluster.RoomFreed | cluster.WorkloadChanged},
-		"recreated":           {Pod("web", "a", recreated), cluster.PodRemoved | cluster.PodAdded | cluster.RoomFreed | cluster.WorkloadChanged},
+		"finished":            {Pod("web", "a", Phase(v1.PodSucceeded)), cluster.PodChanged | cluster.PlacementChanged | cluster.RoomFreed | cluster.WorkloadChanged},
+		"recreated":           {Pod("web", "a", recreated), cluster.PodRemoved | cluster.PodAdded | cluster.PlacementChanged | cluster.RoomFreed | cluster.WorkloadChanged},
 		"Deployment's status": {Deployment("web", 1), 0},
 		"scaled":              {Deployment("web", 2), cluster.WorkloadChanged},
 	} {
@@ -85,7 +85,7 @@ func TestAPodMayArriveBeforeItsNodeAndOutliveIt(t *testing.T) {
 	Store(state, Node("a"), Epoch)
 	Remove(state, Node("a"))
 	Store(state, Node("a"), Epoch)
-	if got := state.Node("a").Requested.CPU; got != 100 {
+	if got := state.Node("a").Used.Requests.CPU; got != 100 {
 		t.Errorf("the node has %dm requested, want 100m", got)
 	}
 }
@@ -99,9 +99,9 @@ func TestCancelUndoesAssume(t *testing.T) {
 		Slots, Allowance int
 	}
 	take := func() snapshot {
-		onB := state.Node("b").Requested
+		onB := state.Node("b").Used.Requests
 		onB.Extended = nil
-		return snapshot{state.Node("a").Requested, onB, pod.Leaving(), state.Workload(pod).Moving(true), state.Allowance(state.Budgets(pod)[0])}
+		return snapshot{state.Node("a").Used.Requests, onB, pod.Leaving(), state.Workload(pod).Moving(true), state.Allowance(state.Budgets(pod)[0])}
 	}
 	before := take()
 

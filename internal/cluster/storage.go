@@ -1,7 +1,15 @@
 package cluster
 
 import (
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
 	v1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"k8s.io/component-helpers/storage/volume"
 )
 
@@ -9,11 +17,34 @@ import (
 type Claim struct {
 	Key          string
 	StorageClass string
+	// Volume is empty until the claim is bound.
+	Volume string
+	// SinglePod is set for the access mode ReadWriteOncePod.
+	SinglePod bool
+	Deleting  bool
 }
 
 // NewClaim trims a claim to its record.
 func NewClaim(claim *v1.PersistentVolumeClaim) *Claim {
-	return &Claim{Key: Key(claim.Namespace, claim.Name), StorageClass: volume.GetPersistentVolumeClaimClass(claim)}
+	c := &Claim{
+		Key:          Key(claim.Namespace, claim.Name),
+		StorageClass: volume.GetPersistentVolumeClaimClass(claim),
+		SinglePod:    slices.Contains(claim.Spec.AccessModes, v1.ReadWriteOncePod),
+		Deleting:     claim.DeletionTimestamp != nil,
+	}
+	if metav1.HasAnnotation(claim.ObjectMeta, volume.AnnBindCompleted) || claim.Status.Phase == v1.ClaimBound {
+		c.Volume = claim.Spec.VolumeName
+	}
+	return c
+}
+
+// AllClaims is Claims, and the claims made for the pod's ephemeral volumes.
+func (p *Pod) AllClaims() []string {
+	claims := slices.Clip(p.Claims)
+	for _, name := range p.EphemeralVolumes {
+		claims = append(claims, p.Key+"-"+name)
+	}
+	return claims
 }
 
 // Claim returns the claim with the given key, or nil.
@@ -32,3 +63,146 @@ func (s *State) DeleteClaim(key string) {
 	delete(s.claims, key)
 	s.emit(ClaimChanged, key)
 }
+
+// Volume is the record of a PersistentVolume.
+type Volume struct {
+	Name string
+	// Driver is the CSI driver whose attach limit it counts against, if any, and
+	// Handle is its name for the volume.
+	Driver, Handle string
+	// Zonal says that its node affinity is about zones or regions.
+	Zonal bool
+
+	// zones has the values allowed for each zone or region label.
+	zones    map[string][]string
+	affinity *nodeaffinity.LazyErrorNodeSelector
+}
+
+// zoneLabels maps the labels that tie a volume to a zone to their current names.
+var zoneLabels = map[string]string{
+	v1.LabelTopologyZone: v1.LabelTopologyZone, v1.LabelFailureDomainBetaZone: v1.LabelTopologyZone,
+	v1.LabelTopologyRegion: v1.LabelTopologyRegion, v1.LabelFailureDomainBetaRegion: v1.LabelTopologyRegion,
+}
+
+// NewVolume trims a volume to its record.
+func NewVolume(pv *v1.PersistentVolume) *Volume {
+	v := &Volume{Name: pv.Name, Handle: pv.Name, zones: zonesIn(pv.Labels)}
+	if pv.Spec.NodeAffinity != nil && pv.Spec.NodeAffinity.Required != nil {
+		v.affinity = nodeaffinity.NewLazyErrorNodeSelector(pv.Spec.NodeAffinity.Required)
+		for _, term := range pv.Spec.NodeAffinity.Required.NodeSelectorTerms {
+			v.Zonal = v.Zonal || slices.ContainsFunc(term.MatchExpressions, func(r v1.NodeSelectorRequirement) bool {
+				return strings.HasSuffix(r.Key, "/zone") || strings.HasSuffix(r.Key, "/region")
+			})
+		}
+	}
+	switch source := &pv.Spec.PersistentVolumeSource; {
+	case source.CSI != nil:
+		v.Driver, v.Handle = source.CSI.Driver, source.CSI.VolumeHandle
+	case source.AWSElasticBlockStore != nil:
+		v.Driver = "ebs.csi.aws.com"
+	case source.GCEPersistentDisk != nil:
+		v.Driver = "pd.csi.storage.gke.io"
+	case source.AzureDisk != nil:
+		v.Driver = "disk.csi.azure.com"
+	case source.Cinder != nil:
+		v.Driver = "cinder.csi.openstack.org"
+	}
+	return v
+}
+
+// VolumeNear stands in for a volume that cannot be read, and is in use on the
+// given node. It is taken to be tied to that node's zone.
+func VolumeNear(node *Node) *Volume { return &Volume{zones: zonesIn(node.Labels)} }
+
+func zonesIn(labels map[string]string) map[string][]string {
+	var zones map[string][]string
+	for key := range zoneLabels {
+		if value := labels[key]; value != "" {
+			if zones == nil {
+				zones = map[string][]string{}
+			}
+			zones[key] = strings.Split(value, "__")
+		}
+	}
+	return zones
+}
+
+// AllowsNode reports whether the node satisfies the volume's node affinity.
+func (v *Volume) AllowsNode(node *Node) bool {
+	if v.affinity == nil {
+		return true
+	}
+	// The scheduler matches this against the labels alone, with no node name.
+	matches, _ := v.affinity.Match(&v1.Node{ObjectMeta: metav1.ObjectMeta{Labels: node.Labels}})
+	return matches
+}
+
+// InZoneOf reports whether the volume's zone labels allow the node. A node with
+// no such label at all is taken to be in a cluster of one zone.
+func (v *Volume) InZoneOf(node *Node) bool {
+	for key, allowed := range v.zones {
+		value, ok := node.Labels[key]
+		if !ok {
+			value = node.Labels[zoneLabels[key]]
+		}
+		if !slices.Contains(allowed, value) {
+			return zonesIn(node.Labels) == nil
+		}
+	}
+	return true
+}
+
+// Volume returns the named volume, or nil.
+func (s *State) Volume(name string) *Volume { return s.volumes[name] }
+
+// SetVolume adds or updates a volume.
+func (s *State) SetVolume(v *Volume) {
+	if !reflect.DeepEqual(s.volumes[v.Name], v) {
+		s.volumes[v.Name] = v
+		s.emit(VolumeChanged, v.Name)
+	}
+}
+
+// DeleteVolume removes a volume.
+func (s *State) DeleteVolume(name string) {
+	delete(s.volumes, name)
+	s.emit(VolumeChanged, name)
+}
+
+// AttachLimits is the record of a CSINode: how many volumes of each driver the
+// node can attach.
+type AttachLimits struct {
+	Node     string
+	ByDriver map[string]int
+}
+
+// NewAttachLimits trims a CSINode to its record.
+func NewAttachLimits(node *storagev1.CSINode) AttachLimits {
+	limits := AttachLimits{Node: node.Name, ByDriver: map[string]int{}}
+	for _, driver := range node.Spec.Drivers {
+		if driver.Allocatable != nil && driver.Allocatable.Count != nil {
+			limits.ByDriver[driver.Name] = int(*driver.Allocatable.Count)
+		}
+	}
+	return limits
+}
+
+// AttachLimit returns a driver's limit on a node, if it has one.
+func (s *State) AttachLimit(node *Node, driver string) (int, bool) {
+	limit, ok := s.attachLimits[node.Name][driver]
+	return limit, ok
+}
+
+// SetAttachLimits adds or updates a node's limits.
+func (s *State) SetAttachLimits(limits AttachLimits) {
+	if maps.Equal(s.attachLimits[limits.Node], limits.ByDriver) {
+		return
+	}
+	if s.attachLimits[limits.Node] = limits.ByDriver; len(limits.ByDriver) == 0 {
+		delete(s.attachLimits, limits.Node)
+	}
+	s.emitNode(NodeCapacityChanged, limits.Node)
+}
+
+// DeleteAttachLimits removes a node's limits.
+func (s *State) DeleteAttachLimits(node string) { s.SetAttachLimits(AttachLimits{Node: node}) }

@@ -56,6 +56,22 @@ func (w *Workload) Ready() int {
 	return ready
 }
 
+// Siblings returns the pods of a pod's workload in every state, and the
+// stand-ins for their replacements.
+func (s *State) Siblings(pod *Pod) []*Pod {
+	w := s.Workload(pod)
+	if w == nil {
+		return nil
+	}
+	pods := slices.Clip(w.pods)
+	for _, move := range w.moves {
+		if move.reservation != nil {
+			pods = append(pods, move.reservation)
+		}
+	}
+	return pods
+}
+
 // Expected counts the live pods and the replacements that are still to appear.
 func (w *Workload) Expected() int {
 	expected := w.live
@@ -141,6 +157,7 @@ func (s *State) leave(pod *Pod) *Workload {
 
 // markLeaving ties a pod to the move that evicts it, or with nil unties it.
 func (s *State) markLeaving(pod *Pod, move *Move) {
+	s.emitPlacement(pod)
 	w := s.Workload(pod)
 	if w == nil || s.pods[pod.Key] != pod {
 		pod.move = move

@@ -9,6 +9,7 @@ import (
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/evict"
 	"github.com/reflex-descheduler/reflex/internal/guard"
+	"github.com/reflex-descheduler/reflex/internal/policy"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 	"github.com/reflex-descheduler/reflex/queue"
 )
@@ -52,9 +53,13 @@ func (e *Engine) decide(work queue.Work) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	defer e.dispatch()
-	if work.Key == expiryKey {
+	switch work.Key {
+	case expiryKey:
 		e.state.Expire()
 		e.queue.AddAt(expiryKey, e.state.NextDeadline())
+		return
+	case refineKey:
+		e.refineNext()
 		return
 	}
 	checked, brokenOff := e.brokenOff[work.Key]
@@ -110,13 +115,16 @@ func (e *Engine) attempt(r *activeRule, key rule.Key, proposal *rule.Proposal, w
 	}
 	move, block := e.guard.Admit(&r.view, r.evictor, proposal)
 	if block != nil {
-		return block.Until(cluster.AnyPodChange, proposal.Pod.Key).UntilTime(proposal.Expires)
+		return block.Until(cluster.AnyPodChange, proposal.Pod.Key).UntilTime(proposal.Expires).Eventually(proposal.LapsesOn)
 	}
 	if parked := e.queue.Find(key, proposal.Pod); parked != nil {
 		why.Since = parked.Why.Since
 	}
 	move.Why = why
 	if e.dryRun {
+		if !move.Optional {
+			guard.Refine(&r.view, move)
+		}
 		e.state.Rehearse(move, r.view.Now.Add(rehearsalLife))
 		e.reporter.Evicted(move)
 		return nil
@@ -137,7 +145,7 @@ func (e *Engine) attempt(r *activeRule, key rule.Key, proposal *rule.Proposal, w
 
 func (r *activeRule) parked(key rule.Key, proposal *rule.Proposal, why cluster.Why) rule.Parked {
 	// A balancer picks among a node's pods, so it always looks at them all.
-	if proposal.Pod != nil && r.lane == rule.Urgent {
+	if proposal.Pod != nil && r.point != policy.Balance {
 		key.Pod = proposal.Pod.Key
 	}
 	return rule.Parked{Retry: key, Lane: r.lane, Pod: proposal.Pod, Why: why, Block: proposal.Blocked}
@@ -150,6 +158,9 @@ func (e *Engine) finish(sent *eviction, reply evict.Reply) {
 		if reply.Outcome == evict.Evicted {
 			e.reporter.Evicted(sent.move)
 			state.Confirm(sent.move)
+			if sent.move.Replaced && !sent.move.Optional {
+				e.refineLater(sent.move)
+			}
 			return
 		}
 		e.reporter.NotEvicted(sent.move, reply)

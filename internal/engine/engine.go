@@ -17,6 +17,7 @@ import (
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/evict"
 	"github.com/reflex-descheduler/reflex/internal/guard"
+	"github.com/reflex-descheduler/reflex/internal/placement"
 	"github.com/reflex-descheduler/reflex/internal/policy"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 	"github.com/reflex-descheduler/reflex/queue"
@@ -38,7 +39,8 @@ type Reporter interface {
 
 // Config is what an Engine is made of.
 type Config struct {
-	Policy *policy.Policy
+	Policy     *policy.Policy
+	Schedulers placement.Schedulers
 	// Window is the span over which the policy's limits count.
 	Window time.Duration
 	// Self is the key of Reflex's own pod, if it runs in one.
@@ -61,6 +63,7 @@ type Engine struct {
 	evictor     Evictor
 	reporter    Reporter
 	rules       []*activeRule
+	schedulers  placement.Schedulers
 	queue       *queue.Queue
 	// send starts an eviction that ends with a call to finish.
 	send func(*eviction)
@@ -75,6 +78,8 @@ type Engine struct {
 	guard *guard.Guard
 	// brokenOff has the pods that each unfinished decision has checked.
 	brokenOff map[rule.Key]sets.Set[*cluster.Pod]
+	// unrefined are the required moves whose landing is still to be predicted.
+	unrefined []*cluster.Move
 	// acting is false on a standby, which queues nothing.
 	acting bool
 	// requests counts the evictions that have no reply yet.
@@ -89,9 +94,12 @@ type activeRule struct {
 	rule.Reactor
 	index             int
 	strategy, profile string
+	point             policy.Point
 	lane              rule.Lane
-	evictor           *policy.Evictor
-	view              rule.View
+	// enqueue is what Concerns calls.
+	enqueue func(rule.Subject)
+	evictor *policy.Evictor
+	view    rule.View
 }
 
 // New returns an engine with an empty state.
@@ -103,6 +111,7 @@ func New(config Config) *Engine {
 		brokenOff:   map[rule.Key]sets.Set[*cluster.Pod]{},
 		evictor:     config.Evictor,
 		reporter:    config.Reporter,
+		schedulers:  config.Schedulers,
 		queue:       queue.New(config.Clock),
 		progress:    make(chan struct{}, 1),
 		guard:       guard.New(config.Policy.Limits, config.Window, config.Self),
@@ -125,16 +134,28 @@ func New(config Config) *Engine {
 
 func (e *Engine) addRules(profile *policy.Profile, scope labels.Selector) {
 	for _, enabled := range profile.Rules {
-		r := &activeRule{
-			Reactor: enabled.Args.(rule.Reactor), index: len(e.rules),
-			strategy: enabled.Name, profile: profile.Name, evictor: &profile.Evictor,
+		for _, reactor := range reactorsOf(enabled.Args) {
+			r := &activeRule{
+				Reactor: reactor, index: len(e.rules), point: enabled.Point,
+				strategy: enabled.Name, profile: profile.Name, evictor: &profile.Evictor,
+			}
+			r.view = rule.View{Scope: scope, Schedulers: e.schedulers, RuleID: fmt.Sprintf("%d/%s", r.index, r.strategy)}
+			if chooser, ok := reactor.(rule.LaneChooser); ok {
+				r.lane = chooser.Lane()
+			} else if r.point == policy.Balance {
+				r.lane = rule.Routine
+			}
+			r.enqueue = func(subject rule.Subject) { e.queue.Add(rule.Key{Rule: r.index, Subject: subject}, r.lane) }
+			e.rules = append(e.rules, r)
 		}
-		r.view = rule.View{Scope: scope, RuleID: fmt.Sprintf("%d/%s", r.index, r.strategy)}
-		if enabled.Point == policy.Balance {
-			r.lane = rule.Routine
-		}
-		e.rules = append(e.rules, r)
 	}
+}
+
+func reactorsOf(args policy.Args) []rule.Reactor {
+	if compound, ok := args.(rule.Compound); ok {
+		return compound.Reactors()
+	}
+	return []rule.Reactor{args.(rule.Reactor)}
 }
 
 // Gauge is the measured load that one rule needs to have polled.
@@ -179,9 +200,7 @@ func (e *Engine) dispatch() {
 		e.queue.Wake(change)
 		for _, r := range e.rules {
 			r.view.Now = now
-			if subject, ok := r.Concerns(&r.view, change); ok {
-				e.queue.Add(rule.Key{Rule: r.index, Subject: subject}, r.lane)
-			}
+			r.Concerns(&r.view, change, r.enqueue)
 		}
 	}
 	e.queue.AddAt(expiryKey, e.state.NextDeadline())

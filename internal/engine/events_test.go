@@ -3,6 +3,7 @@ package engine_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,7 +25,7 @@ var (
 // what it reads is added to the events below.
 func randomPolicy(random *rand.Rand) string {
 	args := func(chance float64, choices ...string) string {
-		return strings.Join(some(random, chance, choices...), ", ")
+		return strings.Join(Some(random, chance, choices...), ", ")
 	}
 	return fmt.Sprintf(`apiVersion: descheduler/v1alpha2
 %s
@@ -32,14 +33,14 @@ profiles:
 - pluginConfig:
   - {name: DefaultEvictor, args: {nodeFit: %t, %s}}
   - {name: RemovePodsViolatingNodeTaints, args: {%s}}
-  - {name: RemovePodsViolatingNodeAffinity, args: {nodeAffinityType: [requiredDuringSchedulingIgnoredDuringExecution], %s}}
+  - {name: RemovePodsViolatingNodeAffinity, args: {nodeAffinityType: [requiredDuringSchedulingIgnoredDuringExecution, preferredDuringSchedulingIgnoredDuringExecution], %s}}
   - {name: RemovePodsHavingTooManyRestarts, args: {podRestartThreshold: 3, %s}}
   - {name: ReduceHighLoadNode, args: {minNodes: 3, minNodesBelowTarget: 1, cooldown: 1m, %s}}
   plugins:
     deschedule: {enabled: [RemovePodsViolatingNodeTaints, RemovePodsViolatingNodeAffinity, RemovePodsHavingTooManyRestarts]}
     balance: {enabled: [ReduceHighLoadNode]}
 `,
-		strings.Join(some(random, 0.15, "maxNoOfPodsToEvictTotal: 3", "maxNoOfPodsToEvictPerNode: 1", "maxNoOfPodsToEvictPerNamespace: 2", "nodeSelector: '!excluded'"), "\n"),
+		strings.Join(Some(random, 0.15, "maxNoOfPodsToEvictTotal: 3", "maxNoOfPodsToEvictPerNode: 1", "maxNoOfPodsToEvictPerNamespace: 2", "nodeSelector: '!excluded'"), "\n"),
 		random.IntN(2) == 0,
 		args(0.12, "minReplicas: 2", "minPodAge: 2m", "requireOptIn: true", "requireMajorityReady: true", "ignorePodsWithoutPDB: true",
 			"evictDaemonSetPods: true", "nodeSelector: disk=ssd", "namespaceLabelSelector: {matchLabels: {env: dev}}",
@@ -55,30 +56,37 @@ profiles:
 var events = []func(*world){
 	(*world).changeNode, (*world).changeNode, (*world).createPod, (*world).createPod, (*world).changePod, (*world).changePod,
 	(*world).advancePod, (*world).advancePod, (*world).replacePod, (*world).changeOther, (*world).changeOther, (*world).deleteAnything,
-	(*world).pollLoad, (*world).passTime, (*world).changeSource,
+	(*world).pollLoad, (*world).passTime, (*world).changeSource, (*world).changeStorage,
 	(*world).deliverSome, (*world).deliverSome, (*world).deliverSome, (*world).decideSome, (*world).decideSome, (*world).answerOne,
 }
 
 func (w *world) changeNode() {
-	options := some(w.Rand, 0.35, Taint("retire"), Taint("avoid:PreferNoSchedule"), NodeLabels("disk=ssd"), Allocatable("cpu=2"))
-	options = append(options, some(w.Rand, 0.06, Cordoned, NodeNotReady, NodeLabels("excluded=yes"), NodeLabels("type=virtual-kubelet"),
+	options := Some(w.Rand, 0.35, Taint("retire"), Taint("avoid:PreferNoSchedule"), NodeLabels("disk=ssd"), Allocatable("cpu=2"))
+	options = append(options, InZone(Pick(w.Rand, "1", "2")))
+	options = append(options, Some(w.Rand, 0.06, Cordoned, NodeNotReady, NodeLabels("excluded=yes"), NodeLabels("type=virtual-kubelet"),
 		Taint("DeletionCandidateOfClusterAutoscaler:PreferNoSchedule"), Allocatable("pods=2"))...)
-	w.put(Node(pick(w.Rand, nodeNames...), options...))
+	w.put(Node(Pick(w.Rand, nodeNames...), options...))
 }
 
 func (w *world) createPod() {
-	options := append(some(w.Rand, 0.3, Requests("cpu=1500m"), Selecting("disk=ssd"), Tolerating("retire"), Priority(1), Annotated(cluster.EvictableAnnotation, "true")),
-		some(w.Rand, 0.06, NotReady, Claiming("data"), Bare, OwnedBy("apps/v1", "DaemonSet", "agent"), OwnedBy("batch/v1", "Job", "train"),
+	options := append(Some(w.Rand, 0.3, Requests("cpu=1500m"), Selecting("disk=ssd"), Tolerating("retire"), Priority(1), Annotated(cluster.EvictableAnnotation, "true")),
+		Some(w.Rand, 0.06, NotReady, Claiming("data"), Bare, OwnedBy("apps/v1", "DaemonSet", "agent"), OwnedBy("batch/v1", "Job", "train"),
 			OfRevision("web", "r2"), Annotated(cluster.DoNotDisruptAnnotation, "24h2m"), Annotated(cluster.EvictAnnotation, "true"))...)
+	app := "app=" + Pick(w.Rand, appNames...)
+	anyNamespace := Term(Zone, app)
+	anyNamespace.NamespaceSelector = Selector("env=prod")
+	options = append(options, Some(w.Rand, 0.12, Preferring(5, "disk=ssd"), Spreading(Zone, 1, app), Avoiding(Required, Term(Host, app)), HostPort("", 80, ""))...)
+	options = append(options, Some(w.Rand, 0.04, Near(Required, Term(Zone, app)), Avoiding(Required, anyNamespace), Avoiding(50, Term(Zone, app)),
+		Claiming("logs"), DeviceClaim, Nominated(Pick(w.Rand, nodeNames...)))...)
 	// A name in use makes this a pod recreated between two looks.
-	pod := Pod(fmt.Sprint("p", w.IntN(30)), pick(w.Rand, nodeNames...), append([]PodOption{Of(pick(w.Rand, appNames...))}, options...)...)
+	pod := Pod(fmt.Sprint("p", w.IntN(30)), Pick(w.Rand, slices.Concat(nodeNames, nodeNames, []string{""})...), append([]PodOption{Of(Pick(w.Rand, appNames...))}, options...)...)
 	pod.CreationTimestamp = metav1.NewTime(w.Clock.Now())
 	w.create(pod)
 }
 
 func (w *world) editPod(edit PodOption) {
 	if pods := all[*v1.Pod](w); len(pods) > 0 {
-		pod := pick(w.Rand, pods...).DeepCopy()
+		pod := Pick(w.Rand, pods...).DeepCopy()
 		edit(pod)
 		w.put(pod)
 	}
@@ -86,20 +94,20 @@ func (w *world) editPod(edit PodOption) {
 
 func (w *world) changePod() {
 	restart := func(pod *v1.Pod) { pod.Status.ContainerStatuses[0].RestartCount += 2 }
-	w.editPod(pick(w.Rand, restart, restart, restart, NotReady, Phase(v1.PodFailed), Tolerating("retire"), Of(pick(w.Rand, appNames...)),
-		Requests("cpu=500m"), Annotated(cluster.EvictableAnnotation, pick(w.Rand, "true", "false"))))
+	w.editPod(Pick(w.Rand, restart, restart, restart, NotReady, Phase(v1.PodFailed), Tolerating("retire"), Of(Pick(w.Rand, appNames...)),
+		Requests("cpu=500m"), Annotated(cluster.EvictableAnnotation, Pick(w.Rand, "true", "false"))))
 }
 
 // advancePod plays the scheduler, which may pick any node, and the kubelet.
 func (w *world) advancePod() {
-	for _, pod := range some(w.Rand, 0.4, all[*v1.Pod](w)...) {
+	for _, pod := range Some(w.Rand, 0.4, all[*v1.Pod](w)...) {
 		pod = pod.DeepCopy()
 		switch {
 		case pod.DeletionTimestamp != nil:
 			w.drop(pod)
 			continue
 		case pod.Spec.NodeName == "":
-			pod.Spec.NodeName = pick(w.Rand, nodeNames...)
+			pod.Spec.NodeName = Pick(w.Rand, nodeNames...)
 		case pod.Status.Phase != v1.PodFailed:
 			pod.Status.Phase, pod.Status.Conditions[0].Status = v1.PodRunning, v1.ConditionTrue
 		}
@@ -120,22 +128,26 @@ func (w *world) replacePod() {
 }
 
 func (w *world) changeOther() {
-	app := pick(w.Rand, appNames...)
-	deployment := Deployment(app, w.Int32N(5), cluster.EvictableAnnotation, pick(w.Rand, "true", "true", "", "false"))
-	deployment.Spec.Template.Spec.NodeName = pick(w.Rand, "", "", "", "", "n0")
+	app := Pick(w.Rand, appNames...)
+	deployment := Deployment(app, w.Int32N(5), cluster.EvictableAnnotation, Pick(w.Rand, "true", "true", "", "false"))
+	deployment.Spec.Template.Spec.NodeName = Pick(w.Rand, "", "", "", "", "n0")
 	overlapping := Budget(app, 1)
 	overlapping.Name = "overlapping"
-	w.put(pick[runtime.Object](w.Rand, deployment, deployment, Budget(app, w.Int32N(2)), Budget(app, w.Int32N(2)), overlapping,
-		&v1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: Namespace, Labels: Labels(pick(w.Rand, "env=dev", "env=dev", "env=prod"))}},
-		&v1.PersistentVolumeClaim{
-			ObjectMeta: metav1.ObjectMeta{Namespace: Namespace, Name: "data"},
-			Spec:       v1.PersistentVolumeClaimSpec{StorageClassName: new(pick(w.Rand, "fast", "slow"))},
-		}))
+	w.put(Pick[runtime.Object](w.Rand, deployment, deployment, Budget(app, w.Int32N(2)), Budget(app, w.Int32N(2)), overlapping,
+		&v1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: Namespace, Labels: Labels(Pick(w.Rand, "env=dev", "env=dev", "env=prod"))}},
+		&v1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: Namespace, Name: "front"}, Spec: v1.ServiceSpec{Selector: Labels("app=" + app)}}))
+}
+
+func (w *world) changeStorage() {
+	name := Pick(w.Rand, "data", "logs")
+	claim := Claim(name, Pick(w.Rand, name, name, name, ""), Pick(w.Rand, v1.ReadWriteMany, v1.ReadWriteMany, v1.ReadWriteOncePod))
+	claim.Spec.StorageClassName = new(Pick(w.Rand, "fast", "slow"))
+	w.put(Pick[runtime.Object](w.Rand, claim, Volume(name, Pick(w.Rand, "", Zone+"=1")), AttachLimit(Pick(w.Rand, nodeNames...), w.Int32N(3))))
 }
 
 func (w *world) changeSource() {
-	kind := pick(w.Rand, cluster.KindDeployment, cluster.KindBudget)
-	availability := pick(w.Rand, cluster.Synced, cluster.Synced, cluster.Synced, cluster.Unavailable, cluster.Syncing)
+	kind := Pick(w.Rand, cluster.KindDeployment, cluster.KindBudget, cluster.KindClaim, cluster.KindVolume, cluster.KindNamespace, cluster.KindService)
+	availability := Pick(w.Rand, cluster.Synced, cluster.Synced, cluster.Synced, cluster.Unavailable, cluster.Syncing)
 	w.Update(func(state *cluster.State) {
 		if state.Source(kind) != cluster.Synced { // a kind that has synced stays so
 			state.SetSource(kind, availability)
@@ -145,37 +157,37 @@ func (w *world) changeSource() {
 
 func (w *world) deleteAnything() {
 	if objects := all[runtime.Object](w); len(objects) > 0 {
-		w.drop(pick(w.Rand, objects...))
+		w.drop(Pick(w.Rand, objects...))
 	}
 }
 
 func (w *world) pollLoad() {
 	readings := map[string][]float64{}
-	for _, node := range some(w.Rand, 0.9, "n0", "n1", "n2", "n3") {
-		readings[node] = []float64{pick(w.Rand, 5.0, 5, 30, 70, 90, 90), 10}
+	for _, node := range Some(w.Rand, 0.9, "n0", "n1", "n2", "n3") {
+		readings[node] = []float64{Pick(w.Rand, 5.0, 5, 30, 70, 90, 90), 10}
 	}
 	w.Poll(readings)
 }
 
 func (w *world) passTime() {
-	w.Clock.Step(pick(w.Rand, time.Second, 20*time.Second, 70*time.Second, 4*time.Minute))
+	w.Clock.Step(Pick(w.Rand, time.Second, 20*time.Second, 70*time.Second, 4*time.Minute))
 }
 
 func (w *world) deliverSome() {
 	if kinds := w.kinds(); len(kinds) > 0 {
-		kind := pick(w.Rand, kinds...)
+		kind := Pick(w.Rand, kinds...)
 		w.deliver(kind, w.IntN(len(w.backlog[kind])+1), w.IntN(5) == 0)
 	}
 }
 
 func (w *world) decideSome() {
 	for range w.IntN(20) {
-		pick(w.Rand, w.Step, w.StepBriefly)()
+		Pick(w.Rand, w.Step, w.StepBriefly)()
 	}
 }
 
 func (w *world) answerOne() {
 	if requests := w.Requests(); len(requests) > 0 {
-		w.answer(pick(w.Rand, requests...))
+		w.answer(Pick(w.Rand, requests...))
 	}
 }

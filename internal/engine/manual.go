@@ -56,3 +56,6 @@ func (m *Manual) Answer(request evict.Request, reply evict.Reply) {
 
 // Parked returns the blocked moves.
 func (m *Manual) Parked() []rule.Parked { return m.queue.Parked() }
+
+// Roused counts the blocked moves that a lazy wake-up is on its way to.
+func (m *Manual) Roused() int { return m.queue.Roused() }

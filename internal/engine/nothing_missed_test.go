@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/reflex-descheduler/reflex/internal/rule"
+	. "github.com/reflex-descheduler/reflex/internal/testing/build"
 	"github.com/reflex-descheduler/reflex/internal/testing/sim"
 	"github.com/reflex-descheduler/reflex/reactors"
 )
@@ -25,13 +26,13 @@ func TestNothingIsMissed(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
 			policy := randomPolicy(random)
-			w := newWorld(t, random, policy, some(random, 0.1, sim.Option(sim.DryRun))...)
+			w := newWorld(t, random, policy, Some(random, 0.1, sim.Option(sim.DryRun))...)
 			for range 8 {
 				w.changeNode()
 				w.createPod()
 			}
 			for range 400 {
-				pick(random, events...)(w)
+				Pick(random, events...)(w)
 				if random.IntN(4) == 0 {
 					w.rest()
 					w.checkSweepFindsNothing()

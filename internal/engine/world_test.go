@@ -16,6 +16,7 @@ import (
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/evict"
 	"github.com/reflex-descheduler/reflex/internal/rule"
+	. "github.com/reflex-descheduler/reflex/internal/testing/build"
 	"github.com/reflex-descheduler/reflex/internal/testing/sim"
 )
 
@@ -112,7 +113,7 @@ func (w *world) answer(request evict.Request) {
 	case pod == nil || pod.UID != request.UID:
 		w.Answer(request, evict.Reply{Outcome: evict.Gone, Reason: rule.Refused})
 	case w.IntN(4) == 0:
-		w.Answer(request, evict.Reply{Outcome: evict.Refused, Reason: pick(w.Rand, rule.Refused, rule.Throttled, rule.DisruptionBudget)})
+		w.Answer(request, evict.Reply{Outcome: evict.Refused, Reason: Pick(w.Rand, rule.Refused, rule.Throttled, rule.DisruptionBudget)})
 	default:
 		w.evicted.Insert(pod.UID)
 		w.owed = append(w.owed, pod)
@@ -129,7 +130,7 @@ func (w *world) rest() {
 		for _, kind := range w.kinds() {
 			w.deliver(kind, len(w.backlog[kind]), false)
 		}
-		w.Decide()
+		w.Rise()
 		requests := w.Requests()
 		if len(requests) == 0 {
 			return
@@ -138,11 +139,4 @@ func (w *world) rest() {
 			w.answer(request)
 		}
 	}
-}
-
-func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
-
-// some keeps each choice with the given chance.
-func some[T any](random *rand.Rand, chance float64, choices ...T) []T {
-	return slices.DeleteFunc(choices, func(T) bool { return random.Float64() >= chance })
 }

@@ -7,7 +7,6 @@ import (
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
-	"github.com/reflex-descheduler/reflex/internal/placement"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
 
@@ -35,7 +34,7 @@ func (r *review) pinned() bool {
 }
 
 func (r *review) replacementDue() bool {
-	if r.Pod.OwnedBy(cluster.KindDaemonSet) && !r.evictor.NodeFit && placement.Admit(r.Pod, r.node) != "" {
+	if r.Pod.OwnedBy(cluster.KindDaemonSet) && !r.evictor.NodeFit && !r.view.Ask(r.Pod).Admit(r.node).Fits() {
 		return false // the DaemonSet has given this node up
 	}
 	return r.workload != nil && !r.Pod.Finished()

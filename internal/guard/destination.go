@@ -8,6 +8,14 @@ import (
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
 
+var (
+	ownNode     = placement.Is("the pod's own node")
+	notReady    = placement.Is("not Ready")
+	notSelected = placement.Is("outside the evictor's nodeSelector")
+	notLasting  = placement.Is("virtual or marked for removal")
+	noBetter    = placement.Is("no better")
+)
+
 // destination finds the node on which the move reserves room.
 func (r *review) destination() *rule.Block {
 	switch {
@@ -20,71 +28,85 @@ func (r *review) destination() *rule.Block {
 		r.move.To = r.node.Name
 		return nil
 	}
-	node, misfits := placement.First(r.view.Nodes(), r.suits)
-	if node != nil {
+	query := r.view.Ask(r.Pod)
+	if block := r.fitKnown(query); block != nil {
+		return block
+	}
+	queries := []*placement.Query{query}
+	node, misfits := query.First(r.view.Nodes(), r.suits(query))
+	if node == nil && !r.mustFit() {
+		// The replacement may wait for what the victim still holds.
+		query = query.OnceGone()
+		queries = append(queries, query)
+		node, misfits = query.First(r.view.Nodes(), r.suits(query))
+	}
+	switch {
+	case node != nil && r.Optional:
+		return r.landsWell(query)
+	case node != nil:
 		r.move.To = node.Name
 		return nil
+	case r.mustFit():
+		return r.untilRoom(rule.Blocked(rule.NoRoom, "%v", misfits), queries, misfits)
 	}
-	block := rule.Blocked(rule.NoRoom, "%s", misfits)
-	if !r.mustFit() {
-		if block = r.homeless(misfits); block == nil {
-			return nil
-		}
-	}
-	return r.untilOwnersChange(block).UntilAny(cluster.AnyNodeChange|cluster.RoomFreed, func(change cluster.Change) bool {
-		node := r.view.Node(change.Node)
-		return node != nil && r.suits(node) == ""
-	})
-}
-
-func (r *review) mustFit() bool { return r.evictor.NodeFit || r.MustFit || r.Optional }
-
-func (r *review) suits(node *cluster.Node) placement.Misfit {
-	switch {
-	case node == r.node && (r.mustFit() || !r.InPlace):
-		return "already running the pod"
-	case r.evictor.NodeFit && !r.evictor.Destinations.Matches(node.Labels):
-		return "outside the evictor's nodeSelector"
-	case r.Optional && (node.Virtual || node.Retiring):
-		return "virtual or marked for removal"
-	}
-	if misfit := placement.Fit(r.Pod, node); misfit != "" {
-		return misfit
-	}
-	if r.Helps != nil && !r.Helps(node) {
-		return "no better"
-	}
-	return ""
-}
-
-// homeless decides about a pod that has nowhere to go, when nodeFit is off. One
-// such pod may go Pending, so that an autoscaler sees the demand.
-func (r *review) homeless(misfits string) *rule.Block {
-	if r.Helps != nil {
-		for _, node := range r.view.Nodes() {
-			if placement.Admit(r.Pod, node) == "" && !r.Helps(node) {
-				return rule.Blocked(rule.NoRoom, "%s; it could land on %s and have to move again", misfits, node.Name).
-					Until(cluster.AnyNodeChange, node.Name)
-			}
-		}
-	}
-	for _, move := range r.view.Moves() {
-		if move.Homeless() && r.competesWith(move.Victim) {
-			return rule.Blocked(rule.AwaitingCapacity, "%s; the replacement of %s is already waiting for a node", misfits, move.Victim.Key).
-				Until(cluster.MovePlaced|cluster.MoveEnded, move.Victim.Key).
-				UntilAny(cluster.NodeScopeChanged, nil)
-		}
+	if block := r.homeless(query, misfits); block != nil {
+		return r.untilRoom(block, queries, misfits)
 	}
 	return nil
 }
 
-// competesWith reports whether the pod could use the same nodes as other. Two
-// pods that select no node at all are both waiting for the same mistake to end.
-func (r *review) competesWith(other *cluster.Pod) bool {
-	selectedBy := func(pods ...*cluster.Pod) bool {
-		return slices.ContainsFunc(r.view.Nodes(), func(node *cluster.Node) bool {
-			return !slices.ContainsFunc(pods, func(pod *cluster.Pod) bool { return !placement.Selects(pod, node) })
-		})
+func (r *review) mustFit() bool { return r.evictor.NodeFit || r.MustFit || r.Optional }
+
+func (r *review) fitKnown(query *placement.Query) *rule.Block {
+	for _, kind := range query.Reads {
+		if block := r.synced(kind); block != nil {
+			return block
+		}
 	}
-	return selectedBy(r.Pod, other) || !selectedBy(r.Pod) && !selectedBy(other)
+	if query.Unknown == "" || !r.mustFit() {
+		return nil
+	}
+	return r.untilOwnersChange(rule.Blocked(rule.UnknownFit, "where it could run is unknown: %s", query.Unknown)).
+		UntilAny(cluster.ClaimChanged|cluster.VolumeChanged|cluster.SourceChanged, query.Outdated).
+		Until(cluster.AnyNodeChange, r.node.Name)
+}
+
+// suits returns the test for a destination: the scheduler's, and then our own.
+func (r *review) suits(query *placement.Query) func(*cluster.Node) placement.Misfit {
+	return func(node *cluster.Node) placement.Misfit {
+		var objection *placement.Objection
+		switch {
+		case node == r.node && (r.mustFit() || !r.InPlace):
+			objection = ownNode
+		case !node.Ready:
+			objection = notReady
+		case r.evictor.NodeFit && !r.evictor.Destinations.Matches(node.Labels):
+			objection = notSelected
+		case r.Optional && (node.Virtual || node.Retiring):
+			objection = notLasting
+		default:
+			if misfit := query.Fit(node); !misfit.Fits() || r.Helps == nil || r.Helps(node) {
+				return misfit
+			}
+			objection = noBetter
+		}
+		return placement.Misfit{Objection: objection}
+	}
+}
+
+// untilRoom wakes the move when a node may have come to suit it. A change to one
+// node is tested against that node alone.
+func (r *review) untilRoom(block *rule.Block, queries []*placement.Query, misfits *placement.Misfits) *rule.Block {
+	for _, rival := range misfits.Rivals {
+		block.Until(cluster.AnyPodChange, rival.Key)
+	}
+	if len(misfits.Rivals) > 0 {
+		block.Eventually(placement.FitChanges)
+	}
+	return r.untilOwnersChange(block).UntilAny(placement.FitChanges, func(change cluster.Change) bool {
+		node := r.view.Node(change.Node)
+		return slices.ContainsFunc(queries, func(query *placement.Query) bool {
+			return query.Outdated(change) || node != nil && !change.Is(cluster.PlacementChanged) && r.suits(query)(node).Fits()
+		})
+	})
 }

@@ -65,7 +65,7 @@ func (g *Guard) Admit(view *rule.View, evictor *policy.Evictor, proposal *rule.P
 	r := review{
 		Guard: g, Proposal: proposal, view: view, evictor: evictor,
 		node: view.Node(pod.Node), workload: view.Workload(pod), owners: view.Ancestors(pod),
-		move: &cluster.Move{Victim: pod, Shift: proposal.Shift},
+		move: &cluster.Move{Victim: pod, Shift: proposal.Shift, Optional: proposal.Optional},
 	}
 	r.move.Replaced = r.replacementDue()
 	for _, check := range checks {

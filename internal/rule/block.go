@@ -27,6 +27,8 @@ const (
 	DisruptionBudget Reason = "DisruptionBudget"
 	Limit            Reason = "Limit"
 	NoRoom           Reason = "NoRoom"
+	UnknownFit       Reason = "UnknownFit"
+	BadLanding       Reason = "BadLanding"
 	AwaitingCapacity Reason = "AwaitingCapacity"
 	Measuring        Reason = "Measuring"
 	Cooldown         Reason = "Cooldown"
@@ -38,7 +40,8 @@ const (
 // Reasons lists every Reason.
 var Reasons = []Reason{
 	Protected, OptedOut, NotOptedIn, Pinned, TooYoung, TooFewReplicas, TooFewReady, TooFewNodes, Settling, Syncing,
-	Paced, Rollout, DisruptionBudget, Limit, NoRoom, AwaitingCapacity, Measuring, Cooldown, NoVictim, Throttled, Refused,
+	Paced, Rollout, DisruptionBudget, Limit, NoRoom, UnknownFit, BadLanding, AwaitingCapacity, Measuring, Cooldown,
+	NoVictim, Throttled, Refused,
 }
 
 // Block says why a move cannot go now, and what would make it worth deciding
@@ -50,6 +53,9 @@ type Block struct {
 	Limit LimitScope
 
 	Wakers []Waker
+	// Lazily are changes so frequent, and so seldom of use, that they wake the
+	// move only after a pause.
+	Lazily cluster.ChangeKind
 	// Deadline, unless zero, wakes the move whatever else happens.
 	Deadline time.Time
 }
@@ -92,6 +98,12 @@ func (b *Block) Until(kinds cluster.ChangeKind, id string) *Block {
 // test, which may be nil.
 func (b *Block) UntilAny(kinds cluster.ChangeKind, test func(cluster.Change) bool) *Block {
 	b.Wakers = append(b.Wakers, Waker{Kinds: kinds, If: test})
+	return b
+}
+
+// Eventually wakes the move some time after any change of the given kinds.
+func (b *Block) Eventually(kinds cluster.ChangeKind) *Block {
+	b.Lazily |= kinds
 	return b
 }
 

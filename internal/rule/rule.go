@@ -8,17 +8,28 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/placement"
 )
 
 // Reactor is one rule. It is pure: all it knows is in the View, and all it can
 // do is propose.
 type Reactor interface {
-	// Concerns returns the subject whose verdict the change may have altered.
-	Concerns(view *View, change cluster.Change) (Subject, bool)
+	// Concerns names each subject whose verdict the change may have altered.
+	Concerns(view *View, change cluster.Change, concerned func(Subject))
 	// React proposes moves, first victim first. Each move that the guard allows
 	// is in the view before the next is asked for. The caller may stop early and
 	// start again later.
 	React(view *View, subject Subject) iter.Seq[*Proposal]
+}
+
+// Compound is a rule whose args turn on several reactors, in place of being one.
+type Compound interface {
+	Reactors() []Reactor
+}
+
+// LaneChooser is a Reactor that is not queued like others of its extension point.
+type LaneChooser interface {
+	Lane() Lane
 }
 
 // RestartCounter is a Reactor that counts restarts in a window.
@@ -78,12 +89,16 @@ func (l Lane) String() string {
 // View is the cluster as one rule sees it at one instant. It is read-only.
 type View struct {
 	*cluster.State
-	Now time.Time
+	Now        time.Time
+	Schedulers placement.Schedulers
 	// Scope is the policy's nodeSelector.
 	Scope labels.Selector
 	// RuleID is unique in the policy. It names the rule's gauge, if it has one.
 	RuleID string
 }
+
+// Ask returns the placement query for a pod's replacement.
+func (v *View) Ask(pod *cluster.Pod) *placement.Query { return v.Schedulers.Ask(v.State, pod) }
 
 // InScope reports whether rules apply to the node, which may be nil.
 func (v *View) InScope(node *cluster.Node) bool {
@@ -113,6 +128,8 @@ type Proposal struct {
 	Wait *Block
 	// Expires is when the cause lapses by itself, if it does.
 	Expires time.Time
+	// LapsesOn are the changes elsewhere in the cluster that can end the cause.
+	LapsesOn cluster.ChangeKind
 
 	// Optional moves improve on a placement that is not wrong.
 	Optional bool
@@ -123,6 +140,9 @@ type Proposal struct {
 	// Helps, if set, says whether a replacement on the node would be rid of the
 	// cause.
 	Helps func(*cluster.Node) bool
+	// Harmless, if set, says whether an optional move may risk landing on a node
+	// that does not help.
+	Harmless func(*cluster.Node) bool
 
 	Consent Consent
 	Shift   *cluster.Shift

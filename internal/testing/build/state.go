@@ -5,6 +5,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes/scheme"
@@ -23,6 +24,12 @@ func Store(state *cluster.State, object runtime.Object, since time.Time) {
 		state.SetNamespace(cluster.NewNamespace(o))
 	case *v1.PersistentVolumeClaim:
 		state.SetClaim(cluster.NewClaim(o))
+	case *v1.PersistentVolume:
+		state.SetVolume(cluster.NewVolume(o))
+	case *storagev1.CSINode:
+		state.SetAttachLimits(cluster.NewAttachLimits(o))
+	case *v1.Service:
+		state.SetService(cluster.NewService(o))
 	case *policyv1.PodDisruptionBudget:
 		state.SetBudget(cluster.NewBudget(o))
 	default:
@@ -45,6 +52,12 @@ func Remove(state *cluster.State, object runtime.Object) {
 		state.DeleteNamespace(key)
 	case cluster.KindClaim:
 		state.DeleteClaim(key)
+	case cluster.KindVolume:
+		state.DeleteVolume(key)
+	case cluster.KindCSINode:
+		state.DeleteAttachLimits(key)
+	case cluster.KindService:
+		state.DeleteService(key)
 	case cluster.KindBudget:
 		state.DeleteBudget(key)
 	default:

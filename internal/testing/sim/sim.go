@@ -22,7 +22,7 @@ import (
 	"github.com/reflex-descheduler/reflex/reactors"
 )
 
-// T is what the package needs of *testing.T and *rapid.T.
+// T is what the package needs of *testing.T.
 type T interface {
 	Helper()
 	Fatalf(format string, args ...any)
@@ -133,6 +133,13 @@ func (s *Sim) Decide() {
 		}
 	}
 	s.t.Fatalf("the queue never empties")
+}
+
+// Rise is Decide, with time let pass until no lazy wake-up is outstanding.
+func (s *Sim) Rise() {
+	for s.Decide(); s.Roused() > 0; s.Decide() {
+		s.Clock.Step(time.Second)
+	}
 }
 
 // Settle runs until the engine rests. Every eviction is accepted, and its pod

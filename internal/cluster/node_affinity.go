@@ -1,0 +1,132 @@
+package cluster
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+)
+
+// NodeAffinity is a parsed nodeSelector and node affinity. The zero value
+// accepts any node and prefers none.
+type NodeAffinity struct {
+	// NodeLabelKeys are the node labels that any part of it reads.
+	NodeLabelKeys []string
+
+	required  *nodeaffinity.RequiredNodeAffinity
+	preferred *nodeaffinity.PreferredSchedulingTerms
+}
+
+// NewNodeAffinity parses a selector and an affinity, either of which may be nil.
+func NewNodeAffinity(selector map[string]string, affinity *v1.NodeAffinity) NodeAffinity {
+	a := NodeAffinity{NodeLabelKeys: slices.Collect(maps.Keys(selector))}
+	terms := requiredNodeTerms(affinity)
+	if len(selector) > 0 || len(terms) > 0 {
+		a.required = new(nodeaffinity.NewRequiredNodeAffinity(selector, &v1.Affinity{NodeAffinity: affinity}))
+	}
+	if affinity != nil && len(affinity.PreferredDuringSchedulingIgnoredDuringExecution) > 0 {
+		a.preferred, _ = nodeaffinity.NewPreferredSchedulingTerms(affinity.PreferredDuringSchedulingIgnoredDuringExecution)
+		for _, term := range affinity.PreferredDuringSchedulingIgnoredDuringExecution {
+			terms = append(slices.Clip(terms), term.Preference)
+		}
+	}
+	for _, term := range terms {
+		for _, expression := range term.MatchExpressions {
+			a.NodeLabelKeys = append(a.NodeLabelKeys, expression.Key)
+		}
+	}
+	return a
+}
+
+// MatchesNode reports whether the node satisfies the selector and the required
+// terms.
+func (a *NodeAffinity) MatchesNode(node *Node) bool {
+	if a.required == nil {
+		return true
+	}
+	// As in the scheduler, a term that does not parse matches nothing.
+	matches, _ := a.required.Match(node.object)
+	return matches
+}
+
+// HasPreferences reports whether there are preferred terms.
+func (a *NodeAffinity) HasPreferences() bool { return a.preferred != nil }
+
+// Preference sums the weights of the preferred terms that the node satisfies.
+func (a *NodeAffinity) Preference(node *Node) int64 {
+	if a.preferred == nil {
+		return 0
+	}
+	return a.preferred.Score(node.object)
+}
+
+// Best is the highest Preference that any node gets, and since when one has.
+type Best struct {
+	Weight int64
+	Since  time.Time
+}
+
+// BestPreference returns the Best of a template.
+func (s *State) BestPreference(t *Template) Best {
+	best, known := s.derived.bestPreferences[t]
+	if known {
+		return best
+	}
+	for _, node := range s.nodeList {
+		if weight := t.Preference(node); weight > 0 && weight >= best.Weight {
+			if since := node.LabelsSince(t.NodeLabelKeys); weight > best.Weight || since.Before(best.Since) {
+				best = Best{weight, since}
+			}
+		}
+	}
+	s.derived.bestPreferences[t] = best
+	return best
+}
+
+// onlyHost returns the one hostname that a selector and an affinity allow, if
+// there is just one.
+func onlyHost(selector map[string]string, affinity *v1.NodeAffinity) string {
+	if host := selector[v1.LabelHostname]; host != "" {
+		return host
+	}
+	var host string
+	for _, term := range requiredNodeTerms(affinity) {
+		i := slices.IndexFunc(term.MatchExpressions, func(r v1.NodeSelectorRequirement) bool {
+			return r.Key == v1.LabelHostname && r.Operator == v1.NodeSelectorOpIn && len(r.Values) == 1
+		})
+		if i < 0 || host != "" && host != term.MatchExpressions[i].Values[0] {
+			return ""
+		}
+		host = term.MatchExpressions[i].Values[0]
+	}
+	return host
+}
+
+func requiredNodeTerms(affinity *v1.NodeAffinity) []v1.NodeSelectorTerm {
+	if affinity == nil || affinity.RequiredDuringSchedulingIgnoredDuringExecution == nil {
+		return nil
+	}
+	return affinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms
+}
+
+// splitNamedNode takes out a required node affinity that does nothing but name
+// one node, which is how the DaemonSet controller places its pods.
+func splitNamedNode(affinity *v1.Affinity) (rest *v1.Affinity, node string) {
+	if affinity == nil {
+		return nil, ""
+	}
+	terms := requiredNodeTerms(affinity.NodeAffinity)
+	if len(terms) != 1 || len(terms[0].MatchExpressions) > 0 || len(terms[0].MatchFields) != 1 {
+		return affinity, ""
+	}
+	field := terms[0].MatchFields[0]
+	if field.Key != metav1.ObjectNameField || field.Operator != v1.NodeSelectorOpIn || len(field.Values) != 1 {
+		return affinity, ""
+	}
+	rest = affinity.DeepCopy()
+	rest.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution = nil
+	return rest, field.Values[0]
+}

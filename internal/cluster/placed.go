@@ -1,0 +1,125 @@
+package cluster
+
+import (
+	"cmp"
+	"slices"
+)
+
+// attach enters a pod, real or assumed, wherever placement looks for it.
+func (s *State) attach(pod *Pod) {
+	if pod.Node == "" {
+		if pod.waiting() {
+			s.pending = append(s.pending, pod)
+		}
+		if pod.Nominated != "" {
+			appendTo(s.nominated, pod.Nominated, pod)
+		}
+		return
+	}
+	node := s.nodeEntry(pod.Node)
+	pod.Node = node.Name // one copy of the name for all its pods
+	node.Pods = append(node.Pods, pod)
+	if !pod.Finished() {
+		s.cohorts.add(pod)
+		s.count(pod, node, 1)
+	}
+}
+
+func (s *State) detach(pod *Pod) {
+	if pod.Node == "" {
+		s.pending = without(s.pending, pod)
+		removeFrom(s.nominated, pod.Nominated, pod)
+		return
+	}
+	node := s.nodes[pod.Node]
+	node.Pods = without(node.Pods, pod)
+	if !pod.Finished() {
+		if emptied := s.cohorts.remove(pod); emptied {
+			delete(s.derived.bestPreferences, pod.Template)
+		}
+		s.count(pod, node, -1)
+	}
+	s.dropIfUnused(node)
+}
+
+func (s *State) count(pod *Pod, node *Node, sign int64) {
+	node.Used.Add(pod.Held(), sign)
+	node.Running += sign
+	for _, claim := range pod.Claims {
+		if s.claimUsers[claim] += sign; s.claimUsers[claim] == 0 {
+			delete(s.claimUsers, claim)
+		}
+	}
+}
+
+// waiting reports whether a scheduler is looking for a node for the pod.
+func (p *Pod) waiting() bool { return p.Node == "" && !p.gated && p.Live() }
+
+// Pending returns the pods that wait for a node and have no room reserved by a
+// move, oldest first.
+func (s *State) Pending() []*Pod {
+	var pending []*Pod
+	for _, pod := range s.pending {
+		if !s.hasReservation(pod) {
+			pending = append(pending, pod)
+		}
+	}
+	return pending
+}
+
+func (s *State) hasReservation(pod *Pod) bool {
+	if w := s.Workload(pod); w != nil {
+		for _, move := range w.moves {
+			if move.replacement == pod {
+				return move.reservation != nil
+			}
+		}
+	}
+	return false
+}
+
+// Nominated returns the pods for which the scheduler is clearing room on a node.
+func (s *State) Nominated(node *Node) []*Pod { return s.nominated[node.Name] }
+
+// ClaimUsers counts the placed pods that mount a claim.
+func (s *State) ClaimUsers(key string) int64 { return s.claimUsers[key] }
+
+// standIn is a new pod like the given one, on a node.
+func standIn(pod *Pod, node string) *Pod {
+	return &Pod{Identity: pod.Identity, Template: pod.Template, Key: pod.Key, Claims: pod.Claims, Node: node, QoS: pod.QoS, Assumed: true}
+}
+
+// Suppose puts a pod like the given one on a node, until undo is called. It
+// names no change, so the state must be put back before anything else sees it.
+func (s *State) Suppose(pod *Pod, node *Node) (undo func()) {
+	supposed := standIn(pod, node.Name)
+	s.attach(supposed)
+	return func() { s.detach(supposed) }
+}
+
+// Interchangeable reports whether two pods fit the same nodes.
+func (p *Pod) Interchangeable(other *Pod) bool {
+	return p.Identity == other.Identity && p.Template == other.Template && p.NamedNode == other.NamedNode &&
+		p.Nominated == other.Nominated && slices.Equal(p.Claims, other.Claims)
+}
+
+// placesLike reports whether two versions of a pod look the same to placement.
+func (p *Pod) placesLike(other *Pod) bool {
+	return p.Interchangeable(other) && p.Node == other.Node && p.gated == other.gated && p.Finished() == other.Finished() &&
+		p.Terminating == other.Terminating && p.Held().equal(other.Held())
+}
+
+func (s *State) emitPlacement(pod *Pod) {
+	s.changes = append(s.changes, Change{Kind: PlacementChanged, ID: pod.Key, Node: pod.Node, Pod: pod})
+}
+
+// emitVacated names the changes when a pod is no longer as it was in before.
+func (s *State) emitVacated(before *Pod) {
+	if before.Finished() {
+		return
+	}
+	s.emitPlacement(before)
+	if node := cmp.Or(before.Node, before.Nominated); node != "" {
+		s.emitNode(RoomFreed, node)
+	}
+}

@@ -1,0 +1,86 @@
+package cluster
+
+import (
+	"maps"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	resourcehelper "k8s.io/component-helpers/resource"
+)
+
+// Usage is the room that pods take up on a node.
+type Usage struct {
+	Requests Resources
+	// Weight is Requests as the scheduler scores it, with a default for each
+	// container that requests no CPU or no memory.
+	Weight Resources
+}
+
+// Add adds other to u the given number of times; -1 subtracts it.
+func (u *Usage) Add(other *Usage, times int64) {
+	u.Requests.Add(&other.Requests, times)
+	u.Weight.Add(&other.Weight, times)
+}
+
+var defaultWeight = v1.ResourceList{
+	v1.ResourceCPU:    resource.MustParse("100m"),
+	v1.ResourceMemory: resource.MustParse("200Mi"),
+}
+
+// askedBy is the usage of a pod that is being scheduled.
+func askedBy(pod *v1.Pod) Usage {
+	return Usage{
+		Requests: newResources(resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})),
+		Weight:   newResources(resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{NonMissingContainerRequests: defaultWeight})),
+	}
+}
+
+// heldBy is the usage of a bound pod. During a resize that is the larger of what
+// it had and what it asks for.
+func heldBy(pod *v1.Pod) Usage {
+	options := resourcehelper.PodResourcesOptions{UseStatusResources: true, InPlacePodLevelResourcesVerticalScalingEnabled: true}
+	requests := resourcehelper.PodRequests(pod, options)
+	options.NonMissingContainerRequests = defaultWeight
+	if resourcehelper.IsPodLevelRequestsSet(pod) {
+		// The scheduler then makes up only what no part of the pod requests.
+		options.NonMissingContainerRequests = maps.Clone(defaultWeight)
+		for name := range requests {
+			delete(options.NonMissingContainerRequests, name)
+		}
+	}
+	return Usage{Requests: newResources(requests), Weight: newResources(resourcehelper.PodRequests(pod, options))}
+}
+
+// resizing reports whether the status shows other requests than the spec. It
+// saves working out the usage of nearly every pod, on every event.
+func resizing(pod *v1.Pod) bool {
+	differs := func(shown, wanted v1.ResourceList) bool {
+		return shown != nil && !maps.EqualFunc(shown, wanted, resource.Quantity.Equal)
+	}
+	anyDiffers := func(statuses []v1.ContainerStatus, containers []v1.Container) bool {
+		for i := range containers {
+			c := &containers[i]
+			j := slices.IndexFunc(statuses, func(status v1.ContainerStatus) bool { return status.Name == c.Name })
+			if j >= 0 && (differs(statuses[j].AllocatedResources, c.Resources.Requests) ||
+				statuses[j].Resources != nil && differs(statuses[j].Resources.Requests, c.Resources.Requests)) {
+				return true
+			}
+		}
+		return false
+	}
+	return pod.Spec.Resources != nil && pod.Status.Resources != nil ||
+		anyDiffers(pod.Status.ContainerStatuses, pod.Spec.Containers) || anyDiffers(pod.Status.InitContainerStatuses, pod.Spec.InitContainers)
+}
+
+// Held is the room that the pod takes up on its node.
+func (p *Pod) Held() *Usage {
+	if p.resized != nil {
+		return p.resized
+	}
+	return &p.held
+}
+
+func (u *Usage) equal(other *Usage) bool {
+	return u == other || u.Requests.equal(&other.Requests) && u.Weight.equal(&other.Weight)
+}

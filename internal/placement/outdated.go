@@ -1,0 +1,49 @@
+package placement
+
+import (
+	"slices"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+)
+
+// FitChanges are the kinds of change that can alter which nodes a pod fits.
+const FitChanges = cluster.AnyNodeChange | cluster.RoomFreed | cluster.PlacementChanged |
+	cluster.NamespaceChanged | cluster.ClaimChanged | cluster.VolumeChanged | cluster.SourceChanged
+
+// LandingChanges are those that can alter its landing.
+const LandingChanges = FitChanges | cluster.NodeImagesChanged | cluster.ServicesChanged
+
+// Outdated reports whether a change has touched what the query counted or looked
+// up. Until one does, Fit stays right, so a change to one node can be tested
+// against that node alone.
+func (q *Query) Outdated(change cluster.Change) bool {
+	for _, topology := range q.topologies {
+		if !q.state.Current(topology) {
+			return true
+		}
+	}
+	switch {
+	case change.Is(cluster.PlacementChanged):
+		return change.Node != "" && q.dependsOn(change.Pod)
+	case change.Is(cluster.AnyNodeChange):
+		return len(q.spreads) > 0 && change.Is(cluster.NodeTaintsChanged) || len(q.claims) > 0 && change.Node == q.pod.Node
+	case change.Is(cluster.ClaimChanged | cluster.VolumeChanged):
+		// Any claim may count against an attach limit.
+		return len(q.claims) > 0
+	default:
+		return change.Is(cluster.NamespaceChanged | cluster.SourceChanged)
+	}
+}
+
+// dependsOn reports whether it matters where another pod is, beyond the room
+// that it takes.
+func (q *Query) dependsOn(other *cluster.Pod) bool {
+	requires := func(holder, target *cluster.Pod) bool {
+		return slices.ContainsFunc(holder.Terms, func(term cluster.Term) bool {
+			return term.Required() && q.state.Selects(&term, holder.Identity, target.Identity)
+		})
+	}
+	return requires(q.pod, other) || requires(other, q.pod) ||
+		slices.ContainsFunc(q.spreads, func(s *spread) bool { return s.selects(other.Identity) }) ||
+		slices.ContainsFunc(q.claims, func(m mountedClaim) bool { return slices.Contains(other.Claims, m.key) })
+}

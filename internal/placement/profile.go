@@ -1,0 +1,104 @@
+package placement
+
+import (
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+)
+
+// Plugin is the name of a kube-scheduler plugin.
+type Plugin string
+
+// The plugins that are modelled.
+const (
+	NodeName           Plugin = "NodeName"
+	NodeUnschedulable  Plugin = "NodeUnschedulable"
+	TaintToleration    Plugin = "TaintToleration"
+	NodeAffinity       Plugin = "NodeAffinity"
+	NodePorts          Plugin = "NodePorts"
+	NodeResourcesFit   Plugin = "NodeResourcesFit"
+	VolumeRestrictions Plugin = "VolumeRestrictions"
+	NodeVolumeLimits   Plugin = "NodeVolumeLimits"
+	VolumeBinding      Plugin = "VolumeBinding"
+	VolumeZone         Plugin = "VolumeZone"
+	PodTopologySpread  Plugin = "PodTopologySpread"
+	InterPodAffinity   Plugin = "InterPodAffinity"
+	BalancedAllocation Plugin = "NodeResourcesBalancedAllocation"
+	ImageLocality      Plugin = "ImageLocality"
+)
+
+// Profile is one scheduler's plugins and their arguments.
+type Profile struct {
+	Filters sets.Set[Plugin]
+	// Weights has the plugins that score.
+	Weights map[Plugin]int64
+
+	Allocation Allocation
+	// Balanced are the resources that BalancedAllocation keeps level.
+	Balanced []v1.ResourceName
+	// IgnoredResources and IgnoredGroups are extended resources, by name and by
+	// domain, that NodeResourcesFit does not check.
+	IgnoredResources, IgnoredGroups []string
+	// AddedAffinity applies to every pod, on top of its own.
+	AddedAffinity cluster.NodeAffinity
+
+	// DefaultSpreads apply to a pod that has no constraint of its own.
+	DefaultSpreads []v1.TopologySpreadConstraint
+	// BuiltInSpreads says that they are the scheduler's own, which also rank the
+	// nodes that lack one of their keys.
+	BuiltInSpreads bool
+
+	HardPodAffinityWeight int64
+	// IgnoreOthersPreferences skips pod affinity scores for a pod that has no
+	// preferred term itself.
+	IgnoreOthersPreferences bool
+}
+
+// DefaultProfile is kube-scheduler with no configuration.
+func DefaultProfile() *Profile {
+	return &Profile{
+		Filters: sets.New(
+			NodeName, NodeUnschedulable, TaintToleration, NodeAffinity, NodePorts, NodeResourcesFit, VolumeRestrictions,
+			NodeVolumeLimits, VolumeBinding, VolumeZone, PodTopologySpread, InterPodAffinity,
+		),
+		Weights: map[Plugin]int64{
+			TaintToleration: 3, NodeAffinity: 2, PodTopologySpread: 2, InterPodAffinity: 2,
+			NodeResourcesFit: 1, BalancedAllocation: 1, ImageLocality: 1,
+		},
+		Allocation: Allocation{Strategy: LeastAllocated, Resources: []WeightedResource{{v1.ResourceCPU, 1}, {v1.ResourceMemory, 1}}},
+		Balanced:   []v1.ResourceName{v1.ResourceCPU, v1.ResourceMemory},
+		DefaultSpreads: []v1.TopologySpreadConstraint{
+			{TopologyKey: v1.LabelHostname, MaxSkew: 3, WhenUnsatisfiable: v1.ScheduleAnyway},
+			{TopologyKey: v1.LabelTopologyZone, MaxSkew: 5, WhenUnsatisfiable: v1.ScheduleAnyway},
+		},
+		BuiltInSpreads:        true,
+		HardPodAffinityWeight: 1,
+	}
+}
+
+// Schedulers is what is known of the cluster's schedulers. The zero value knows
+// the default one.
+type Schedulers struct {
+	// Profiles is keyed by schedulerName.
+	Profiles map[string]*Profile
+	// Minor is the x of Kubernetes 1.x.
+	Minor uint
+}
+
+var (
+	defaultProfile = DefaultProfile()
+	// unknownProfile scores nothing, so every feasible node ties.
+	unknownProfile = &Profile{Filters: defaultProfile.Filters}
+)
+
+func (s Schedulers) profileOf(pod *cluster.Pod) *Profile {
+	switch profile := s.Profiles[pod.Scheduler]; {
+	case profile != nil:
+		return profile
+	case pod.Scheduler == v1.DefaultSchedulerName || pod.Scheduler == "":
+		return defaultProfile
+	default:
+		return unknownProfile
+	}
+}

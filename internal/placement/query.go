@@ -1,0 +1,151 @@
+// Package placement answers where a pod's replacement can run, and where
+// kube-scheduler would put it.
+package placement
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+)
+
+// Query is the question of where one pod can go. It reads the nodes and their
+// room live, but counts the pods that matter for spread and affinity only once;
+// see Outdated.
+type Query struct {
+	state      *cluster.State
+	schedulers Schedulers
+	profile    *Profile
+	pod        *cluster.Pod
+	// goneFirst says that the pod is deleted before its replacement is scheduled.
+	goneFirst bool
+
+	// selective filters depend on the node alone; crowding ones on its pods too.
+	selective, crowding []filter
+	spreads             []*spread
+	claims              []mountedClaim
+	topologies          []*cluster.Topology
+
+	// Unknown says what about the pod cannot be modelled, if anything. The other
+	// answers leave that part out.
+	Unknown string
+	// Reads lists the kinds, beyond nodes and pods, that the answers rest on.
+	Reads []cluster.Kind
+}
+
+type filter func(*cluster.Node) Misfit
+
+// Ask prepares the query for a pod that waits for a node, or for the
+// replacement of one that has a node. Most controllers replace a pod while it
+// is still terminating, so it keeps its room, ports and affinity.
+func (s Schedulers) Ask(state *cluster.State, pod *cluster.Pod) *Query {
+	return s.ask(state, pod, pod.OwnedBy(cluster.KindStatefulSet) || pod.OwnedBy(cluster.KindDaemonSet))
+}
+
+// OnceGone is the same query for when the pod has been deleted.
+func (q *Query) OnceGone() *Query {
+	if q.goneFirst {
+		return q
+	}
+	return q.schedulers.ask(q.state, q.pod, true)
+}
+
+func (q *Query) afresh() *Query { return q.schedulers.ask(q.state, q.pod, q.goneFirst) }
+
+// The order of the filters is the scheduler's, and so is the reason given.
+func (s Schedulers) ask(state *cluster.State, pod *cluster.Pod, goneFirst bool) *Query {
+	q := s.askOfRoom(state, pod, goneFirst)
+	q.filterVolumes()
+	q.filterSpread()
+	q.filterPodAffinity()
+	switch {
+	case pod.DeviceClaims:
+		q.Unknown = "it has a device claim"
+	case pod.Grouped:
+		q.Unknown = "it is scheduled as part of a group"
+	}
+	return q
+}
+
+// askOfRoom has only the filters that cost nothing to prepare.
+func (s Schedulers) askOfRoom(state *cluster.State, pod *cluster.Pod, goneFirst bool) *Query {
+	q := &Query{state: state, schedulers: s, profile: s.profileOf(pod), pod: pod, goneFirst: goneFirst}
+	q.filterNodes()
+	q.filterRoom()
+	return q
+}
+
+func (q *Query) uses(plugin Plugin) bool { return q.profile.Filters.Has(plugin) }
+
+func firstMisfit(filters []filter, node *cluster.Node) Misfit {
+	for _, check := range filters {
+		if misfit := check(node); !misfit.Fits() {
+			return misfit
+		}
+	}
+	return Misfit{}
+}
+
+// Admit checks what does not depend on other pods.
+func (q *Query) Admit(node *cluster.Node) Misfit { return firstMisfit(q.selective, node) }
+
+// Fit is the scheduler's verdict on one node.
+func (q *Query) Fit(node *cluster.Node) Misfit {
+	if misfit := q.fitAsItIs(node); !misfit.Fits() || len(q.state.Nominated(node)) == 0 {
+		return misfit
+	}
+	// The pod must fit both with and without the pods nominated to the node.
+	for _, nominee := range q.state.Nominated(node) {
+		if q.yieldsTo(nominee) {
+			defer q.state.Suppose(nominee, node)()
+		}
+	}
+	return q.afresh().fitAsItIs(node)
+}
+
+func (q *Query) yieldsTo(nominee *cluster.Pod) bool {
+	return nominee.Nominated != "" && nominee != q.pod && nominee.Priority >= q.pod.Priority
+}
+
+func (q *Query) fitAsItIs(node *cluster.Node) Misfit {
+	if misfit := q.Admit(node); !misfit.Fits() {
+		return misfit
+	}
+	return firstMisfit(q.crowding, node)
+}
+
+// Feasible returns the nodes that Fit.
+func (q *Query) Feasible() []*cluster.Node {
+	return slices.DeleteFunc(slices.Clone(q.state.Nodes()), func(node *cluster.Node) bool { return !q.Fit(node).Fits() })
+}
+
+// absent reports whether a pod of the state will be gone by the time that the
+// question is put to the scheduler.
+func (q *Query) absent(pod *cluster.Pod) bool { return q.goneFirst && pod == q.pod }
+
+// vacates reports whether the node's totals include a pod that is absent.
+func (q *Query) vacates(node *cluster.Node) bool {
+	return q.goneFirst && node.Name == q.pod.Node && !q.pod.Finished() && slices.Contains(node.Pods, q.pod)
+}
+
+// neighbours are the pods that take up room on a node.
+func (q *Query) neighbours(node *cluster.Node) iter.Seq[*cluster.Pod] {
+	return func(yield func(*cluster.Pod) bool) {
+		for _, pod := range node.Pods {
+			if !pod.Finished() && !q.absent(pod) && !yield(pod) {
+				return
+			}
+		}
+	}
+}
+
+// members are the pods of a cohort, with their nodes.
+func (q *Query) members(cohort *cluster.Cohort) iter.Seq2[*cluster.Pod, *cluster.Node] {
+	return func(yield func(*cluster.Pod, *cluster.Node) bool) {
+		for _, pod := range cohort.Pods {
+			if node := q.state.Node(pod.Node); node != nil && !q.absent(pod) && !yield(pod, node) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,70 @@
+package placement
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+)
+
+func (q *Query) filterRoom() {
+	if len(q.pod.HostPorts) > 0 && q.uses(NodePorts) {
+		q.crowding = append(q.crowding, q.portsFree)
+	}
+	if q.uses(NodeResourcesFit) {
+		q.crowding = append(q.crowding, q.resourceFilter())
+	}
+}
+
+func (q *Query) portsFree(node *cluster.Node) Misfit {
+	for neighbour := range q.neighbours(node) {
+		for _, taken := range neighbour.HostPorts {
+			for _, wanted := range q.pod.HostPorts {
+				if wanted.Port == taken.Port && wanted.Protocol == taken.Protocol && (wanted.IP == taken.IP || wanted.IP == "" || taken.IP == "") {
+					return Misfit{portTaken, strconv.Itoa(int(wanted.Port))}
+				}
+			}
+		}
+	}
+	return Misfit{}
+}
+
+func (q *Query) resourceFilter() filter {
+	names := []v1.ResourceName{v1.ResourceCPU, v1.ResourceMemory, v1.ResourceEphemeralStorage}
+	names = append(names, slices.Sorted(maps.Keys(q.pod.Requests.Extended))...)
+	names = slices.DeleteFunc(names, func(name v1.ResourceName) bool { return q.pod.Requests.Of(name) == 0 || q.profile.ignores(name) })
+
+	return func(node *cluster.Node) Misfit {
+		used, running := q.load(node)
+		if running >= node.MaxPods {
+			return Misfit{Objection: full}
+		}
+		for _, name := range names {
+			if q.pod.Requests.Of(name) > node.Allocatable.Of(name)-used.Requests.Of(name) {
+				return Misfit{lacks, string(name)}
+			}
+		}
+		return Misfit{}
+	}
+}
+
+// load is what a node will be carrying when the pod is scheduled.
+func (q *Query) load(node *cluster.Node) (used *cluster.Usage, running int64) {
+	if !q.vacates(node) {
+		return &node.Used, node.Running
+	}
+	used = &cluster.Usage{}
+	used.Add(&node.Used, 1)
+	used.Add(q.pod.Held(), -1)
+	return used, node.Running - 1
+}
+
+func (p *Profile) ignores(name v1.ResourceName) bool {
+	group, _, qualified := strings.Cut(string(name), "/")
+	return qualified && !strings.HasSuffix(group, "kubernetes.io") &&
+		(slices.Contains(p.IgnoredResources, string(name)) || slices.Contains(p.IgnoredGroups, group))
+}

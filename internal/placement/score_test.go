@@ -1,0 +1,34 @@
+package placement_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/reflex-descheduler/reflex/internal/placement"
+	. "github.com/reflex-descheduler/reflex/internal/testing/build"
+)
+
+func TestBalanceIsScoredAsTheServersVersionDoes(t *testing.T) {
+	// With the pod, a is at 25% and 0, b at 25% and 50%, and c at 75% and 0.
+	state := stateOf(Pod("memory", "b", Requests("memory=8Gi")), Pod("cpu", "c", Requests("cpu=2")), Pod("p", "", Requests("cpu=1")))
+	profile := placement.DefaultProfile()
+	profile.Weights = map[placement.Plugin]int64{placement.BalancedAllocation: 1}
+	for minor, want := range map[uint][]int64{35: {87, 87, 62}, 36: {68, 81, 68}} {
+		schedulers := placement.Schedulers{Profiles: map[string]*placement.Profile{"": profile}, Minor: minor}
+		if got := schedulers.Ask(state, state.Pod("default/p")).Scores(state.Nodes()); !slices.Equal(got, want) {
+			t.Errorf("1.%d scores %v, want %v", minor, got, want)
+		}
+	}
+}
+
+func TestLanding(t *testing.T) {
+	packer := placement.DefaultProfile()
+	packer.Allocation.Strategy = placement.MostAllocated
+	schedulers := placement.Schedulers{Profiles: map[string]*placement.Profile{"packer": packer}}
+	for scheduler, want := range map[string]string{"default-scheduler": "ac", "packer": "b", "unheard-of": "abc"} {
+		state := stateOf(Node("d", Taint("t")), Pod("ballast", "b", Requests("cpu=2,memory=8Gi")), Pod("p", "", ScheduledBy(scheduler)))
+		if got := names(schedulers.Ask(state, state.Pod("default/p")).Landing()); got != want {
+			t.Errorf("under %s it lands on %q, want %q", scheduler, got, want)
+		}
+	}
+}

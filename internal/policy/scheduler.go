@@ -1,0 +1,211 @@
+package policy
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"reflect"
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/reflex-descheduler/reflex/internal/placement"
+	"github.com/reflex-descheduler/reflex/internal/strictyaml"
+)
+
+var schedulerVersions = []string{"kubescheduler.config.k8s.io/v1", "kubescheduler.config.k8s.io/v1beta3"}
+
+type schedulerFile struct {
+	typeMeta
+	Profiles  []schedulerProfile `json:"profiles"`
+	Extenders []yaml.Node        `json:"extenders"`
+}
+
+var unreadSchedulerFields = []string{
+	"metadata", "parallelism", "leaderElection", "clientConnection", "enableProfiling", "enableContentionProfiling",
+	"percentageOfNodesToScore", "podInitialBackoffSeconds", "podMaxBackoffSeconds", "delayCacheUntilActive",
+}
+
+type schedulerProfile struct {
+	Name         string                      `json:"schedulerName"`
+	Points       map[string]schedulerPlugins `json:"plugins"`
+	PluginConfig []struct {
+		Name placement.Plugin `json:"name"`
+		Args yaml.Node        `json:"args"`
+	} `json:"pluginConfig"`
+	// Percentage is not read: every feasible node is scored.
+	Percentage yaml.Node `json:"percentageOfNodesToScore"`
+}
+
+var extensionPoints = []string{
+	"multiPoint", "preEnqueue", "queueSort", "preFilter", "filter", "postFilter", "preScore", "score", "reserve", "permit",
+	"preBind", "bind", "postBind", "placementGenerate", "placementScore", "podGroupPostFilter",
+}
+
+type schedulerPlugins struct {
+	Enabled  []schedulerPlugin `json:"enabled"`
+	Disabled []schedulerPlugin `json:"disabled"`
+}
+
+type schedulerPlugin struct {
+	Name   placement.Plugin `json:"name"`
+	Weight uint32           `json:"weight"`
+}
+
+// bystanders are the scheduler's own plugins that placement has no need of.
+var bystanders = sets.New[placement.Plugin](
+	"PrioritySort", "SchedulingGates", "DefaultPreemption", "DefaultBinder", "DynamicResources", "NodeDeclaredFeatures",
+	"GangScheduling", "EBSLimits", "GCEPDLimits", "AzureDiskLimits", "CinderLimits",
+)
+
+// LoadSchedulers adds the profiles of each KubeSchedulerConfiguration in a file
+// to profiles, by schedulerName.
+func LoadSchedulers(data []byte, lenient bool, profiles map[string]*placement.Profile) (warnings []string, err error) {
+	documents, err := strictyaml.ParseAll(data)
+	if err == nil {
+		documents, err = schedulerDocuments(documents)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if len(documents) == 0 {
+		return nil, errors.New("it holds no " + schedulerKind + ": bare, in a ConfigMap, or in a SchedulerConfiguration's spec.rawConfig")
+	}
+	for _, document := range documents {
+		l := schedulerLoader{strictyaml.NewDecoder()}
+		l.Lenient = lenient
+		l.load(document, profiles)
+		warnings, err = append(warnings, l.Warnings()...), errors.Join(err, l.Err())
+	}
+	return warnings, err
+}
+
+type schedulerLoader struct{ *strictyaml.Decoder }
+
+func (l schedulerLoader) load(document *yaml.Node, profiles map[string]*placement.Profile) {
+	var file schedulerFile
+	l.Learn(reflect.TypeFor[schedulerFile](), "")
+	l.Learn(reflect.TypeFor[fitArgs](), "profiles[].pluginConfig[NodeResourcesFit].args")
+	l.Decode(document, &file, nil, unreadSchedulerFields...)
+	if !slices.Contains(schedulerVersions, file.APIVersion) {
+		l.Add(field.NotSupported(field.NewPath("apiVersion"), file.APIVersion, schedulerVersions))
+	}
+	extended := l.extenders(file.Extenders)
+
+	if len(file.Profiles) == 0 {
+		file.Profiles = make([]schedulerProfile, 1)
+	}
+	for i := range file.Profiles {
+		source, path := &file.Profiles[i], field.NewPath("profiles").Index(i)
+		if source.Name == "" && len(file.Profiles) > 1 {
+			l.Add(field.Required(path.Child("schedulerName"), "there are several profiles"))
+		}
+		name := cmp.Or(source.Name, v1.DefaultSchedulerName)
+		if profiles[name] != nil {
+			l.Add(field.Duplicate(path.Child("schedulerName"), name))
+		}
+		profiles[name] = l.profile(source, path)
+		if len(extended) > 0 {
+			profiles[name].IgnoredResources = extended
+		}
+	}
+}
+
+// extenders returns the resources that the scheduler leaves to them.
+func (l schedulerLoader) extenders(nodes []yaml.Node) (ignored []string) {
+	for i := range nodes {
+		var extender struct {
+			FilterVerb       string `json:"filterVerb"`
+			PrioritizeVerb   string `json:"prioritizeVerb"`
+			ManagedResources []struct {
+				Name    string `json:"name"`
+				Ignored bool   `json:"ignoredByScheduler"`
+			} `json:"managedResources"`
+		}
+		path := field.NewPath("extenders").Index(i)
+		l.Decode(&nodes[i], &extender, path, "urlPrefix", "preemptVerb", "weight", "bindVerb", "enableHTTPS", "tlsConfig", "httpTimeout", "nodeCacheCapable", "ignorable")
+		if extender.FilterVerb != "" || extender.PrioritizeVerb != "" {
+			l.Warnf(path, "predictions leave out what an extender decides")
+		}
+		for _, resource := range extender.ManagedResources {
+			if resource.Ignored {
+				ignored = append(ignored, resource.Name)
+			}
+		}
+	}
+	return ignored
+}
+
+func (l schedulerLoader) profile(source *schedulerProfile, path *field.Path) *placement.Profile {
+	profile := placement.DefaultProfile()
+	filters, scorers := profile.Filters, sets.KeySet(profile.Weights)
+	l.checkPlugins(source.Points, filters.Union(scorers), path.Child("plugins"))
+
+	everywhere := maps.Clone(profile.Weights)
+	for plugin := range filters.Difference(scorers) {
+		everywhere[plugin] = 1
+	}
+	everywhere = source.Points["multiPoint"].applyTo(everywhere)
+	profile.Filters = sets.KeySet(source.Points["filter"].applyTo(everywhere)).Intersection(filters)
+	profile.Weights = source.Points["score"].applyTo(everywhere)
+	maps.DeleteFunc(profile.Weights, func(plugin placement.Plugin, _ int64) bool { return !scorers.Has(plugin) })
+
+	configured := sets.New[placement.Plugin]()
+	for i := range source.PluginConfig {
+		config, path := &source.PluginConfig[i], path.Child("pluginConfig").Index(i)
+		if configured.Has(config.Name) {
+			l.Add(field.Duplicate(path.Child("name"), config.Name))
+		}
+		configured.Insert(config.Name)
+		if newArgs := schedulerArgs[config.Name]; newArgs != nil {
+			args := newArgs()
+			l.Decode(&config.Args, args, path.Child("args"), "apiVersion", "kind")
+			for _, err := range args.applyTo(profile, path.Child("args")) {
+				l.Add(err)
+			}
+		} else if hint := didYouMeanPlugin(config.Name, sets.KeySet(schedulerArgs)); hint != "" && !filters.Union(scorers).Has(config.Name) {
+			l.Warnf(path.Child("name"), "these args are not read%s", hint)
+		}
+	}
+	return profile
+}
+
+// applyTo returns the plugins, with their weights, that are left of the
+// inherited ones or enabled here. Naming a plugin without a weight resets it to 1.
+func (p schedulerPlugins) applyTo(inherited map[placement.Plugin]int64) map[placement.Plugin]int64 {
+	weights := maps.Clone(inherited)
+	for _, plugin := range p.Disabled {
+		if delete(weights, plugin.Name); plugin.Name == "*" {
+			clear(weights)
+		}
+	}
+	for _, plugin := range p.Enabled {
+		weights[plugin.Name] = max(int64(plugin.Weight), 1)
+	}
+	return weights
+}
+
+func (l schedulerLoader) checkPlugins(points map[string]schedulerPlugins, modelled sets.Set[placement.Plugin], path *field.Path) {
+	for point, plugins := range points {
+		if !slices.Contains(extensionPoints, point) {
+			l.Dropped(path.Child(point), "unknown extension point"+strictyaml.DidYouMean(point, extensionPoints))
+		}
+		for i, plugin := range plugins.Enabled {
+			decides := point == "multiPoint" || point == "filter" || point == "score"
+			if decides && !modelled.Has(plugin.Name) && !bystanders.Has(plugin.Name) {
+				l.Warnf(path.Child(point, "enabled").Index(i), "predictions leave out the plugin %q%s", plugin.Name, didYouMeanPlugin(plugin.Name, modelled))
+			}
+		}
+	}
+}
+
+func didYouMeanPlugin(name placement.Plugin, known sets.Set[placement.Plugin]) string {
+	var names []string
+	for _, plugin := range sets.List(known) {
+		names = append(names, string(plugin))
+	}
+	return strictyaml.DidYouMean(string(name), names)
+}

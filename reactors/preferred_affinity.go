@@ -1,0 +1,60 @@
+package reactors
+
+import (
+	"fmt"
+	"iter"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/rule"
+)
+
+// preferredAffinity moves a pod to a node that its preferred node affinity
+// weighs higher than its own.
+type preferredAffinity struct{ *nodeAffinity }
+
+func (preferredAffinity) Lane() rule.Lane { return rule.Routine }
+
+func (preferredAffinity) Concerns(view *rule.View, change cluster.Change, concerned func(rule.Subject)) {
+	nodeOrPod(change, cluster.NodeLabelsChanged, concerned)
+	rival := view.Node(change.Node)
+	if rival == nil || !change.Is(cluster.NodeAdded|cluster.NodeLabelsChanged) {
+		return
+	}
+	for cohort := range view.Cohorts() {
+		weight := cohort.Preference(rival)
+		if weight == 0 {
+			continue
+		}
+		for _, pod := range cohort.Pods {
+			if node := view.Node(pod.Node); node != nil && !pod.Assumed && pod.Preference(node) < weight {
+				concerned(rule.Subject{Node: node.Name, Pod: pod.Key})
+			}
+		}
+	}
+}
+
+func (r preferredAffinity) React(view *rule.View, subject rule.Subject) iter.Seq[*rule.Proposal] {
+	return judgeEach(candidates(view, subject, &r.Selection, nil), func(pod *cluster.Pod) *rule.Proposal {
+		if pod.Finished() || !pod.HasPreferences() {
+			return nil
+		}
+		node := view.Node(pod.Node)
+		weight := pod.Preference(node)
+		best := view.BestPreference(pod.Template)
+		if weight >= best.Weight {
+			return nil
+		}
+		since := node.LabelsSince(pod.NodeLabelKeys)
+		if best.Since.After(since) {
+			since = best.Since
+		}
+		return &rule.Proposal{
+			Pod:      pod,
+			Cause:    fmt.Sprintf("the pod's preferred node affinity gives node %s a weight of %d, and another node %d", node.Name, weight, best.Weight),
+			Wait:     settled(view, since, r.SettleTime.Duration),
+			LapsesOn: cluster.NodeScopeChanged,
+			Optional: true,
+			Helps:    func(other *cluster.Node) bool { return view.InScope(other) && pod.Preference(other) > weight },
+		}
+	})
+}
