@@ -36,6 +36,11 @@ demo: tools build ## Watch each trigger move pods; KEEP=1 leaves the cluster up
 	@go build -o bin/demo ./e2e/demo
 	@$(WITH_BINARY) bin/demo $(if $(filter-out 0,$(KEEP)),-keep)
 
-bench: tools build ## Measure latency and footprint; NODES, PODS and TRIALS set the size
+bench: tools build ## Measure; NODES, PODS and TRIALS set the size, ONLY=reaction|agreement|speed picks a part
 	@go build -o bin/bench ./e2e/bench
-	@$(WITH_BINARY) bin/bench -nodes=$(NODES) -pods=$(PODS) -trials=$(TRIALS)
+ifneq ($(ONLY),speed)
+	@$(WITH_BINARY) bin/bench -nodes=$(NODES) -pods=$(PODS) -trials=$(TRIALS) -only='$(ONLY)'
+endif
+ifeq ($(filter-out speed,$(ONLY)),)
+	go test -run='^$$' -bench=. ./internal/...
+endif

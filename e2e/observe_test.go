@@ -88,6 +88,16 @@ func (r reflex) awaitParked(reason model.LabelValue, want float64) {
 	r.awaitMetric("reflex_parked_moves", model.LabelSet{"reason": reason}, want)
 }
 
+func (r reflex) awaitLog(text string) {
+	r.s.Helper()
+	r.s.until("the log", func(context.Context) error {
+		if !strings.Contains(r.Log(), text) {
+			return fmt.Errorf("it lacks %q", text)
+		}
+		return nil
+	})
+}
+
 // awaitIdle waits until nothing is queued and every move has run its course.
 func (r reflex) awaitIdle() {
 	r.s.Helper()

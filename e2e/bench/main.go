@@ -9,23 +9,26 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 	"time"
 )
 
 // A section sets up what it needs, measures, and prints its report.
 type section struct {
-	title string
-	run   func(context.Context, settings) error
+	name, title string
+	run         func(context.Context, settings) error
 }
 
 var sections = []section{
-	{"Reaction time and footprint", measureReaction},
+	{"reaction", "Reaction time and footprint", measureReaction},
+	{"agreement", "Agreement with kube-scheduler", measureAgreement},
 }
 
 type settings struct {
-	layout layout
-	rest   time.Duration
+	layout     layout
+	rest       time.Duration
+	placements int
 }
 
 func main() {
@@ -41,6 +44,8 @@ func run() error {
 	flag.IntVar(&s.layout.pods, "pods", 30000, "pods in the cluster")
 	flag.IntVar(&s.layout.trials, "trials", 30, "timed taints for each contender")
 	flag.DurationVar(&s.rest, "rest", 30*time.Second, "how long to watch Reflex at rest")
+	flag.IntVar(&s.placements, "placements", 2500, "pods to place beside the real scheduler")
+	only := flag.String("only", "", "run only the section with this name")
 	bareKubeconfig := flag.String(bareWatcherFlag, "", "be the bare watcher, with this kubeconfig (the benchmark sets it for a child)")
 	flag.Parse()
 
@@ -55,7 +60,11 @@ func run() error {
 	if err := s.layout.validate(); err != nil {
 		return err
 	}
-	for _, section := range sections {
+	chosen := slices.DeleteFunc(slices.Clone(sections), func(s section) bool { return *only != "" && s.name != *only })
+	if len(chosen) == 0 {
+		return fmt.Errorf("there is no section named %q", *only)
+	}
+	for _, section := range chosen {
 		fmt.Printf("\n== %s ==\n", section.title)
 		if err := section.run(ctx, s); err != nil {
 			return err

@@ -19,8 +19,8 @@ import (
 // Options choose what runs beside etcd and the API server.
 type Options struct {
 	Scheduler bool
-	// SchedulerConfig is the path of a KubeSchedulerConfiguration. It is optional.
-	SchedulerConfig string
+	// SchedulerConfig is a KubeSchedulerConfiguration. It is optional.
+	SchedulerConfig []byte
 	// Controllers are names for kube-controller-manager's --controllers.
 	Controllers []string
 	Kubelets    bool

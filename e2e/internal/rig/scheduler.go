@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"slices"
 	"sync"
 
@@ -16,22 +15,16 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-func (c *Cluster) startScheduler(configFile string) error {
+func (c *Cluster) startScheduler(base []byte) error {
 	config := schedulerv1.KubeSchedulerConfiguration{PercentageOfNodesToScore: new(int32(100))}
-	if configFile != "" {
-		content, err := os.ReadFile(configFile)
-		if err != nil {
-			return err
-		}
-		if err := yaml.UnmarshalStrict(content, &config); err != nil {
-			return fmt.Errorf("%s: %w", configFile, err)
-		}
+	if err := yaml.UnmarshalStrict(base, &config); err != nil {
+		return fmt.Errorf("the scheduler's configuration: %w", err)
 	}
 	kubeconfig, err := c.writeKubeconfig(c.tokens[Scheduler])
 	if err != nil {
 		return err
 	}
-	c.steering = &steering{next: map[types.NamespacedName][]string{}, assigned: map[types.UID]string{}}
+	c.steering = &steering{next: map[types.NamespacedName][]string{}, assigned: map[types.UID]string{}, feasible: map[types.UID][]string{}}
 	extender := httptest.NewServer(c.steering)
 	c.onStop(extender.Close)
 
@@ -61,6 +54,13 @@ func (c *Cluster) Steer(namespace, app string, nodes ...string) {
 	c.steering.next[types.NamespacedName{Namespace: namespace, Name: app}] = nodes
 }
 
+// Feasible returns the nodes that passed the scheduler's filters for a pod.
+func (c *Cluster) Feasible(pod types.UID) []string {
+	c.steering.mu.Lock()
+	defer c.steering.mu.Unlock()
+	return c.steering.feasible[pod]
+}
+
 // steering is a scheduler extender. Unlike a nodeName or a selector it leaves
 // no mark on a pod, so Reflex sees one that was scheduled in the ordinary way.
 type steering struct {
@@ -68,6 +68,7 @@ type steering struct {
 	next map[types.NamespacedName][]string
 	// assigned keeps the answer stable when the scheduler retries a pod.
 	assigned map[types.UID]string
+	feasible map[types.UID][]string
 }
 
 func (s *steering) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -77,6 +78,9 @@ func (s *steering) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	candidates := *args.NodeNames
+	s.mu.Lock()
+	s.feasible[args.Pod.UID] = slices.Clone(candidates)
+	s.mu.Unlock()
 	if wanted, steered := s.nodeFor(args.Pod); steered {
 		candidates = slices.DeleteFunc(candidates, func(node string) bool { return node != wanted })
 	}

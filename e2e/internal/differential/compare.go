@@ -1,0 +1,63 @@
+package differential
+
+import (
+	"fmt"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/placement"
+)
+
+// compare sets our answers beside what the scheduler did with the pod, and
+// returns the tally that it was counted in.
+func (r *round) compare(query *placement.Query, pod *v1.Pod) *Tally {
+	tally := r.report.ByProfile[pod.Spec.SchedulerName]
+	tally.Placements++
+	disagree := func(format string, args ...any) {
+		r.report.Disagreements = append(r.report.Disagreements,
+			fmt.Sprintf("seed %d, %s, pod %s: ", r.seed, pod.Spec.SchedulerName, pod.Name)+fmt.Sprintf(format, args...))
+	}
+
+	theirs, agreed := r.Feasible(pod.UID), true
+	for _, node := range r.state.Nodes() {
+		misfit, verdict := query.Fit(node), "fits"
+		if !misfit.Fits() {
+			r.report.Objections[misfit.Objection.One]++
+			verdict = misfit.Of(1)
+		}
+		if misfit.Fits() != slices.Contains(theirs, node.Name) {
+			agreed = false
+			disagree("we say that %s %s; the scheduler's feasible nodes are %v", node.Name, verdict, theirs)
+		}
+	}
+	if query.Unknown != "" {
+		disagree("we do not know, as %s", query.Unknown)
+	} else if agreed {
+		tally.SameFeasible++
+	}
+	if len(theirs) < 2 {
+		return tally
+	}
+
+	tally.Choices++
+	landing := names(query.Landing())
+	if !slices.Contains(landing, pod.Spec.NodeName) {
+		feasible := query.Feasible()
+		disagree("it went to %s; we score %v at %v", pod.Spec.NodeName, names(feasible), query.Scores(feasible))
+		return tally
+	}
+	if tally.Foreseen++; len(landing) == 1 {
+		tally.Exact++
+	}
+	return tally
+}
+
+func names(nodes []*cluster.Node) []string {
+	names := make([]string, len(nodes))
+	for i, node := range nodes {
+		names[i] = node.Name
+	}
+	return names
+}
