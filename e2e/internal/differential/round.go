@@ -111,7 +111,11 @@ func (r *round) awaitPod(ctx context.Context, match func(*v1.Pod) bool) (found *
 		}
 		return errors.Join(err, errors.New("it has given no verdict"))
 	})
-	return found, err
+	if err != nil {
+		events, _ := r.Kubectl(ctx, "get", "events", "--all-namespaces", "--field-selector=type=Warning")
+		return nil, fmt.Errorf("%w\n%s", err, events)
+	}
+	return found, nil
 }
 
 // awaitVerdict returns the pod that is not in the state yet, once the scheduler

@@ -1,6 +1,5 @@
 apiVersion: kubescheduler.config.k8s.io/v1
 kind: KubeSchedulerConfiguration
-percentageOfNodesToScore: 100
 profiles:
 - schedulerName: default-scheduler
 

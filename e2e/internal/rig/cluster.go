@@ -19,7 +19,7 @@ import (
 // Options choose what runs beside etcd and the API server.
 type Options struct {
 	Scheduler bool
-	// SchedulerConfig is a KubeSchedulerConfiguration. It is optional.
+	// SchedulerConfig is a KubeSchedulerConfiguration with nothing but profiles. It is optional.
 	SchedulerConfig []byte
 	// Controllers are names for kube-controller-manager's --controllers.
 	Controllers []string

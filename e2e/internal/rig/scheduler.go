@@ -10,15 +10,21 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
-	schedulerv1 "k8s.io/kube-scheduler/config/v1"
 	extenderv1 "k8s.io/kube-scheduler/extender/v1"
-	"sigs.k8s.io/yaml"
 )
 
+// schedulerConfig is text because the API types of a later release would add
+// fields that the scheduler refuses.
+const schedulerConfig = `%s
+percentageOfNodesToScore: 100
+clientConnection: {kubeconfig: %q, qps: 1000, burst: 1000}
+leaderElection: {leaderElect: false}
+extenders: [{urlPrefix: %q, filterVerb: filter, nodeCacheCapable: true}]
+`
+
 func (c *Cluster) startScheduler(base []byte) error {
-	config := schedulerv1.KubeSchedulerConfiguration{PercentageOfNodesToScore: new(int32(100))}
-	if err := yaml.UnmarshalStrict(base, &config); err != nil {
-		return fmt.Errorf("the scheduler's configuration: %w", err)
+	if base == nil {
+		base = []byte("apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration")
 	}
 	kubeconfig, err := c.writeKubeconfig(c.tokens[Scheduler])
 	if err != nil {
@@ -28,16 +34,7 @@ func (c *Cluster) startScheduler(base []byte) error {
 	extender := httptest.NewServer(c.steering)
 	c.onStop(extender.Close)
 
-	config.SetGroupVersionKind(schedulerv1.SchemeGroupVersion.WithKind("KubeSchedulerConfiguration"))
-	config.ClientConnection.Kubeconfig = kubeconfig
-	config.ClientConnection.QPS, config.ClientConnection.Burst = 1000, 1000
-	config.LeaderElection.LeaderElect = new(false)
-	config.Extenders = append(config.Extenders, schedulerv1.Extender{URLPrefix: extender.URL, FilterVerb: "filter", NodeCacheCapable: true})
-	content, err := yaml.Marshal(config)
-	if err != nil {
-		return err
-	}
-	path, err := c.WriteFile("scheduler.yaml", content)
+	path, err := c.WriteFile("scheduler.yaml", fmt.Appendf(nil, schedulerConfig, base, kubeconfig, extender.URL))
 	if err != nil {
 		return err
 	}
