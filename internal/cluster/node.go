@@ -44,7 +44,7 @@ type NodeSpec struct {
 	Retiring bool
 
 	images []image
-	// object has the name and labels in the form that the affinity helpers take.
+	// object has the labels in the form that the affinity helpers take.
 	// It is nil while the node is known only from the pods bound to it.
 	object *v1.Node
 }
@@ -73,7 +73,7 @@ func NewNode(node *v1.Node) *Node {
 		Virtual:     node.Labels["type"] == "virtual-kubelet",
 		Retiring:    node.DeletionTimestamp != nil,
 		images:      newImages(node.Status.Images),
-		object:      &v1.Node{ObjectMeta: metav1.ObjectMeta{Name: node.Name, Labels: node.Labels}},
+		object:      &v1.Node{ObjectMeta: metav1.ObjectMeta{Labels: node.Labels}},
 	}
 	for _, taint := range node.Spec.Taints {
 		spec.Taints = append(spec.Taints, Taint{Taint: taint})

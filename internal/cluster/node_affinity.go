@@ -18,6 +18,7 @@ type NodeAffinity struct {
 
 	required  *nodeaffinity.RequiredNodeAffinity
 	preferred *nodeaffinity.PreferredSchedulingTerms
+	readsName bool
 }
 
 // NewNodeAffinity parses a selector and an affinity, either of which may be nil.
@@ -34,11 +35,21 @@ func NewNodeAffinity(selector map[string]string, affinity *v1.NodeAffinity) Node
 		}
 	}
 	for _, term := range terms {
+		a.readsName = a.readsName || len(term.MatchFields) > 0
 		for _, expression := range term.MatchExpressions {
 			a.NodeLabelKeys = append(a.NodeLabelKeys, expression.Key)
 		}
 	}
 	return a
+}
+
+// objectOf leaves the name out where it can: the helpers copy it into a new map
+// on every call, which costs more than the matching.
+func (a *NodeAffinity) objectOf(node *Node) *v1.Node {
+	if a.readsName {
+		return &v1.Node{ObjectMeta: metav1.ObjectMeta{Name: node.Name, Labels: node.Labels}}
+	}
+	return node.object
 }
 
 // MatchesNode reports whether the node satisfies the selector and the required
@@ -48,7 +59,7 @@ func (a *NodeAffinity) MatchesNode(node *Node) bool {
 		return true
 	}
 	// As in the scheduler, a term that does not parse matches nothing.
-	matches, _ := a.required.Match(node.object)
+	matches, _ := a.required.Match(a.objectOf(node))
 	return matches
 }
 
@@ -60,7 +71,7 @@ func (a *NodeAffinity) Preference(node *Node) int64 {
 	if a.preferred == nil {
 		return 0
 	}
-	return a.preferred.Score(node.object)
+	return a.preferred.Score(a.objectOf(node))
 }
 
 // Best is the highest Preference that any node gets, and since when one has.

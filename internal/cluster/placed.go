@@ -93,6 +93,7 @@ func standIn(pod *Pod, node string) *Pod {
 // names no change, so the state must be put back before anything else sees it.
 func (s *State) Suppose(pod *Pod, node *Node) (undo func()) {
 	supposed := standIn(pod, node.Name)
+	supposed.Nominated = pod.Nominated
 	s.attach(supposed)
 	return func() { s.detach(supposed) }
 }

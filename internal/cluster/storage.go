@@ -133,7 +133,7 @@ func (v *Volume) AllowsNode(node *Node) bool {
 		return true
 	}
 	// The scheduler matches this against the labels alone, with no node name.
-	matches, _ := v.affinity.Match(&v1.Node{ObjectMeta: metav1.ObjectMeta{Labels: node.Labels}})
+	matches, _ := v.affinity.Match(node.object)
 	return matches
 }
 

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"testing"
 
+	v1 "k8s.io/api/core/v1"
+
 	"github.com/reflex-descheduler/reflex/internal/placement"
 	. "github.com/reflex-descheduler/reflex/internal/testing/build"
 )
@@ -30,5 +32,16 @@ func TestLanding(t *testing.T) {
 		if got := names(schedulers.Ask(state, state.Pod("default/p")).Landing()); got != want {
 			t.Errorf("under %s it lands on %q, want %q", scheduler, got, want)
 		}
+	}
+}
+
+func TestScoresLeaveOutTheNewPodsPodLevelRequests(t *testing.T) {
+	scores := func(options ...PodOption) []int64 {
+		state := stateOf(Pod("p", "", options...))
+		return ask(state).Scores(state.Nodes())
+	}
+	podLevel := func(pod *v1.Pod) { pod.Spec.Resources = &v1.ResourceRequirements{Requests: Resources("cpu=3")} }
+	if got, want := scores(podLevel), scores(); !slices.Equal(got, want) {
+		t.Errorf("scores %v, want %v", got, want)
 	}
 }

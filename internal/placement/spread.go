@@ -65,13 +65,7 @@ func ownSelector(constraint *v1.TopologySpreadConstraint, own labels.Set) labels
 }
 
 func (s *spread) selects(other *cluster.Identity) bool {
-	if other.Namespace != s.pod.Namespace {
-		return false
-	}
-	if s.siblingsOnly {
-		return other.ControllerUID == s.pod.ControllerUID && s.selector.Matches(other.Labels)
-	}
-	return !s.selector.Empty() && s.selector.Matches(other.Labels)
+	return other.Namespace == s.pod.Namespace && (!s.siblingsOnly || other.ControllerUID == s.pod.ControllerUID) && s.selector.Matches(other.Labels)
 }
 
 // includes applies the constraint's two node policies.
@@ -97,7 +91,8 @@ func (q *Query) eachCounted(s *spread, count func(*cluster.Node)) {
 			continue
 		}
 		for pod, node := range q.members(cohort) {
-			if pod != q.pod && pod.Live() {
+			// In the scheduler an empty selector counts nominated pods, and no others.
+			if pod != q.pod && pod.Live() && (!s.selector.Empty() || pod.Nominated != "") {
 				count(node)
 			}
 		}

@@ -50,7 +50,7 @@ func ParseAll(data []byte) ([]*yaml.Node, error) {
 		case errors.Is(err, io.EOF):
 			return documents, nil
 		case err != nil:
-			return nil, syntaxError(err)
+			return nil, syntaxError(err, data)
 		case !fits(&document, &budget):
 			return nil, errors.New("the file's aliases refer to themselves, or expand too far")
 		case !isNull(document.Content[0]):
@@ -74,7 +74,10 @@ func respellJSON(data []byte) []byte {
 	})
 }
 
-func syntaxError(err error) error {
+func syntaxError(err error, data []byte) error {
+	if before, _, found := bytes.Cut(data, []byte("\u00a0")); found {
+		return fmt.Errorf("%w; line %d has a no-break space, which YAML does not take for a space", err, 1+bytes.Count(before, []byte("\n")))
+	}
 	if strings.Contains(err.Error(), "cannot start any token") {
 		return fmt.Errorf("%w; look for a tab in the indentation, or a Markdown fence", err)
 	}

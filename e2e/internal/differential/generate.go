@@ -45,7 +45,7 @@ func (r *round) randomPod(app string) *v1.Pod {
 			HostPort(r.one("", "10.0.0.1", "10.0.0.2"), 8080, Pick(r.Rand, v1.ProtocolTCP, v1.ProtocolTCP, v1.ProtocolUDP)),
 			Selecting("disk=ssd"), Requiring(Zone+"="+r.zone()), Requiring("disk=ssd"), Tolerating(v1.TaintNodeUnschedulable), withGPU, sandboxed, urgent,
 			Near(Required, r.randomTerm(app)), Avoiding(Required, r.randomTerm(app)), Avoiding(Required, Term(Host, "app="+app))),
-		Some(r.Rand, 0.05, podLevel, Near(Required, r.randomTerm(app))),
+		Some(r.Rand, 0.05, podLevel, notOn(r.one(r.nodes...)), Near(Required, r.randomTerm(app))),
 	)...)
 	pod.Labels, pod.Spec.Priority, pod.UID = Labels("app="+app+",tier="+r.one("web", "data")+",track="+r.one("stable", "canary")), nil, ""
 	return pod
@@ -53,6 +53,14 @@ func (r *round) randomPod(app string) *v1.Pod {
 
 func running(image string) PodOption {
 	return func(pod *v1.Pod) { pod.Spec.Containers[0].Image = image }
+}
+
+func notOn(node string) PodOption {
+	return func(pod *v1.Pod) {
+		Requiring("")(pod)
+		terms := pod.Spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms
+		terms[len(terms)-1].MatchFields = []v1.NodeSelectorRequirement{{Key: metav1.ObjectNameField, Operator: v1.NodeSelectorOpNotIn, Values: []string{node}}}
+	}
 }
 
 func withGPU(pod *v1.Pod) { pod.Spec.Containers[0].Resources.Limits = Resources(gpu + "=1") }
