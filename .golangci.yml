@@ -19,7 +19,7 @@ linters:
     # Tests describe clusters with the builders, and read better without a prefix.
     - path: _test\.go|^e2e/
       source: internal/testing/build"
-      text: dot-imports
+      text: dot.imports
 formatters:
   enable:
   - gofmt

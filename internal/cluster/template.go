@@ -5,7 +5,6 @@ import (
 
 	"github.com/go-logr/logr"
 	v1 "k8s.io/api/core/v1"
-	resourcehelper "k8s.io/component-helpers/resource"
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/utils/ptr"
 )
@@ -19,9 +18,9 @@ type Template struct {
 	HasPriority bool
 	// Usage is what a new pod asks for.
 	Usage
-	// Scored is what the scheduler ranks nodes with. It leaves out the new pod's
-	// pod-level requests.
-	Scored    Usage
+	// FitWeight is the Weight by which NodeResourcesFit ranks nodes for a new pod.
+	// It leaves out pod-level requests.
+	FitWeight Resources
 	HostPorts []HostPort
 	// Images has one entry for each container.
 	Images []ImageID
@@ -89,8 +88,8 @@ func newTemplate(spec *v1.PodSpec) *Template {
 		Scheduler:    spec.SchedulerName,
 		Priority:     ptr.Deref(spec.Priority, 0),
 		HasPriority:  spec.Priority != nil,
-		Usage:        askedBy(pod, resourcehelper.PodResourcesOptions{}),
-		Scored:       askedBy(pod, resourcehelper.PodResourcesOptions{SkipPodLevelResources: true}),
+		Usage:        askedBy(pod),
+		FitWeight:    weigh(pod, false),
 		NodeAffinity: NewNodeAffinity(spec.NodeSelector, affinity.NodeAffinity),
 		Hostname:     onlyHost(spec.NodeSelector, affinity.NodeAffinity),
 		Terms:        newTerms(&affinity),

@@ -29,10 +29,12 @@ var defaultWeight = v1.ResourceList{
 }
 
 // askedBy is the usage of a pod that is being scheduled.
-func askedBy(pod *v1.Pod, options resourcehelper.PodResourcesOptions) Usage {
-	requests := resourcehelper.PodRequests(pod, options)
-	options.NonMissingContainerRequests = defaultWeight
-	return Usage{Requests: newResources(requests), Weight: newResources(resourcehelper.PodRequests(pod, options))}
+func askedBy(pod *v1.Pod) Usage {
+	return Usage{Requests: newResources(resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})), Weight: weigh(pod, true)}
+}
+
+func weigh(pod *v1.Pod, podLevel bool) Resources {
+	return newResources(resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{NonMissingContainerRequests: defaultWeight, SkipPodLevelResources: !podLevel}))
 }
 
 // heldBy is the usage of a bound pod. During a resize that is the larger of what

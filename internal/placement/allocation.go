@@ -38,7 +38,7 @@ type ShapePoint struct{ Utilization, Score int64 }
 // unscored reports whether a resource is an extended one that the pod does not
 // ask for. Such a resource neither draws nor repels it.
 func (q *Query) unscored(name v1.ResourceName) bool {
-	return name != v1.ResourceCPU && name != v1.ResourceMemory && name != v1.ResourceEphemeralStorage && q.pod.Scored.Requests.Of(name) == 0
+	return name != v1.ResourceCPU && name != v1.ResourceMemory && name != v1.ResourceEphemeralStorage && q.pod.Requests.Of(name) == 0
 }
 
 func (q *Query) scoreAllocation(nodes []*cluster.Node, scores []int64) {
@@ -52,7 +52,7 @@ func (q *Query) scoreAllocation(nodes []*cluster.Node, scores []int64) {
 			if capacity == 0 {
 				continue
 			}
-			score := a.score(min(used.Weight.Of(r.Name)+q.pod.Scored.Weight.Of(r.Name), capacity), capacity)
+			score := a.score(min(used.Weight.Of(r.Name)+q.pod.FitWeight.Of(r.Name), capacity), capacity)
 			if score > 0 || a.Strategy != RequestedToCapacityRatio {
 				sum, weights = sum+score*r.Weight, weights+r.Weight
 			}
@@ -97,7 +97,7 @@ const balanceByChangeSince = 36
 
 func (q *Query) scoreBalance(nodes []*cluster.Node, scores []int64) {
 	resources := slices.DeleteFunc(slices.Clone(q.profile.Balanced), q.unscored)
-	if !slices.ContainsFunc(resources, func(name v1.ResourceName) bool { return q.pod.Scored.Requests.Of(name) > 0 }) {
+	if !slices.ContainsFunc(resources, func(name v1.ResourceName) bool { return q.pod.Requests.Of(name) > 0 }) {
 		return
 	}
 	shares := make([]float64, 0, len(resources))
@@ -112,7 +112,7 @@ func (q *Query) scoreBalance(nodes []*cluster.Node, scores []int64) {
 		return int64((1 - deviation(shares)) * maxScore)
 	}
 	for i, node := range nodes {
-		scores[i] = balance(node, &q.pod.Scored.Requests)
+		scores[i] = balance(node, &q.pod.Requests)
 		if q.schedulers.Minor >= balanceByChangeSince {
 			scores[i] = maxScore/2 + (maxScore/2+scores[i]-balance(node, &cluster.Resources{}))/2
 		}

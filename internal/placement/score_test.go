@@ -35,10 +35,12 @@ func TestLanding(t *testing.T) {
 	}
 }
 
-func TestScoresLeaveOutTheNewPodsPodLevelRequests(t *testing.T) {
+func TestFitScoreLeavesOutTheNewPodsPodLevelRequests(t *testing.T) {
 	scores := func(options ...PodOption) []int64 {
 		state := stateOf(Pod("p", "", options...))
-		return ask(state).Scores(state.Nodes())
+		profile := placement.DefaultProfile()
+		delete(profile.Weights, placement.BalancedAllocation)
+		return placement.Schedulers{Profiles: map[string]*placement.Profile{"": profile}}.Ask(state, state.Pod("default/p")).Scores(state.Nodes())
 	}
 	podLevel := func(pod *v1.Pod) { pod.Spec.Resources = &v1.ResourceRequirements{Requests: Resources("cpu=3")} }
 	if got, want := scores(podLevel), scores(); !slices.Equal(got, want) {
