@@ -1,6 +1,10 @@
 package placement
 
-import "github.com/reflex-descheduler/reflex/internal/cluster"
+import (
+	"slices"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+)
 
 // census adds up pods, or their weights, by the domains of one topology key. It
 // is sparse, because the query of a parked move is kept.
@@ -48,4 +52,8 @@ func (all censuses) at(node *cluster.Node) int64 {
 		sum += c.at(node)
 	}
 	return sum
+}
+
+func (all censuses) any() bool {
+	return slices.ContainsFunc(all, func(c census) bool { return len(c.counts) > 0 })
 }

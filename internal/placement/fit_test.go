@@ -91,6 +91,7 @@ func TestFeasibleNodes(t *testing.T) {
 		"unless it matters less":                  {objects{Pod("x", "", Requests("cpu=4"), Nominated("b")), Pod("p", "a", Priority(1))}, "abc"},
 		"a nominee is no company":                 {objects{Pod("x", "", Nominated("b")), Pod("p", "a", Near(Required, Term(Host, "app=x")))}, ""},
 		"an empty selector counts only a nominee": {objects{Pod("x", "a"), Pod("y", "", Nominated("b")), Pod("p", "", Spreading(Host, 1, ""))}, "ac"},
+		"a nominee alone does not repel":          {objects{Pod("x", "", Nominated("b"), Avoiding(Required, Term(Host, "app=p"))), Pod("p", "a")}, "abc"},
 		"a volume for one pod":                    {objects{Volume("v", ""), Claim("data", "v", v1.ReadWriteOncePod), Pod("p", "a", Claiming("data"))}, ""},
 		"which has gone":                          {objects{Volume("v", ""), Claim("data", "v", v1.ReadWriteOncePod), Pod("p", "a", stateful, Claiming("data"))}, "abc"},
 		"an attached volume is free":              {objects{AttachLimit("a", 1), AttachLimit("b", 0), Volume("v", ""), Claim("data", "v", v1.ReadWriteMany), Pod("p", "a", Claiming("data"))}, "ac"},

@@ -17,6 +17,7 @@ func (q *Query) filterPodAffinity() {
 		if !term.Required() {
 			continue
 		}
+		q.checksAffinity = true
 		if term.ReadsNamespaces() {
 			q.Reads = append(q.Reads, cluster.KindNamespace)
 			if q.state.Source(cluster.KindNamespace) == cluster.Unavailable {
@@ -35,6 +36,7 @@ func (q *Query) filterPodAffinity() {
 		}
 	}
 
+	q.checksAffinity = q.checksAffinity || avoiding.any()
 	if len(wanted) > 0 {
 		q.crowding = append(q.crowding, q.companyFilter(wanted))
 	}
@@ -77,7 +79,7 @@ func (q *Query) companyFilter(terms []*cluster.Term) filter {
 		}
 	}
 	// The first of a group that wants its own company has to start somewhere.
-	first := isCompany(q.pod.Identity) && !slices.ContainsFunc(company, func(c census) bool { return len(c.counts) > 0 })
+	first := isCompany(q.pod.Identity) && !company.any()
 
 	return func(node *cluster.Node) Misfit {
 		return objectIf(slices.ContainsFunc(company, func(c census) bool { return !c.covers(node) || !first && c.at(node) == 0 }), unaccompanied)

@@ -25,6 +25,8 @@ type Query struct {
 	spreads             []*spread
 	claims              []mountedClaim
 	topologies          []*cluster.Topology
+	// checksAffinity says that some required term bears on the pod.
+	checksAffinity bool
 
 	// Unknown says what about the pod cannot be modelled, if anything. The other
 	// answers leave that part out.
@@ -100,7 +102,13 @@ func (q *Query) Fit(node *cluster.Node) Misfit {
 			defer q.state.Suppose(nominee, node)()
 		}
 	}
-	return q.afresh().fitAsItIs(node)
+	with := q.schedulers.askOfRoom(q.state, q.pod, q.goneFirst)
+	with.filterVolumes()
+	with.filterSpread()
+	if q.checksAffinity { // the scheduler decides that before it adds them
+		with.filterPodAffinity()
+	}
+	return with.fitAsItIs(node)
 }
 
 func (q *Query) yieldsTo(nominee *cluster.Pod) bool {

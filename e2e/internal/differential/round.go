@@ -12,6 +12,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
 
 	"github.com/reflex-descheduler/reflex/e2e/internal/rig"
@@ -118,13 +119,23 @@ func (r *round) awaitPod(ctx context.Context, match func(*v1.Pod) bool) (found *
 	return found, nil
 }
 
-// awaitVerdict returns the pod that is not in the state yet, once the scheduler
-// has bound it or given up.
+// awaitVerdict lets the newest pod through its gate, and returns it once the
+// scheduler has bound it or given up. The scheduler fills its cache and its queue
+// on two goroutines, so without the gate it could place a pod before it has
+// taken in the change that came just before.
 func (r *round) awaitVerdict(ctx context.Context) (*v1.Pod, error) {
+	gated, err := r.awaitPod(ctx, func(pod *v1.Pod) bool { return len(pod.Spec.SchedulingGates) > 0 })
+	if err != nil {
+		return nil, err
+	}
+	open := []byte(`{"spec":{"schedulingGates":null}}`)
+	if _, err := r.Client.CoreV1().Pods(gated.Namespace).Patch(ctx, gated.Name, types.MergePatchType, open, metav1.PatchOptions{}); err != nil {
+		return nil, err
+	}
 	return r.awaitPod(ctx, func(pod *v1.Pod) bool {
-		known := r.state.Pod(cluster.Key(pod.Namespace, pod.Name))
-		return (known == nil || known.UID != pod.UID) &&
-			slices.ContainsFunc(pod.Status.Conditions, func(c v1.PodCondition) bool { return c.Type == v1.PodScheduled })
+		return pod.UID == gated.UID && slices.ContainsFunc(pod.Status.Conditions, func(c v1.PodCondition) bool {
+			return c.Type == v1.PodScheduled && c.Reason != v1.PodReasonSchedulingGated
+		})
 	})
 }
 

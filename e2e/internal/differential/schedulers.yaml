@@ -49,7 +49,7 @@ profiles:
     multiPoint:
       enabled: [{name: TaintToleration}, {name: ImageLocality, weight: 4}]
     filter:
-      disabled: [{name: NodePorts}]
+      disabled: [{name: VolumeZone}]
     score:
       enabled: [{name: NodeResourcesFit, weight: 5}]
   pluginConfig:
