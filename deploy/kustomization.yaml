@@ -3,9 +3,14 @@ kind: Kustomization
 namespace: reflex-system
 resources:
 - namespace.yaml
+- crd.yaml
 - rbac.yaml
 - deployment.yaml
 - service.yaml
+# An evictionPolicy other than Eviction needs more permissions.
+# components:
+# - patch-pods
+# - delete-pods
 # The generated name carries a hash, so a new policy rolls the Deployment.
 configMapGenerator:
 - name: reflex-policy

@@ -43,6 +43,9 @@ rules:
 - apiGroups: [events.k8s.io]
   resources: [events]
   verbs: [create]
+- apiGroups: [reflex.descheduler.io]
+  resources: [podmigrationjobs]
+  verbs: [list, create, patch, delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -60,7 +63,7 @@ subjects:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
-  name: reflex-leader-election
+  name: reflex
   namespace: reflex-system
 rules:
 # RBAC cannot restrict create to a name.
@@ -71,16 +74,24 @@ rules:
   resources: [leases]
   resourceNames: [reflex]
   verbs: [get, update]
+# For --state-configmap.
+- apiGroups: [""]
+  resources: [configmaps]
+  verbs: [create]
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [reflex-state]
+  verbs: [get, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
-  name: reflex-leader-election
+  name: reflex
   namespace: reflex-system
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
-  name: reflex-leader-election
+  name: reflex
 subjects:
 - kind: ServiceAccount
   name: reflex

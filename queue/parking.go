@@ -31,8 +31,6 @@ type spot struct {
 	rule.Parked
 	// ticket keeps a move's place in line while it stays parked.
 	ticket uint64
-	// rank is copied from the pod, which timers must not read.
-	rank int64
 	// rises is when a spot that has been roused is to be woken.
 	rises time.Time
 }
@@ -92,9 +90,6 @@ func (q *Queue) ParkMore(key rule.Key, blocked []rule.Parked) (news []rule.Parke
 func (q *Queue) park(before map[string]*spot, blocked []rule.Parked) (news []rule.Parked) {
 	for _, parked := range blocked {
 		s := &spot{Parked: parked}
-		if parked.Pod != nil {
-			s.rank = parked.Pod.VictimRank()
-		}
 		old := before[podKey(&parked)]
 		if old != nil && old.Pod == parked.Pod {
 			s.ticket, s.Why.Since = old.ticket, old.Why.Since

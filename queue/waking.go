@@ -55,7 +55,7 @@ func (q *Queue) rouse(candidates spots, now time.Time) {
 }
 
 func firstVictimFirst(a, b *spot) int {
-	return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.ticket, b.ticket))
+	return cmp.Or(a.Rank.Compare(b.Rank), cmp.Compare(a.ticket, b.ticket))
 }
 
 func (q *Queue) requeue(woken []*spot, now time.Time) {

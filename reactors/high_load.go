@@ -62,12 +62,13 @@ func (l *relief) shed(yield func(*rule.Proposal) bool) bool {
 				return l.view.InScope(node) && l.belowTarget(node) && l.absorbs(node, shift)
 			},
 			Harmless: func(node *cluster.Node) bool { return l.absorbs(node, shift) },
+			Futile:   func(node *cluster.Node) bool { return l.gauge.Readings[node.Name].HotPolls > 0 },
 			Consent:  rule.Consent{RequireOptIn: l.RequireOptIn, RequireMajorityReady: l.RequireMajorityReady},
 		}
 		if !yield(proposal) {
 			return false
 		}
-		if proposal.Blocked != nil && proposal.Blocked.Reason == rule.Paced {
+		if proposal.Blocked != nil && proposal.Blocked.Reason.AwaitsTurn() {
 			paced = append(paced, proposal)
 		}
 	}
@@ -129,7 +130,7 @@ func (l *relief) relieves(pod *cluster.Pod, shift *cluster.Shift, paced []*rule.
 	expected := l.expected()
 	for i, amount := range shift.Amounts {
 		for _, waiting := range paced {
-			if waiting.Pod.VictimRank() < pod.VictimRank() {
+			if l.view.Order.Rank(waiting.Pod).Compare(l.view.Order.Rank(pod)) < 0 {
 				expected[i] -= waiting.Shift.Amounts[i]
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"time"
 
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -63,6 +64,15 @@ func (r *nodeTaints) React(view *rule.View, subject rule.Subject) iter.Seq[*rule
 			Helps: func(node *cluster.Node) bool { return r.oldestUntolerated(pod, node) == nil },
 		}
 	})
+}
+
+func (r *nodeTaints) Empties(node *cluster.Node) (since time.Time, emptying bool) {
+	for i := range node.Taints {
+		if taint := &node.Taints[i]; r.counts(&taint.Taint) && taint.Since.After(since) {
+			since = taint.Since
+		}
+	}
+	return since, !since.IsZero()
 }
 
 func (r *nodeTaints) oldestUntolerated(pod *cluster.Pod, node *cluster.Node) *cluster.Taint {

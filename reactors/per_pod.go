@@ -38,9 +38,12 @@ func candidates(view *rule.View, subject rule.Subject, selection *policy.Selecti
 		}
 	}
 	slices.SortFunc(pods, func(a, b *cluster.Pod) int {
-		first := cmp.Compare(a.VictimRank(), b.VictimRank())
+		first := view.Order.Rank(a).Compare(view.Order.Rank(b))
 		if first == 0 && order != nil {
 			first = order(a, b)
+		}
+		if first == 0 && view.Order == cluster.KoordinatorOrder {
+			first = b.Created().Compare(a.Created())
 		}
 		return cmp.Or(first, cmp.Compare(a.Key, b.Key))
 	})

@@ -3,6 +3,7 @@ package reactors
 import (
 	"fmt"
 	"iter"
+	"time"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/rule"
@@ -41,20 +42,32 @@ func (r preferredAffinity) React(view *rule.View, subject rule.Subject) iter.Seq
 		node := view.Node(pod.Node)
 		weight := pod.Preference(node)
 		best := view.BestPreference(pod.Template)
-		if weight >= best.Weight {
+		if weight >= best {
 			return nil
 		}
-		since := node.LabelsSince(pod.NodeLabelKeys)
-		if best.Since.After(since) {
-			since = best.Since
+		better := func(other *cluster.Node) bool { return pod.Preference(other) > weight }
+		settles := func(other *cluster.Node) time.Time {
+			return other.LabelsSince(pod.NodeLabelKeys).Add(r.SettleTime.Duration)
 		}
-		return &rule.Proposal{
+		proposal := &rule.Proposal{
 			Pod:      pod,
-			Cause:    fmt.Sprintf("the pod's preferred node affinity gives node %s a weight of %d, and another node %d", node.Name, weight, best.Weight),
-			Wait:     settled(view, since, r.SettleTime.Duration),
+			Cause:    fmt.Sprintf("the pod's preferred node affinity gives node %s a weight of %d, and another node %d", node.Name, weight, best),
+			Wait:     settled(view, node.LabelsSince(pod.NodeLabelKeys), r.SettleTime.Duration),
 			LapsesOn: cluster.NodeScopeChanged,
 			Optional: true,
-			Helps:    func(other *cluster.Node) bool { return view.InScope(other) && pod.Preference(other) > weight },
+			Helps: func(other *cluster.Node) bool {
+				return view.InScope(other) && better(other) && !settles(other).After(view.Now)
+			},
+			Futile: func(other *cluster.Node) bool { return !better(other) },
 		}
+		if r.SettleTime.Duration > 0 {
+			// A better node counts only once its labels have lasted.
+			for _, other := range view.Nodes() {
+				if at := settles(other); better(other) && at.After(view.Now) && (proposal.Expires.IsZero() || at.Before(proposal.Expires)) {
+					proposal.Expires = at
+				}
+			}
+		}
+		return proposal
 	})
 }

@@ -84,3 +84,13 @@ func TestABetterNodeMustSettle(t *testing.T) {
 	s.Clock.Step(time.Second)
 	s.ExpectEvicted("db")
 }
+
+func TestAnOldFullNodeDoesNotSettleANewOne(t *testing.T) {
+	s := sim.New(t, sim.Policy(affinityRule, preferredType+", settleTime: 1m", ""))
+	s.Apply(Node("a"), Node("b", hasSSD, Allocatable("cpu=50m")), Node("c"), Pod("db", "a", likesSSD))
+	s.Clock.Step(time.Hour)
+	s.Apply(Node("c", hasSSD))
+	s.ExpectEvicted()
+	s.Clock.Step(time.Minute)
+	s.ExpectEvicted("db")
+}

@@ -38,9 +38,10 @@ type update func(state *cluster.State, since time.Time)
 // entry is what the informer stores in place of an object. Once its update has
 // been applied only the key is left, so the state holds the one copy.
 type entry struct {
-	key    string
-	update update
-	since  time.Time
+	key      string
+	update   update
+	since    time.Time
+	relisted bool
 }
 
 func (e *entry) GetObjectMeta() metav1.Object     { return &metav1.ObjectMeta{Name: e.key} }
@@ -51,6 +52,7 @@ func (e *entry) DeepCopyObject() runtime.Object   { return new(*e) }
 type feed struct {
 	source
 	clock clock.PassiveClock
+	fresh freshness
 	// heard is when the watch last delivered anything.
 	heard atomic.Pointer[time.Time]
 }
@@ -75,7 +77,9 @@ func (f *feed) ListWithContext(ctx context.Context, _ metav1.ListOptions) (runti
 			return nil, err
 		}
 		err = meta.EachListItem(page, func(object runtime.Object) error {
-			all.Items = append(all.Items, f.newEntry(object, since))
+			e := f.newEntry(object, since)
+			e.relisted = !since.IsZero()
+			all.Items = append(all.Items, e)
 			return nil
 		})
 		if err != nil {
@@ -85,13 +89,16 @@ func (f *feed) ListWithContext(ctx context.Context, _ metav1.ListOptions) (runti
 		if options.Continue = listMeta.GetContinue(); options.Continue == "" {
 			all.ResourceVersion = listMeta.GetResourceVersion()
 			f.heard.Store(&started)
+			if !since.IsZero() {
+				f.fresh.change(func() { f.fresh.backlog += len(all.Items) })
+			}
 			return all, nil
 		}
 	}
 }
 
 func (f *feed) WatchWithContext(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-	return f.watch(ctx, options)
+	return f.fresh.observe(f.watch(ctx, options))
 }
 
 func (f *feed) List(options metav1.ListOptions) (runtime.Object, error) {
@@ -99,7 +106,7 @@ func (f *feed) List(options metav1.ListOptions) (runtime.Object, error) {
 }
 
 func (f *feed) Watch(options metav1.ListOptions) (watch.Interface, error) {
-	return f.watch(context.Background(), options)
+	return f.WatchWithContext(context.Background(), options)
 }
 
 func (f *feed) newEntry(object runtime.Object, since time.Time) *entry {
@@ -120,7 +127,7 @@ func (f *feed) transform(object any) (any, error) {
 // newInformer returns an informer that writes to the sink, and a channel that
 // is closed once the first list is in the state.
 func newInformer(src source, sink Sink, clock clock.PassiveClock) (cache.SharedIndexInformer, <-chan struct{}, error) {
-	f := &feed{source: src, clock: clock}
+	f := &feed{source: src, clock: clock, fresh: freshness{kind: src.kind, sink: sink}}
 	const noResync = 0
 	informer := cache.NewSharedIndexInformer(f, src.example, noResync, nil)
 	if err := informer.SetTransform(f.transform); err != nil {
@@ -129,7 +136,13 @@ func newInformer(src source, sink Sink, clock clock.PassiveClock) (cache.SharedI
 	set := func(object any) {
 		e := object.(*entry)
 		if e.update != nil {
-			sink.Update(func(state *cluster.State) { e.update(state, e.since) })
+			sink.Update(func(state *cluster.State) {
+				e.update(state, e.since)
+				if e.relisted {
+					f.fresh.backlog--
+					f.fresh.tell(state)
+				}
+			})
 			e.update = nil
 		}
 	}

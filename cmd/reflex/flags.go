@@ -26,6 +26,7 @@ func (f *runFlags) register(flags *pflag.FlagSet) {
 	flags.DurationVar(&f.Interval, "descheduling-interval", 0, "The sliding window of the policy's limits (default 5m); it delays nothing")
 	flags.BoolVar(&f.DryRun, "dry-run", false, "Log and count the moves, but change nothing")
 	flags.DurationVar(&f.Timeout, "timeout", time.Minute, "How long a single pass waits for its own paced moves")
+	flags.StringVar(&f.StateName, "state-configmap", "reflex-state", "The ConfigMap, in Reflex's namespace, that keeps limits, back-offs and moves over a restart")
 
 	flags.StringVar(&f.Kubeconfig, "kubeconfig", "", "The cluster to act on (default: $KUBECONFIG, else the pod's own)")
 	flags.StringVar(&f.Kubeconfig, "client-connection-kubeconfig", "", "The same as --kubeconfig")

@@ -11,10 +11,10 @@ import (
 
 	"github.com/reflex-descheduler/reflex/internal/engine"
 	"github.com/reflex-descheduler/reflex/internal/evict"
+	"github.com/reflex-descheduler/reflex/internal/guard"
 	"github.com/reflex-descheduler/reflex/internal/load"
 	"github.com/reflex-descheduler/reflex/internal/placement"
 	"github.com/reflex-descheduler/reflex/internal/policy"
-	"github.com/reflex-descheduler/reflex/internal/rule"
 	"github.com/reflex-descheduler/reflex/internal/telemetry"
 	"github.com/reflex-descheduler/reflex/watchers"
 )
@@ -69,14 +69,14 @@ func (a *app) run(ctx context.Context) (err error) {
 	}
 	a.reporter = &telemetry.Reporter{Log: a.log, Metrics: a.metrics, FailureEvents: a.policy.FailureEvents, Clock: a.clock}
 	config := engine.Config{
-		Policy: a.policy, Window: limitWindow(a.Options, a.policy, a.log), Self: ownPod(), Reporter: a.reporter, Clock: a.clock,
-		DryRun: a.DryRun, Schedulers: placement.Schedulers{Profiles: a.profiles, Minor: a.clients.minor},
+		Config:     guard.Config{Policy: a.policy, Window: limitWindow(a.Options, a.policy, a.log), Self: ownPod(), Home: a.home(), DryRun: a.DryRun},
+		Schedulers: placement.Schedulers{Profiles: a.profiles, Minor: a.clients.minor}, Reporter: a.reporter, Clock: a.clock,
 	}
 	if a.QPS > 0 {
 		config.MaxRequests = a.clients.config.Burst // more would only grow stale in the limiter
 	}
 	if !a.DryRun {
-		config.Evictor = &evict.Client{Core: a.clients.kube.CoreV1(), Clock: a.clock, GracePeriodSeconds: a.policy.GracePeriodSeconds}
+		config.Evictor = &evict.Client{Core: a.clients.kube.CoreV1(), Clock: a.clock}
 		a.reporter.Events = telemetry.StartEvents(a.clients.kube.EventsV1(), hostname(), a.log)
 		defer a.reporter.Events.Close()
 	}
@@ -93,7 +93,7 @@ func (a *app) run(ctx context.Context) (err error) {
 	if a.Election.Enabled && !a.DryRun {
 		return whileLeader(ctx, a.clients.config, a.Election, a.log, a.lead)
 	}
-	a.lead(ctx)
+	a.lead(ctx, context.WithoutCancel(ctx))
 	return nil
 }
 
@@ -125,28 +125,4 @@ func (a *app) watch(ctx context.Context) (stop func(), err error) {
 		pollers.Go(func() { poller.Run(ctx) })
 	}
 	return stop, nil
-}
-
-func (a *app) lead(ctx context.Context) {
-	a.metrics.Leader.Set(1)
-	defer a.metrics.Leader.Set(0)
-	a.log.Info("Acting on the cluster", zap.String("version", a.Version), zap.Bool("dryRun", a.DryRun))
-	if !a.Once {
-		a.engine.Run(ctx)
-		return
-	}
-	passCtx, cancel := context.WithTimeout(ctx, a.Timeout)
-	defer cancel()
-	// Running out of time is no failure: a Job would retry at once, with fresh limits.
-	over := a.engine.RunOnce(passCtx)
-	parked := a.engine.Status().Parked
-	blocked := zap.Reflect("blocked", parked)
-	if over {
-		a.log.Info("The pass is over", blocked)
-	} else if ctx.Err() == nil {
-		a.log.Warn("The pass ran out of time with moves still waiting", zap.Duration("timeout", a.Timeout), blocked)
-		if parked[rule.Settling] > 0 {
-			a.log.Warn("Each pass starts settleTime again, so --timeout must be longer than it")
-		}
-	}
 }

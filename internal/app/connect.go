@@ -84,13 +84,19 @@ func restConfig(kubeconfig string) (*rest.Config, error) {
 	return config, nil
 }
 
-// ownPod returns the key of the pod that Reflex runs in, or "". Other
-// deschedulers' manifests set neither variable.
+// ownNamespace is "" outside a pod. Other deschedulers' manifests set neither
+// POD_NAMESPACE nor POD_NAME.
+func ownNamespace() string {
+	mounted, _ := os.ReadFile(namespaceFile)
+	return cmp.Or(os.Getenv("POD_NAMESPACE"), strings.TrimSpace(string(mounted)))
+}
+
+// home is the namespace that has Reflex's state, and its pause switch.
+func (o *Options) home() string { return cmp.Or(ownNamespace(), o.Election.Namespace) }
+
+// ownPod returns the key of the pod that Reflex runs in, or "".
 func ownPod() string {
-	namespace := os.Getenv("POD_NAMESPACE")
-	if data, err := os.ReadFile(namespaceFile); namespace == "" && err == nil {
-		namespace = strings.TrimSpace(string(data))
-	}
+	namespace := ownNamespace()
 	if namespace == "" {
 		return ""
 	}

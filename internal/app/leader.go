@@ -18,7 +18,7 @@ var errLeaseLost = errors.New("lost the leader lease")
 // whileLeader waits for the lease, and runs lead until ctx ends or the lease is
 // lost. The lease is released only after lead has returned, so a standby does
 // not start beside evictions that are still under way.
-func whileLeader(ctx context.Context, config *rest.Config, e Election, log *zap.Logger, lead func(context.Context)) error {
+func whileLeader(ctx context.Context, config *rest.Config, e Election, log *zap.Logger, lead func(ctx, term context.Context)) error {
 	identity := resourcelock.ResourceLockConfig{Identity: hostname() + "_" + string(uuid.NewUUID())}
 	lock, err := resourcelock.NewFromKubeconfig(e.Lock, e.Namespace, e.Name, identity, config, e.RenewDeadline)
 	if err != nil {
@@ -44,7 +44,7 @@ func whileLeader(ctx context.Context, config *rest.Config, e Election, log *zap.
 	case term := <-won:
 		leadCtx, stopLeading := context.WithCancel(ctx)
 		context.AfterFunc(term, stopLeading)
-		lead(leadCtx)
+		lead(leadCtx, term)
 		stopLeading()
 	case <-ctx.Done():
 	}

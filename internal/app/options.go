@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"github.com/reflex-descheduler/reflex/internal/policy"
 )
 
@@ -21,6 +23,8 @@ type Options struct {
 	DryRun   bool
 	Once     bool
 	Timeout  time.Duration
+	// StateName names the ConfigMap that holds the state.
+	StateName string
 
 	Kubeconfig string
 	// QPS is zero for no client-side limit.
@@ -59,6 +63,8 @@ func (o *Options) validate() error {
 		return errors.New("--timeout must be more than 0")
 	case o.Once && o.Election.Enabled && !o.DryRun:
 		return errors.New("--leader-elect is for a lasting run: use `reflex run` without --once, or set --descheduling-interval")
+	case len(validation.IsDNS1123Subdomain(o.StateName)) > 0:
+		return fmt.Errorf("--state-configmap is %q, which is not a valid name", o.StateName)
 	case o.Election.Lock != "leases":
 		return fmt.Errorf("--leader-elect-resource-lock is %q, but must be leases", o.Election.Lock)
 	}

@@ -39,6 +39,9 @@ func loadPolicy(o *Options, log *zap.Logger) (*policy.Policy, error) {
 
 	var rules []string
 	for _, profile := range p.Profiles {
+		if profile.Evictor.ReservationFirst {
+			log.Info("ReservationFirst means nodeFit, with room reserved in Reflex's own view; no Reservation object is made", zap.String("profile", profile.Name))
+		}
 		for _, enabled := range profile.Rules {
 			if _, readsLoad := enabled.Args.(rule.LoadReader); readsLoad && p.PrometheusURL == "" {
 				return nil, fmt.Errorf("%s enables %s, which needs metricsProviders[].prometheus.url or --prometheus-url", name, enabled.Name)
@@ -56,7 +59,7 @@ func loadPolicy(o *Options, log *zap.Logger) (*policy.Policy, error) {
 // limitWindow is the span over which the policy's limits count.
 func limitWindow(o *Options, p *policy.Policy, log *zap.Logger) time.Duration {
 	if o.Once {
-		return o.Timeout + time.Hour // the whole pass
+		return max(o.Interval, o.Timeout+time.Minute) // at least the whole pass
 	}
 	if o.Interval == 0 && p.Limits.Any() {
 		log.Info("The policy's limits count in a sliding window, which --descheduling-interval sets", zap.Duration("window", defaultWindow))

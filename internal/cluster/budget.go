@@ -93,7 +93,8 @@ func (s *State) DeleteBudget(key string) {
 	s.emit(NamespaceBudgetsChanged, namespace)
 }
 
-func (s *State) refundBudget(move *Move) {
+// RefundBudget gives back what a move has drawn from its PDB.
+func (s *State) RefundBudget(move *Move) {
 	if move.Budget != "" {
 		s.emit(BudgetChanged, move.Budget)
 		move.Budget = ""

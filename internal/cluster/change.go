@@ -2,7 +2,7 @@ package cluster
 
 // ChangeKind names what changed. Kinds are bits, so that a set of them is one
 // value.
-type ChangeKind uint32
+type ChangeKind uint64
 
 const (
 	// These have the node's name as their ID.
@@ -15,6 +15,7 @@ const (
 	// being deleted.
 	NodeCapacityChanged
 	NodeImagesChanged
+	NodePauseChanged
 	// RoomFreed says that a pod, or a reservation, may take up less of the node.
 	RoomFreed
 	// LoadCrossed says that the node's measured load went over or back under a
@@ -29,6 +30,18 @@ const (
 	// PlacementChanged says that Pod came to a node or left it, began or ceased to
 	// wait for one, or changed in a way that bears on where others can go.
 	PlacementChanged
+
+	// These have the victim's key as their ID.
+
+	// MoveAccepted says that the move's first request has been carried out.
+	MoveAccepted
+	// MoveAdopted says that a move was found under way.
+	MoveAdopted
+	// MoveEvicted says that the victim is terminating, and MoveVacated that it has
+	// been deleted. That can be after MoveEnded.
+	MoveEvicted
+	MoveVacated
+	MoveOverdue
 	// MoveCancelled says that the eviction did not happen.
 	MoveCancelled
 	// MovePlaced says that the replacement is bound.
@@ -39,6 +52,10 @@ const (
 	// WorkloadChanged has a Ref's ID. It covers the owner object, its count of
 	// pods and its moves.
 	WorkloadChanged
+	// OwnerChanged is the part of that which is about the owner object.
+	OwnerChanged
+	// BackOffLifted has a Ref's ID too.
+	BackOffLifted
 	// BudgetChanged has the PDB's key.
 	BudgetChanged
 	// NamespaceBudgetsChanged is the same change, with the PDB's namespace.
@@ -53,8 +70,12 @@ const (
 	ServicesChanged
 	// SourceChanged has the Kind whose Availability changed.
 	SourceChanged
+	// WatchResumed has the Kind whose changes are arriving again.
+	WatchResumed
 	// LoadPolled has the gauge that was read.
 	LoadPolled
+	// StateStored says that Reflex's own state has been written.
+	StateStored
 )
 
 // NodeScopeChanged is whatever can bring a node into a policy's scope or take
@@ -67,6 +88,9 @@ const AnyNodeChange = NodeScopeChanged | NodeTaintsChanged | NodeCapacityChanged
 // AnyPodChange is whatever can happen to a pod object.
 const AnyPodChange = PodAdded | PodChanged | PodRestarted | PodRemoved
 
+// AnyMoveChange is whatever can happen to a move.
+const AnyMoveChange = MoveAccepted | MoveAdopted | MoveEvicted | MoveVacated | MoveOverdue | MoveCancelled | MovePlaced | MoveEnded
+
 // Change is one thing that happened to the state.
 type Change struct {
 	Kind ChangeKind
@@ -76,6 +100,8 @@ type Change struct {
 	// Pod is set for PlacementChanged, which comes once with the pod as it was and
 	// once with the pod as it is.
 	Pod *Pod
+	// Move is set for a change to one.
+	Move *Move
 }
 
 // Is reports whether the change is of one of the given kinds.

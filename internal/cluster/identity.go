@@ -23,6 +23,8 @@ type Identity struct {
 	// Workload is the Deployment for the pods of its ReplicaSets, and otherwise
 	// the controller.
 	Workload *Ref
+
+	controllerVersion string
 }
 
 var identities interner[Identity]
@@ -47,7 +49,7 @@ func newIdentity(meta *metav1.ObjectMeta) *Identity {
 		return id
 	}
 	id.Controller, id.ControllerUID = ownerRef(meta.Namespace, controller), controller.UID
-	id.Workload = id.Controller
+	id.Workload, id.controllerVersion = id.Controller, controller.APIVersion
 	if name, ok := deploymentName(controller.Name, meta.Labels); ok && id.Controller.Kind == KindReplicaSet {
 		id.Workload = new(NewRef(KindDeployment, Key(meta.Namespace, name)))
 	}
@@ -58,11 +60,20 @@ func newIdentity(meta *metav1.ObjectMeta) *Identity {
 // therefore has the same workload whether or not ReplicaSets can be read, and
 // whichever of the two arrives first.
 func deploymentName(replicaSet string, labels map[string]string) (string, bool) {
-	hash := labels[appsv1.DefaultDeploymentUniqueLabelKey]
+	hash := labels[HashLabel]
 	if hash == "" {
 		return "", false
 	}
 	return strings.CutSuffix(replicaSet, "-"+hash)
+}
+
+// Subject is the pod's workload. A bare pod stands for itself, by its name, under
+// which an operator may make it again.
+func (p *Pod) Subject() *Ref {
+	if p.Workload == nil {
+		return new(NewRef(KindPod, p.Key))
+	}
+	return p.Workload
 }
 
 // OwnedBy reports whether the pod's controller is of the given kind.

@@ -1,12 +1,13 @@
 package cluster
 
 import (
-	"slices"
 	"time"
+
+	v1 "k8s.io/api/core/v1"
 )
 
-// Move is one eviction, from the decision until its replacement is Ready or no
-// longer wanted.
+// Move is one pod's way off its node, from the decision until its replacement is
+// Ready or no longer wanted.
 type Move struct {
 	Victim *Pod
 	From   string
@@ -20,9 +21,19 @@ type Move struct {
 	Budget string
 	// Shift is the measured load that the move takes with it, if any.
 	Shift *Shift
-	// Optional says that the move improves on a placement that is not wrong.
-	Optional bool
+	// Futile, if set, says whether a replacement on a node is no better off.
+	Futile func(*Node) bool
+	// Release is set when the Method is Surge.
+	Release *Release
+	// Workload is where Events about the move's workload go.
+	Workload v1.ObjectReference
 	Why      Why
+	Terms
+
+	// Outcome is empty until it is known.
+	Outcome Outcome
+	// Suspect says that the replacement may have broken the rule on arrival.
+	Suspect bool
 
 	stage       stage
 	workload    *Workload
@@ -31,25 +42,65 @@ type Move struct {
 	// placed is set while the replacement is bound; replacedOnce for good, as
 	// soon as there has been a replacement.
 	placed, replacedOnce     bool
+	stuck                    bool
 	readySlots, unreadySlots int
+	// size and newest are the workload's count of pods, and the creation time of
+	// the newest, when the move began.
+	size   int
+	newest int64
 	// deadline is when to stop waiting for the watch to show something.
 	deadline time.Time
 	// left is when the victim was evicted, and later when it was deleted.
 	left time.Time
 }
 
-// Why records what a move is for.
-type Why struct {
-	Strategy, Profile string
-	Cause             string
-	// Since is when Reflex learned of the cause.
-	Since time.Time
+// Terms are what was settled about a move when it was decided.
+type Terms struct {
+	Method  Method    `json:"method"`
+	Started time.Time `json:"started"`
+	// Timeout is how long it may take before it is stuck. 0 is for ever.
+	Timeout time.Duration `json:"timeout,omitempty"`
+	// Optional says that the move improves on a placement that is not wrong, and
+	// InPlace that a new pod on the same node would do.
+	Optional bool `json:"optional,omitempty"`
+	InPlace  bool `json:"inPlace,omitempty"`
+	// Recorded says that the move has a PodMigrationJob, and Reserved that this is
+	// of the mode ReservationFirst.
+	Recorded bool `json:"recorded,omitempty"`
+	Reserved bool `json:"reserved,omitempty"`
 }
+
+// Why records what a move is for. It is empty for one that Reflex only found
+// under way.
+type Why struct {
+	Strategy string `json:"strategy,omitempty"`
+	Profile  string `json:"profile,omitempty"`
+	Cause    string `json:"cause,omitempty"`
+	// Since is when Reflex learned of the cause.
+	Since time.Time `json:"-"`
+}
+
+// Outcome is how a move went.
+type Outcome string
+
+const (
+	// Landed also covers a move that needed no replacement, or no longer does.
+	Landed Outcome = "landed"
+	// Bounced says that the replacement is no better off than the victim was.
+	Bounced Outcome = "bounced"
+	// Stuck is the outcome only of a move that was given up. One that is merely
+	// overdue has none yet.
+	Stuck Outcome = "stuck"
+	// Withdrawn says that the victim stays, though it had been asked to leave.
+	Withdrawn Outcome = "withdrawn"
+)
 
 type stage uint8
 
 const (
 	requested stage = iota
+	// asked is for a victim that has been told to leave, and is still running.
+	asked
 	evicted
 	// rehearsed is a dry run's eviction, which the watch will never show.
 	rehearsed
@@ -59,75 +110,100 @@ const (
 // Moves returns the moves that the state assumes, oldest first.
 func (s *State) Moves() []*Move { return s.moves }
 
+// Move returns the move whose victim the pod is, or nil.
+func (p *Pod) Move() *Move { return p.move }
+
 // Homeless reports whether the move's replacement has no node to go to.
 func (m *Move) Homeless() bool { return m.Replaced && m.To == "" }
 
+// Unanswered reports whether the move's first request still awaits its reply.
+func (m *Move) Unanswered() bool { return m.stage == requested }
+
+// Asked reports whether the victim has been told to leave, and still runs.
+func (m *Move) Asked() bool { return m.stage == asked }
+
 // Rehearsed reports whether the move belongs to a dry run.
 func (m *Move) Rehearsed() bool { return m.stage == rehearsed }
+
+// Ended reports whether the move is over.
+func (m *Move) Ended() bool { return m.stage == ended }
+
+// Overdue reports whether the move has outlasted its Timeout.
+func (m *Move) Overdue() bool { return m.stuck }
+
+// Ours reports whether one of Reflex's rules asked for the move.
+func (m *Move) Ours() bool { return m.Why.Strategy != "" }
+
+// Arrived returns the replacement once it is bound, and otherwise nil.
+func (m *Move) Arrived() *Pod {
+	if !m.placed {
+		return nil
+	}
+	return m.replacement
+}
 
 // Assume counts the victim as gone and its replacement as present on move.To.
 // Cancel undoes it.
 func (s *State) Assume(move *Move) {
 	victim := move.Victim
 	move.From, move.left = victim.Node, s.clock.Now()
-	s.moves = append(s.moves, move)
 	if move.Replaced {
 		move.workload = s.Workload(victim)
-		move.workload.moves = append(move.workload.moves, move)
+		move.size, move.newest = move.workload.Expected(), move.workload.newest()
 		if victim.Ready {
 			move.readySlots = 1
 		} else {
 			move.unreadySlots = 1
 		}
-		s.reserve(move)
 	}
+	s.enter(move)
 	if move.Shift != nil {
 		s.gauge(move.Shift.Gauge).track(move)
 	}
-	s.markLeaving(victim, move)
 	s.emitPod(PodChanged, victim)
 	s.settle(s.Workload(victim))
 }
 
-func (s *State) reserve(move *Move) {
-	if move.To != "" {
-		move.reservation = standIn(move.Victim, move.To)
-		s.attach(move.reservation)
-		s.emitPlacement(move.reservation)
-	}
-}
-
-func (s *State) release(move *Move) {
-	if move.reservation != nil {
-		s.detach(move.reservation)
-		s.emitVacated(move.reservation)
-		move.reservation = nil
-	}
-}
-
-// Redirect moves a move's reservation, if it still has one, to the node that
-// predict names. predict sees the state without that reservation.
-func (s *State) Redirect(move *Move, predict func() string) {
-	if move.reservation == nil {
-		return
-	}
-	reservation := move.reservation
-	s.detach(reservation)
-	move.reservation = nil
-	node := predict()
-	move.reservation = reservation
-	s.attach(reservation)
-	if node != move.To {
-		s.release(move)
-		move.To = node
+func (s *State) enter(move *Move) {
+	s.moves, move.Workload = append(s.moves, move), s.WorkloadReference(move.Victim)
+	if move.workload != nil {
+		move.workload.moves = append(move.workload.moves, move)
 		s.reserve(move)
 	}
+	s.markLeaving(move.Victim, move)
 }
 
 // Confirm records that the victim was evicted.
 func (s *State) Confirm(move *Move) {
-	move.stage, move.left = evicted, s.clock.Now()
+	if move.stage != requested && move.stage != asked {
+		return // the watch was quicker than the reply
+	}
+	if move.stage == requested {
+		s.emitMove(MoveAccepted, move)
+	}
+	move.stage, move.left, move.deadline = evicted, s.clock.Now(), time.Time{}
+	s.emitMove(MoveEvicted, move)
+	if s.pods[move.Victim.Key] != move.Victim {
+		s.emitMove(MoveVacated, move)
+	}
 	s.follow(move)
+}
+
+// backgroundGrace is how long a controller gets to show that it has begun an
+// eviction that it took over.
+const backgroundGrace = 10 * time.Minute
+
+// Await records that the victim was asked to leave by the given method, and is
+// still running.
+func (s *State) Await(move *Move, method Method) {
+	move.stage, move.Method = asked, method
+	if method == Background {
+		move.deadline = s.clock.Now().Add(backgroundGrace)
+	}
+	s.RefundBudget(move)
+	s.emitMove(MoveAccepted, move)
+	s.followAsked(move, move.Victim)
+	s.settle(move.workload)
 }
 
 // Rehearse records a dry run's eviction. The move lands at once, if it has
@@ -136,12 +212,12 @@ func (s *State) Rehearse(move *Move, until time.Time) {
 	move.stage, move.deadline = rehearsed, until
 	if !move.Homeless() {
 		move.readySlots, move.unreadySlots = 0, 0
-		s.refundBudget(move)
+		s.RefundBudget(move)
 	}
 	s.follow(move)
 }
 
-// Cancel records that the victim was not evicted.
+// Cancel records that the victim stays.
 func (s *State) Cancel(move *Move) {
 	if move.Shift != nil {
 		s.gauge(move.Shift.Gauge).untrack(move)
@@ -151,7 +227,7 @@ func (s *State) Cancel(move *Move) {
 }
 
 func (s *State) undo(move *Move) {
-	s.end(move)
+	s.drop(move)
 	s.markLeaving(move.Victim, nil)
 	s.emitPod(PodChanged, move.Victim)
 	if move.replacement != nil {
@@ -163,44 +239,25 @@ func (s *State) undo(move *Move) {
 	}
 }
 
+// end is for a move that has run its course.
 func (s *State) end(move *Move) {
+	if move.Outcome == "" && move.stage != rehearsed {
+		move.Outcome = Landed
+	}
+	s.drop(move)
+}
+
+func (s *State) drop(move *Move) {
 	move.stage = ended
 	s.moves = without(s.moves, move)
 	if move.workload != nil {
 		move.workload.moves = without(move.workload.moves, move)
 	}
 	s.release(move)
-	s.refundBudget(move)
+	s.RefundBudget(move)
 	s.emitMove(MoveEnded, move)
 }
 
 func (s *State) emitMove(kind ChangeKind, move *Move) {
-	s.changes = append(s.changes, Change{Kind: kind, ID: move.Victim.Key})
-}
-
-// NextDeadline returns when Expire next has something to do, or the zero time.
-func (s *State) NextDeadline() time.Time {
-	var next time.Time
-	for _, move := range s.moves {
-		if !move.deadline.IsZero() && (next.IsZero() || move.deadline.Before(next)) {
-			next = move.deadline
-		}
-	}
-	return next
-}
-
-// Expire gives up on the moves whose deadline has passed.
-func (s *State) Expire() {
-	now := s.clock.Now()
-	for _, move := range slices.Clone(s.moves) {
-		if move.deadline.IsZero() || move.deadline.After(now) {
-			continue
-		}
-		if move.stage == rehearsed {
-			s.undo(move)
-		} else {
-			s.end(move)
-			s.settle(move.workload)
-		}
-	}
+	s.changes = append(s.changes, Change{Kind: kind, ID: move.Victim.Key, Move: move})
 }

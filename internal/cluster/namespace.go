@@ -7,27 +7,33 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 )
 
-// NamespaceLabels returns the labels of a namespace, and whether it is known.
-func (s *State) NamespaceLabels(name string) (labels.Set, bool) {
-	set, ok := s.namespaces[name]
-	return set, ok
-}
-
 // Namespace is the record of a namespace.
 type Namespace struct {
 	Name   string
 	Labels labels.Set
+	// Paused holds its pods. PausesAll, on Reflex's own namespace, holds every pod.
+	Paused, PausesAll bool
 }
 
 // NewNamespace trims a namespace to its record.
 func NewNamespace(namespace *v1.Namespace) Namespace {
-	return Namespace{Name: namespace.Name, Labels: namespace.Labels}
+	return Namespace{
+		Name: namespace.Name, Labels: namespace.Labels,
+		Paused: switchedOn(namespace.Annotations, PausedAnnotation), PausesAll: switchedOn(namespace.Annotations, PauseAllAnnotation),
+	}
+}
+
+// Namespace returns a namespace, and whether it is known.
+func (s *State) Namespace(name string) (Namespace, bool) {
+	namespace, ok := s.namespaces[name]
+	return namespace, ok
 }
 
 // SetNamespace adds or updates a namespace.
 func (s *State) SetNamespace(namespace Namespace) {
-	if old, ok := s.namespaces[namespace.Name]; !ok || !maps.Equal(old, namespace.Labels) {
-		s.namespaces[namespace.Name] = namespace.Labels
+	old, ok := s.namespaces[namespace.Name]
+	if !ok || !maps.Equal(old.Labels, namespace.Labels) || old.Paused != namespace.Paused || old.PausesAll != namespace.PausesAll {
+		s.namespaces[namespace.Name] = namespace
 		s.emit(NamespaceChanged, namespace.Name)
 	}
 }

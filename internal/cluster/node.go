@@ -37,6 +37,7 @@ type NodeSpec struct {
 	// Ready is also true for a node with no Ready condition.
 	Ready    bool
 	Cordoned bool
+	Paused   bool
 	// Virtual marks a virtual kubelet, which has no real capacity behind it.
 	Virtual bool
 	// Retiring marks a node that is being removed, or that an autoscaler means
@@ -70,6 +71,7 @@ func NewNode(node *v1.Node) *Node {
 		MaxPods:     node.Status.Allocatable.Pods().Value(),
 		Ready:       true,
 		Cordoned:    node.Spec.Unschedulable,
+		Paused:      switchedOn(node.Annotations, PausedAnnotation),
 		Virtual:     node.Labels["type"] == "virtual-kubelet",
 		Retiring:    node.DeletionTimestamp != nil,
 		images:      newImages(node.Status.Images),
@@ -123,6 +125,9 @@ func (n *Node) update(spec NodeSpec, now time.Time) ChangeKind {
 	}
 	if n.Cordoned != spec.Cordoned || n.Retiring != spec.Retiring || n.MaxPods != spec.MaxPods || !n.Allocatable.equal(&spec.Allocatable) {
 		changed |= NodeCapacityChanged
+	}
+	if n.Paused != spec.Paused {
+		changed |= NodePauseChanged
 	}
 	if !slices.Equal(n.images, spec.images) {
 		changed |= NodeImagesChanged

@@ -3,7 +3,6 @@ package cluster
 import (
 	"maps"
 	"slices"
-	"time"
 
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -74,26 +73,15 @@ func (a *NodeAffinity) Preference(node *Node) int64 {
 	return a.preferred.Score(a.objectOf(node))
 }
 
-// Best is the highest Preference that any node gets, and since when one has.
-type Best struct {
-	Weight int64
-	Since  time.Time
-}
-
-// BestPreference returns the Best of a template.
-func (s *State) BestPreference(t *Template) Best {
+// BestPreference is the highest Preference that any node gets from a template.
+func (s *State) BestPreference(t *Template) int64 {
 	best, known := s.derived.bestPreferences[t]
-	if known {
-		return best
-	}
-	for _, node := range s.nodeList {
-		if weight := t.Preference(node); weight > 0 && weight >= best.Weight {
-			if since := node.LabelsSince(t.NodeLabelKeys); weight > best.Weight || since.Before(best.Since) {
-				best = Best{weight, since}
-			}
+	if !known {
+		for _, node := range s.nodeList {
+			best = max(best, t.Preference(node))
 		}
+		s.derived.bestPreferences[t] = best
 	}
-	s.derived.bestPreferences[t] = best
 	return best
 }
 

@@ -5,6 +5,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 )
 
@@ -13,11 +14,24 @@ type Owner struct {
 	Ref
 	Marks  Marks
 	Parent *Ref
+	// Revision changes with the pod template, where the kind tells.
+	Revision string
+	// Deployment is set for that kind.
+	Deployment Deployment
 	// replicas is how many pods the owner wants, where its kind tells.
 	replicas    int
 	hasReplicas bool
 	// namesNode is set when the pod template has a nodeName.
 	namesNode bool
+}
+
+// Deployment is what a surge needs to know of one.
+type Deployment struct {
+	UID types.UID
+	// Recreates says that its pods must never run side by side with new ones.
+	Recreates bool
+	// Rolling says that some pod may be of an older template.
+	Rolling bool
 }
 
 // NewOwner trims an owner to its record. Of a custom kind only the metadata is
@@ -30,10 +44,17 @@ func NewOwner(kind Kind, object metav1.Object) *Owner {
 	}
 	switch o := object.(type) {
 	case *appsv1.Deployment:
+		owner.Revision = o.Annotations["deployment.kubernetes.io/revision"]
+		owner.Deployment = Deployment{
+			UID: o.UID, Recreates: o.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType,
+			Rolling: o.Status.ObservedGeneration < o.Generation || o.Status.UpdatedReplicas < o.Status.Replicas,
+		}
 		owner.wants(ptr.Deref(o.Spec.Replicas, 1), &o.Spec.Template)
 	case *appsv1.StatefulSet:
+		owner.Revision = o.Status.UpdateRevision
 		owner.wants(ptr.Deref(o.Spec.Replicas, 1), &o.Spec.Template)
 	case *appsv1.DaemonSet:
+		owner.Revision = o.Annotations[appsv1.DeprecatedTemplateGeneration]
 		owner.wants(o.Status.DesiredNumberScheduled, &o.Spec.Template)
 	case *v1.ReplicationController:
 		owner.wants(ptr.Deref(o.Spec.Replicas, 1), o.Spec.Template)
@@ -80,11 +101,11 @@ func podsWanted(job *batchv1.Job) int32 {
 func (s *State) SetOwner(owner *Owner) {
 	old := s.owners[owner.ID]
 	s.owners[owner.ID] = owner
-	if old != nil && old.Marks == owner.Marks && ptr.Equal(old.Parent, owner.Parent) &&
+	if old != nil && old.Marks == owner.Marks && ptr.Equal(old.Parent, owner.Parent) && old.Revision == owner.Revision && old.Deployment == owner.Deployment &&
 		old.replicas == owner.replicas && old.hasReplicas == owner.hasReplicas && old.namesNode == owner.namesNode {
 		return
 	}
-	s.emit(WorkloadChanged, owner.ID)
+	s.emit(WorkloadChanged|OwnerChanged, owner.ID)
 	s.settle(s.workloads[owner.ID])
 }
 
@@ -96,8 +117,11 @@ func (s *State) DeleteOwner(ref Ref) {
 	}
 	s.SetOwner(&Owner{Ref: ref, hasReplicas: true})
 	delete(s.owners, ref.ID)
-	s.emit(WorkloadChanged, ref.ID)
+	s.emit(WorkloadChanged|OwnerChanged, ref.ID)
 }
+
+// Owner returns the owner with a Ref's ID, or nil.
+func (s *State) Owner(id string) *Owner { return s.owners[id] }
 
 // Ancestor is one step in a pod's chain of owners. Its Owner is nil when the
 // object is not, or not yet, in the state.

@@ -60,20 +60,18 @@ func (p *Pod) waiting() bool { return p.Node == "" && !p.gated && p.Live() }
 func (s *State) Pending() []*Pod {
 	var pending []*Pod
 	for _, pod := range s.pending {
-		if !s.hasReservation(pod) {
+		if !s.HasReservation(pod) {
 			pending = append(pending, pod)
 		}
 	}
 	return pending
 }
 
-func (s *State) hasReservation(pod *Pod) bool {
+// HasReservation reports whether a move holds room for the pod.
+func (s *State) HasReservation(pod *Pod) bool {
 	if w := s.Workload(pod); w != nil {
-		for _, move := range w.moves {
-			if move.replacement == pod {
-				return move.reservation != nil
-			}
-		}
+		move := w.Answered(pod)
+		return move != nil && move.reservation != nil
 	}
 	return false
 }

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"bytes"
-	"math"
 	"slices"
 	"time"
 
@@ -35,6 +34,9 @@ type Pod struct {
 	Nominated string
 	// Claims are the keys of its PersistentVolumeClaims.
 	Claims []string
+
+	// Release is set while the pod is released from its ReplicaSet.
+	Release *Release
 
 	created, started int64 // Unix seconds, which is all that the API records
 	bound            int64 // Unix nanoseconds
@@ -75,8 +77,13 @@ var (
 
 // NewPod trims a pod to its record.
 func NewPod(pod *v1.Pod) *Pod {
+	meta, release := &pod.ObjectMeta, ReleaseOf(&pod.ObjectMeta)
+	if release != nil {
+		meta = release.undone(*meta)
+	}
 	p := &Pod{
-		Identity:    identityOf(&pod.ObjectMeta),
+		Identity:    identityOf(meta),
+		Release:     release,
 		Key:         Key(pod.Namespace, pod.Name),
 		UID:         pod.UID,
 		Node:        pod.Spec.NodeName,
@@ -145,29 +152,15 @@ func (p *Pod) Finished() bool { return p.Phase == Succeeded || p.Phase == Failed
 
 // Leaving reports whether the pod is on its way out, by our eviction or anyone
 // else's. Rules count such a pod as gone.
-func (p *Pod) Leaving() bool { return p.Terminating || p.move != nil }
+func (p *Pod) Leaving() bool { return p.Terminating || p.move != nil || p.Release != nil }
 
 // Live reports whether the pod is neither finished nor leaving.
 func (p *Pod) Live() bool { return !p.Finished() && !p.Leaving() }
 
-// VictimRank orders pods for eviction, lowest first: by priority, then by QoS
-// class, then those that prefer to stay.
-func (p *Pod) VictimRank() int64 {
-	priority := int64(math.MinInt32) - 1
-	if p.HasPriority {
-		priority = int64(p.Priority)
-	}
-	rank := priority<<3 | int64(p.QoS)<<1
-	if p.Marks.PreferNoEviction {
-		rank |= 1
-	}
-	return rank
-}
-
 // differs reports whether anything but the restart counts has changed.
 func (p *Pod) differs(other *Pod) bool {
 	return !p.placesLike(other) || p.started != other.started || p.QoS != other.QoS || p.Phase != other.Phase || p.Ready != other.Ready ||
-		p.App.CrashLooping != other.App.CrashLooping || p.Init.CrashLooping != other.Init.CrashLooping
+		(p.Release == nil) != (other.Release == nil) || p.App.CrashLooping != other.App.CrashLooping || p.Init.CrashLooping != other.Init.CrashLooping
 }
 
 func without[T comparable](list []T, item T) []T {

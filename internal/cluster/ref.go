@@ -50,6 +50,19 @@ func NewRef(kind Kind, key string) Ref {
 	return Ref{Kind: kind, ID: kind.String() + "/" + key}
 }
 
+// Name returns the object's namespace and name.
+func (r *Ref) Name() (namespace, name string) {
+	_, key, _ := strings.Cut(r.ID, "/")
+	namespace, name, _ = strings.Cut(key, "/")
+	return namespace, name
+}
+
+// ParseRef is the Ref with the given ID.
+func ParseRef(id string) *Ref {
+	kind, _, _ := strings.Cut(id, "/")
+	return &Ref{Kind: schema.ParseGroupKind(kind), ID: id}
+}
+
 func (r *Ref) String() string {
 	_, key, _ := strings.Cut(r.ID, "/")
 	return r.Kind.Kind + " " + key

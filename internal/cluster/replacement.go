@@ -19,10 +19,22 @@ func (w *Workload) offer(pod *Pod) {
 	}
 }
 
+// Answered returns the move whose replacement the pod is, or nil.
+func (w *Workload) Answered(pod *Pod) *Move {
+	for _, move := range w.moves {
+		if move.replacement == pod {
+			return move
+		}
+	}
+	return nil
+}
+
 func (m *Move) awaits(pod *Pod) bool {
 	switch {
 	case m.replacement != nil || m.stage == rehearsed:
 		return false
+	case m.Victim.UID == "": // presumed
+		return true
 	case pod.OwnedBy(KindStatefulSet):
 		return pod.Key == m.Victim.Key
 	default:
@@ -71,7 +83,7 @@ func (s *State) settle(w *Workload) {
 	}
 	s.endUnwanted(w)
 	s.emit(WorkloadChanged, w.ID)
-	if len(w.pods) == 0 && len(w.moves) == 0 {
+	if len(w.pods) == 0 && len(w.moves) == 0 && s.workloads[w.ID] == w {
 		delete(s.workloads, w.ID)
 	}
 }
@@ -83,8 +95,8 @@ func (s *State) trackReplacement(move *Move) {
 		return
 	case pod.move != nil && pod.move.stage == evicted && pod.move.Replaced && move.stage == evicted:
 		// We moved the replacement on. One new pod will answer both moves.
-		pod.move.readySlots += move.readySlots
-		pod.move.unreadySlots += move.unreadySlots
+		pod.move.readySlots = max(pod.move.readySlots, move.readySlots)
+		pod.move.unreadySlots = max(pod.move.unreadySlots, move.unreadySlots)
 		s.end(move)
 		return
 	case pod.move != nil && pod.move.stage == requested:

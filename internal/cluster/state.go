@@ -18,17 +18,19 @@ type State struct {
 	// restartHistory is how far back restarts are remembered.
 	restartHistory time.Duration
 
-	nodes      map[string]*Node
-	nodeList   []*Node
-	pods       map[string]*Pod
-	workloads  map[string]*Workload
-	owners     map[string]*Owner
-	budgets    map[string][]*Budget
-	namespaces map[string]labels.Set
-	claims     map[string]*Claim
-	gauges     map[string]*Gauge
-	sources    map[Kind]Availability
-	moves      []*Move
+	nodes        map[string]*Node
+	nodeList     []*Node
+	pods         map[string]*Pod
+	workloads    map[string]*Workload
+	owners       map[string]*Owner
+	budgets      map[string][]*Budget
+	namespaces   map[string]Namespace
+	claims       map[string]*Claim
+	gauges       map[string]*Gauge
+	sources      map[Kind]Availability
+	gaps         map[Kind]gap
+	moves        []*Move
+	unreadyNodes int
 
 	volumes map[string]*Volume
 	// attachLimits is keyed by node and driver, services by namespace and key.
@@ -55,7 +57,8 @@ func NewState(clock clock.PassiveClock, restartHistory time.Duration) *State {
 		workloads:      map[string]*Workload{},
 		owners:         map[string]*Owner{},
 		budgets:        map[string][]*Budget{},
-		namespaces:     map[string]labels.Set{},
+		namespaces:     map[string]Namespace{},
+		gaps:           map[Kind]gap{},
 		claims:         map[string]*Claim{},
 		gauges:         map[string]*Gauge{},
 		sources:        map[Kind]Availability{},
@@ -77,6 +80,9 @@ func (s *State) TakeChanges() []Change {
 	return changes
 }
 
+// Announce names a change that is not to the state's own records.
+func (s *State) Announce(kind ChangeKind, id string) { s.emit(kind, id) }
+
 func (s *State) emit(kind ChangeKind, id string) {
 	s.changes = append(s.changes, Change{Kind: kind, ID: id})
 }
@@ -96,11 +102,22 @@ func (s *State) Node(name string) *Node {
 // Nodes returns all nodes, sorted by name.
 func (s *State) Nodes() []*Node { return s.nodeList }
 
+// UnreadyNodes counts the nodes that are not Ready.
+func (s *State) UnreadyNodes() int { return s.unreadyNodes }
+
+func (s *State) countUnready(node *Node, sign int) {
+	if node.exists() && !node.Ready {
+		s.unreadyNodes += sign
+	}
+}
+
 // SetNode adds or updates a node. A heartbeat names no change.
 func (s *State) SetNode(update *Node) {
 	node := s.nodeEntry(update.Name)
 	oldImages := node.images
+	s.countUnready(node, -1)
 	changed := node.update(update.NodeSpec, s.clock.Now())
+	s.countUnready(node, 1)
 	if changed&(NodeAdded|NodeImagesChanged) != 0 {
 		s.countImages(oldImages, -1)
 		s.countImages(node.images, 1)
@@ -124,6 +141,7 @@ func (s *State) DeleteNode(name string) {
 		return
 	}
 	s.countImages(node.images, -1)
+	s.countUnready(node, -1)
 	node.NodeSpec, s.derived = NodeSpec{}, newDerived()
 	s.nodeList = without(s.nodeList, node)
 	s.dropIfUnused(node)

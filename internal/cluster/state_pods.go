@@ -60,6 +60,9 @@ func (s *State) updatePod(pod, update *Pod, since time.Time) {
 		s.emitVacated(&before)
 		s.emitPlacement(pod)
 	}
+	if pod.move != nil {
+		s.followAsked(pod.move, &before)
+	}
 	if pod.Terminating {
 		s.sawVictimGo(pod)
 	}
@@ -82,6 +85,11 @@ func (s *State) DeletePod(key string) {
 
 	s.emitPod(PodRemoved, pod)
 	s.emitVacated(pod)
+	if move := pod.move; move != nil && move.stage == asked {
+		s.followAsked(move, pod)
+	} else if move != nil && (move.stage == evicted || move.Outcome != "") {
+		s.emitMove(MoveVacated, move)
+	}
 	s.sawVictimGo(pod)
 	s.settle(workload)
 }

@@ -41,7 +41,7 @@ func TestChangesAreNamed(t *testing.T) {
 		"finished":            {Pod("web", "a", Phase(v1.PodSucceeded)), cluster.PodChanged | cluster.PlacementChanged | cluster.RoomFreed | cluster.WorkloadChanged},
 		"recreated":           {Pod("web", "a", recreated), cluster.PodRemoved | cluster.PodAdded | cluster.PlacementChanged | cluster.RoomFreed | cluster.WorkloadChanged},
 		"Deployment's status": {Deployment("web", 1), 0},
-		"scaled":              {Deployment("web", 2), cluster.WorkloadChanged},
+		"scaled":              {Deployment("web", 2), cluster.WorkloadChanged | cluster.OwnerChanged},
 	} {
 		t.Run(name, func(t *testing.T) {
 			state := newState(Node("a"), Pod("web", "a"), Deployment("web", 1))
@@ -101,7 +101,7 @@ func TestCancelUndoesAssume(t *testing.T) {
 	take := func() snapshot {
 		onB := state.Node("b").Used.Requests
 		onB.Extended = nil
-		return snapshot{state.Node("a").Used.Requests, onB, pod.Leaving(), state.Workload(pod).Moving(true), state.Allowance(state.Budgets(pod)[0])}
+		return snapshot{state.Node("a").Used.Requests, onB, pod.Leaving(), len(state.Workload(pod).Moves()), state.Allowance(state.Budgets(pod)[0])}
 	}
 	before := take()
 

@@ -21,6 +21,8 @@ type Claim struct {
 	Volume string
 	// SinglePod is set for the access mode ReadWriteOncePod.
 	SinglePod bool
+	// Shareable says that pods on several nodes may mount it.
+	Shareable bool
 	Deleting  bool
 }
 
@@ -30,6 +32,7 @@ func NewClaim(claim *v1.PersistentVolumeClaim) *Claim {
 		Key:          Key(claim.Namespace, claim.Name),
 		StorageClass: volume.GetPersistentVolumeClaimClass(claim),
 		SinglePod:    slices.Contains(claim.Spec.AccessModes, v1.ReadWriteOncePod),
+		Shareable:    slices.Contains(claim.Spec.AccessModes, v1.ReadWriteMany) || slices.Contains(claim.Spec.AccessModes, v1.ReadOnlyMany) && !slices.Contains(claim.Spec.AccessModes, v1.ReadWriteOnce),
 		Deleting:     claim.DeletionTimestamp != nil,
 	}
 	if metav1.HasAnnotation(claim.ObjectMeta, volume.AnnBindCompleted) || claim.Status.Phase == v1.ClaimBound {

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"hash/crc32"
 	"slices"
 
 	"github.com/go-logr/logr"
@@ -39,6 +40,9 @@ type Template struct {
 	EphemeralVolumes []string
 	// Grouped is set for a pod that is scheduled together with others.
 	Grouped bool
+
+	// Digest tells templates apart, also from one run to the next.
+	Digest uint32
 
 	tolerations []v1.Toleration
 	// held is Usage as the scheduler counts it once the pod is bound.
@@ -98,6 +102,9 @@ func newTemplate(spec *v1.PodSpec) *Template {
 		Grouped:      spec.SchedulingGroup != nil,
 		tolerations:  spec.Tolerations,
 		held:         heldBy(pod),
+	}
+	if encoded, err := spec.Marshal(); err == nil {
+		t.Digest = crc32.ChecksumIEEE(encoded)
 	}
 	for i, container := range slices.Concat(spec.Containers, spec.InitContainers) {
 		t.Images = append(t.Images, imageID(withTag(container.Image)))

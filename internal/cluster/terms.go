@@ -44,8 +44,8 @@ func (s *State) coversNamespace(term *Term, own, namespace string) bool {
 		return true
 	}
 	// Of a namespace that cannot be seen, assume what leaves fewer nodes.
-	set, known := s.namespaces[namespace]
-	return known && term.namespaceSelector.Matches(set) || !known && term.Anti
+	other, known := s.namespaces[namespace]
+	return known && term.namespaceSelector.Matches(other.Labels) || !known && term.Anti
 }
 
 func newTerms(affinity *v1.Affinity) []Term {

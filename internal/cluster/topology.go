@@ -34,11 +34,11 @@ func (t *Topology) DomainsOf(nodes []*Node) int {
 // when those change.
 type derived struct {
 	topologies      map[string]*Topology
-	bestPreferences map[*Template]Best
+	bestPreferences map[*Template]int64
 }
 
 func newDerived() derived {
-	return derived{topologies: map[string]*Topology{}, bestPreferences: map[*Template]Best{}}
+	return derived{topologies: map[string]*Topology{}, bestPreferences: map[*Template]int64{}}
 }
 
 // Topology returns the nodes' domains for a key.

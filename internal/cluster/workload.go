@@ -107,18 +107,18 @@ func (w *Workload) SeveralRevisions() bool {
 	})
 }
 
-// Moving counts the pacing slots in use: those taken by moving a Ready pod, or
-// those taken by moving one that was not.
-func (w *Workload) Moving(ready bool) int {
-	held := 0
-	for _, move := range w.moves {
-		if ready {
-			held += move.readySlots
-		} else {
-			held += move.unreadySlots
-		}
+// Moves returns the workload's moves, oldest first.
+func (w *Workload) Moves() []*Move { return w.moves }
+
+// Slots returns the pacing slots that the move holds: for a pod that was Ready,
+// and for one that was not. It holds both if it took over from another move.
+func (m *Move) Slots() (ready, unready int) { return m.readySlots, m.unreadySlots }
+
+func (w *Workload) newest() (created int64) {
+	for _, pod := range w.pods {
+		created = max(created, pod.created)
 	}
-	return held
+	return created
 }
 
 func (w *Workload) count(pod *Pod, sign int) {

@@ -1,13 +1,11 @@
 package engine
 
 import (
-	"fmt"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
-	"github.com/reflex-descheduler/reflex/internal/evict"
 	"github.com/reflex-descheduler/reflex/internal/guard"
 	"github.com/reflex-descheduler/reflex/internal/policy"
 	"github.com/reflex-descheduler/reflex/internal/rule"
@@ -18,22 +16,32 @@ import (
 // goes back to the real cluster, and reports the move again if it is still due.
 const rehearsalLife = 5 * time.Minute
 
-// expiryKey is queued when a move's deadline passes.
-var expiryKey = rule.Key{Rule: -1}
-
-// eviction is a move on its way to the API server.
-type eviction struct {
-	move    *cluster.Move
-	request evict.Request
-	// budgets are the versions of the pod's PDBs that the decision rested on.
-	budgets []*cluster.Budget
-}
+// These stand in a key for the engine's own work, in place of a rule.
+const (
+	expiryTask = -1 - iota
+	refineTask
+	surgeTask
+	evacuationTask
+)
 
 // begin starts acting, with one look at every node.
 func (e *Engine) begin() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.acting = true
+	if !e.acting {
+		e.acting, e.began = true, e.clock.Now()
+		e.adoptAll()
+		for _, change := range e.recalled {
+			e.follow(change)
+		}
+		e.recalled = nil
+		for _, move := range e.state.Moves() {
+			e.pursueSurge(move)
+			e.noteDrawnOn(move)
+		}
+		e.dispatch()
+		e.queue.AddAt(rule.Key{Rule: expiryTask}, e.state.NextDeadline())
+	}
 	for _, lane := range []rule.Lane{rule.Urgent, rule.Routine} {
 		for _, r := range e.rules {
 			if r.lane != lane {
@@ -46,22 +54,30 @@ func (e *Engine) begin() {
 	}
 }
 
-// decide handles one key, or as much of it as there is time for. A decision that
-// is broken off starts again from the top, on the state as it then is, and
-// passes over the pods that it has already parked.
+// decide handles one key.
 func (e *Engine) decide(work queue.Work) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	defer e.dispatch()
-	switch work.Key {
-	case expiryKey:
+	switch work.Rule {
+	case expiryTask:
 		e.state.Expire()
-		e.queue.AddAt(expiryKey, e.state.NextDeadline())
-		return
-	case refineKey:
+		e.queue.AddAt(work.Key, e.state.NextDeadline())
+	case refineTask:
 		e.refineNext()
-		return
+	case surgeTask:
+		e.decideSurge(work.Key)
+	case evacuationTask:
+		e.reviewEvacuation(work.Node)
+	default:
+		e.react(work)
 	}
+}
+
+// react asks a rule about a subject, for as long as there is time. A decision that
+// is broken off starts again from the top, on the state as it then is, and
+// passes over the pods that it has already parked.
+func (e *Engine) react(work queue.Work) {
 	checked, brokenOff := e.brokenOff[work.Key]
 	delete(e.brokenOff, work.Key)
 	if !work.Resumed {
@@ -95,12 +111,13 @@ func (e *Engine) decide(work queue.Work) {
 		}
 	}
 	e.report(e.queue.Park(work.Key, append(earlier, blocked...)))
+	e.afterDeciding(r, work.Node)
 }
 
 // mustBreakOff reports whether to leave the rest of a decision for later. A
 // watcher that waits for the lock may have something urgent.
 func (e *Engine) mustBreakOff(work queue.Work) bool {
-	return e.requests >= e.maxRequests || work.Lane == rule.Routine && e.waiting.Load() > 0
+	return e.calls.Len() >= e.maxRequests || work.Lane == rule.Routine && e.waiting.Load() > 0
 }
 
 func (e *Engine) report(news []rule.Parked) {
@@ -113,33 +130,27 @@ func (e *Engine) attempt(r *activeRule, key rule.Key, proposal *rule.Proposal, w
 	if proposal.Pod == nil {
 		return proposal.Wait
 	}
-	move, block := e.guard.Admit(&r.view, r.evictor, proposal)
-	if block != nil {
-		return block.Until(cluster.AnyPodChange, proposal.Pod.Key).UntilTime(proposal.Expires).Eventually(proposal.LapsesOn)
-	}
 	if parked := e.queue.Find(key, proposal.Pod); parked != nil {
 		why.Since = parked.Why.Since
 	}
-	move.Why = why
-	if e.dryRun {
+	e.judgeProposal(r, proposal)
+	move, block := e.guard.Admit(&r.view, r.evictor, proposal, why)
+	switch {
+	case block != nil:
+		if block.Reason == rule.Unrecorded {
+			signal(e.starved)
+		}
+		return block.Until(cluster.AnyPodChange, proposal.Pod.Key).UntilTime(proposal.Expires).Eventually(proposal.LapsesOn)
+	case e.dryRun || r.evictor.DryRun:
 		if !move.Optional {
-			guard.Refine(&r.view, move)
+			guard.Refine(&r.view, move, false)
 		}
 		e.state.Rehearse(move, r.view.Now.Add(rehearsalLife))
 		e.reporter.Evicted(move)
-		return nil
+	default:
+		e.noteDrawnOn(move)
+		e.request(move, firstActions[move.Method])
 	}
-	e.noteDrawnOn(move)
-	pod := move.Victim
-	e.requests++
-	e.send(&eviction{
-		move:    move,
-		budgets: e.state.Budgets(pod),
-		request: evict.Request{
-			Namespace: pod.Namespace, Name: pod.Name(), UID: pod.UID,
-			Reason: fmt.Sprintf("triggered by %s/%s: %s", why.Profile, why.Strategy, why.Cause),
-		},
-	})
 	return nil
 }
 
@@ -148,23 +159,9 @@ func (r *activeRule) parked(key rule.Key, proposal *rule.Proposal, why cluster.W
 	if proposal.Pod != nil && r.point != policy.Balance {
 		key.Pod = proposal.Pod.Key
 	}
-	return rule.Parked{Retry: key, Lane: r.lane, Pod: proposal.Pod, Why: why, Block: proposal.Blocked}
-}
-
-// finish records the reply to an eviction.
-func (e *Engine) finish(sent *eviction, reply evict.Reply) {
-	e.Update(func(state *cluster.State) {
-		e.requests--
-		if reply.Outcome == evict.Evicted {
-			e.reporter.Evicted(sent.move)
-			state.Confirm(sent.move)
-			if sent.move.Replaced && !sent.move.Optional {
-				e.refineLater(sent.move)
-			}
-			return
-		}
-		e.reporter.NotEvicted(sent.move, reply)
-		refusal := guard.Refusal{Reason: reply.Reason, Message: reply.Message, RetryAfter: reply.RetryAfter}
-		e.guard.Refuse(state, sent.move, sent.budgets, refusal, e.clock.Now())
-	})
+	parked := rule.Parked{Retry: key, Lane: r.lane, Pod: proposal.Pod, Why: why, Block: proposal.Blocked}
+	if parked.Pod != nil {
+		parked.Rank = r.view.Order.Rank(parked.Pod)
+	}
+	return parked
 }

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -23,9 +24,9 @@ import (
 	"github.com/reflex-descheduler/reflex/queue"
 )
 
-// Evictor carries out an eviction.
+// Evictor carries out requests about pods.
 type Evictor interface {
-	Evict(context.Context, evict.Request) evict.Reply
+	Do(context.Context, evict.Request) evict.Reply
 }
 
 // Reporter is told what the engine does. It is called under the engine's lock,
@@ -33,20 +34,19 @@ type Evictor interface {
 type Reporter interface {
 	Evicted(*cluster.Move)
 	NotEvicted(*cluster.Move, evict.Reply)
+	// Progressed is called for each change to a move whose request was accepted.
+	Progressed(*cluster.Move, cluster.ChangeKind)
 	// Parked is called when a move is first blocked, and when the reason changes.
 	Parked(rule.Parked)
+	BackedOff(guard.Notice)
+	// Evacuating is called when a node is cleared, or other pods on it are blocked.
+	Evacuating(node string, evacuation Evacuation)
 }
 
 // Config is what an Engine is made of.
 type Config struct {
-	Policy     *policy.Policy
+	guard.Config
 	Schedulers placement.Schedulers
-	// Window is the span over which the policy's limits count.
-	Window time.Duration
-	// Self is the key of Reflex's own pod, if it runs in one.
-	Self string
-	// DryRun rehearses each move instead of asking the Evictor.
-	DryRun bool
 	// MaxRequests pauses deciding while this many evictions await a reply, as a
 	// decision would be stale by the time it could be sent. Zero is the default.
 	MaxRequests int
@@ -59,16 +59,18 @@ type Config struct {
 type Engine struct {
 	clock       clock.Clock
 	dryRun      bool
+	gracePeriod *int64
 	maxRequests int
 	evictor     Evictor
 	reporter    Reporter
 	rules       []*activeRule
 	schedulers  placement.Schedulers
 	queue       *queue.Queue
-	// send starts an eviction that ends with a call to finish.
-	send func(*eviction)
+	// send starts a request that ends with a call to finish.
+	send func(*call)
 	// progress is signalled whenever a single pass may have come to its end.
-	progress chan struct{}
+	progress         chan struct{}
+	unsaved, starved chan struct{}
 
 	// waiting counts the calls of Update that wait for mu.
 	waiting atomic.Int32
@@ -77,13 +79,19 @@ type Engine struct {
 	state *cluster.State
 	guard *guard.Guard
 	// brokenOff has the pods that each unfinished decision has checked.
-	brokenOff map[rule.Key]sets.Set[*cluster.Pod]
-	// unrefined are the required moves whose landing is still to be predicted.
-	unrefined []*cluster.Move
+	brokenOff   map[rule.Key]sets.Set[*cluster.Pod]
+	unrefined   []refinement
+	evacuations map[string]*evacuation
+	// recalled are the changes to moves from before the engine began to act.
+	recalled []cluster.Change
+	began    time.Time
 	// acting is false on a standby, which queues nothing.
 	acting bool
-	// requests counts the evictions that have no reply yet.
-	requests int
+	// calls are the moves whose request has no reply yet.
+	calls sets.Set[*cluster.Move]
+	// inherited are surges that another Reflex began. restored are those that have
+	// been undone, until the watch shows it.
+	inherited, restored sets.Set[*cluster.Move]
 	// drawnOn has the IDs of the workloads and PDBs that a single pass has
 	// moved or used. It is nil in a lasting run.
 	drawnOn sets.Set[string]
@@ -114,7 +122,14 @@ func New(config Config) *Engine {
 		schedulers:  config.Schedulers,
 		queue:       queue.New(config.Clock),
 		progress:    make(chan struct{}, 1),
-		guard:       guard.New(config.Policy.Limits, config.Window, config.Self),
+		guard:       guard.New(config.Config),
+		gracePeriod: config.Policy.GracePeriodSeconds,
+		unsaved:     make(chan struct{}, 1),
+		starved:     make(chan struct{}, 1),
+		evacuations: map[string]*evacuation{},
+		calls:       sets.New[*cluster.Move](),
+		inherited:   sets.New[*cluster.Move](),
+		restored:    sets.New[*cluster.Move](),
 	}
 	for i := range config.Policy.Profiles {
 		e.addRules(&config.Policy.Profiles[i], config.Policy.NodeSelector)
@@ -139,7 +154,7 @@ func (e *Engine) addRules(profile *policy.Profile, scope labels.Selector) {
 				Reactor: reactor, index: len(e.rules), point: enabled.Point,
 				strategy: enabled.Name, profile: profile.Name, evictor: &profile.Evictor,
 			}
-			r.view = rule.View{Scope: scope, Schedulers: e.schedulers, RuleID: fmt.Sprintf("%d/%s", r.index, r.strategy)}
+			r.view = rule.View{Scope: scope, Order: profile.Evictor.Order, Schedulers: e.schedulers, RuleID: fmt.Sprintf("%d/%s", r.index, r.strategy)}
 			if chooser, ok := reactor.(rule.LaneChooser); ok {
 				r.lane = chooser.Lane()
 			} else if r.point == policy.Balance {
@@ -189,38 +204,40 @@ func (e *Engine) Update(change func(*cluster.State)) {
 // dispatch turns the state's changes into keys. It runs before the lock is let
 // go, so no change can fall between a decision and its parking.
 func (e *Engine) dispatch() {
-	changes := e.state.TakeChanges()
-	if !e.acting || len(changes) == 0 {
+	if !e.acting {
+		// What happens to a recalled move is still to be judged.
+		e.recalled = append(e.recalled, slices.DeleteFunc(e.state.TakeChanges(), func(c cluster.Change) bool { return c.Move == nil })...)
 		return
 	}
-	now := e.clock.Now()
-	for _, change := range changes {
-		e.guard.Observe(change)
-		// Moves that have been waiting go before those that the change causes.
-		e.queue.Wake(change)
+	for changes := e.state.TakeChanges(); len(changes) > 0; changes = e.state.TakeChanges() {
+		now := e.clock.Now()
 		for _, r := range e.rules {
 			r.view.Now = now
-			r.Concerns(&r.view, change, r.enqueue)
 		}
+		for _, change := range changes {
+			e.dispatchOne(change)
+		}
+		e.queue.AddAt(rule.Key{Rule: expiryTask}, e.state.NextDeadline())
 	}
-	e.queue.AddAt(expiryKey, e.state.NextDeadline())
+	for _, notice := range e.guard.TakeNotices() {
+		e.reporter.BackedOff(notice)
+		signal(e.unsaved)
+	}
 }
 
-// Status is a snapshot of the engine's work.
-type Status struct {
-	Queued map[rule.Lane]int
-	Parked map[rule.Reason]int
-	Moves  int
+func (e *Engine) dispatchOne(change cluster.Change) {
+	e.guard.Observe(change)
+	e.follow(change)
+	// Moves that have been waiting go before those that the change causes.
+	e.queue.Wake(change)
+	for _, r := range e.rules {
+		r.Concerns(&r.view, change, r.enqueue)
+	}
+	e.watchReservations(change)
+	e.watchEvacuations(change)
 }
 
-// Status returns a snapshot.
-func (e *Engine) Status() Status {
-	status := Status{
-		Queued: map[rule.Lane]int{rule.Urgent: e.queue.Depth(rule.Urgent), rule.Routine: e.queue.Depth(rule.Routine)},
-		Parked: e.queue.ParkedByReason(),
-	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	status.Moves = len(e.state.Moves())
-	return status
+// view is for the work that belongs to no one rule.
+func (e *Engine) view() *rule.View {
+	return &rule.View{State: e.state, Now: e.clock.Now(), Schedulers: e.schedulers}
 }

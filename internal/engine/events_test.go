@@ -44,7 +44,10 @@ profiles:
 		random.IntN(2) == 0,
 		args(0.12, "minReplicas: 2", "minPodAge: 2m", "requireOptIn: true", "requireMajorityReady: true", "ignorePodsWithoutPDB: true",
 			"evictDaemonSetPods: true", "nodeSelector: disk=ssd", "namespaceLabelSelector: {matchLabels: {env: dev}}",
-			"ignorePvcPods: true, podProtections: {config: {PodsWithPVC: {protectedStorageClasses: [{name: fast}]}}}"),
+			"ignorePvcPods: true, podProtections: {config: {PodsWithPVC: {protectedStorageClasses: [{name: fast}]}}}",
+			"maxMigratingPerNode: 1", "maxMigratingPerWorkload: 2", "maxUnavailablePerWorkload: 1", "skipCheckExpectedReplicas: false", "evictQPS: 0.1",
+			"objectLimiters: {workload: {duration: 3m, maxMigrating: 1}}", "maintenanceWindows: [{hours: '00:05-00:15'}]", "defaultJobTTL: 1m",
+			"evictionPolicy: "+Pick(random, "Surge", "Surge", "Soft", "Delete")),
 		args(0.4, "settleTime: 30s", "includePreferNoSchedule: true"),
 		args(0.4, "settleTime: 30s"),
 		args(0.5, "window: 2m", "states: [Running]"),
@@ -56,7 +59,7 @@ profiles:
 var events = []func(*world){
 	(*world).changeNode, (*world).changeNode, (*world).createPod, (*world).createPod, (*world).changePod, (*world).changePod,
 	(*world).advancePod, (*world).advancePod, (*world).replacePod, (*world).changeOther, (*world).changeOther, (*world).deleteAnything,
-	(*world).pollLoad, (*world).passTime, (*world).changeSource, (*world).changeStorage,
+	(*world).pollLoad, (*world).passTime, (*world).changeSource, (*world).changeStorage, (*world).applyBrake, (*world).keepState,
 	(*world).deliverSome, (*world).deliverSome, (*world).deliverSome, (*world).decideSome, (*world).decideSome, (*world).answerOne,
 }
 
@@ -77,6 +80,7 @@ func (w *world) createPod() {
 	anyNamespace.NamespaceSelector = Selector("env=prod")
 	options = append(options, Some(w.Rand, 0.12, Preferring(5, "disk=ssd"), Spreading(Zone, 1, app), Avoiding(Required, Term(Host, app)), HostPort("", 80, ""))...)
 	options = append(options, Some(w.Rand, 0.04, Near(Required, Term(Zone, app)), Avoiding(Required, anyNamespace), Avoiding(50, Term(Zone, app)),
+		Annotated(cluster.MethodAnnotation, Pick(w.Rand, "Surge", "Soft", "Drop")), Annotated(cluster.RequestOnlyAnnotation, ""),
 		Claiming("logs"), DeviceClaim, Nominated(Pick(w.Rand, nodeNames...)))...)
 	// A name in use makes this a pod recreated between two looks.
 	pod := Pod(fmt.Sprint("p", w.IntN(30)), Pick(w.Rand, slices.Concat(nodeNames, nodeNames, []string{""})...), append([]PodOption{Of(Pick(w.Rand, appNames...))}, options...)...)
@@ -130,6 +134,10 @@ func (w *world) replacePod() {
 func (w *world) changeOther() {
 	app := Pick(w.Rand, appNames...)
 	deployment := Deployment(app, w.Int32N(5), cluster.EvictableAnnotation, Pick(w.Rand, "true", "true", "", "false"))
+	for _, setting := range Some(w.Rand, 0.15, [2]string{cluster.PausedAnnotation, "true"}, [2]string{cluster.MethodAnnotation, "Surge"},
+		[2]string{cluster.WindowAnnotation, "00:20-00:30"}, [2]string{cluster.ResetAnnotation, fmt.Sprint(w.uids)}, [2]string{"deployment.kubernetes.io/revision", "2"}) {
+		deployment.Annotations[setting[0]] = setting[1]
+	}
 	deployment.Spec.Template.Spec.NodeName = Pick(w.Rand, "", "", "", "", "n0")
 	overlapping := Budget(app, 1)
 	overlapping.Name = "overlapping"
@@ -153,6 +161,38 @@ func (w *world) changeSource() {
 			state.SetSource(kind, availability)
 		}
 	})
+}
+
+// applyBrake mostly releases one, so that most of a history has moves.
+func (w *world) applyBrake() {
+	on := w.IntN(6) == 0
+	switch w.IntN(5) {
+	case 0:
+		w.Update(func(state *cluster.State) { state.SetWatching(cluster.KindPod, !on) })
+	case 1:
+		w.put(&v1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: sim.Home, Annotations: map[string]string{cluster.PauseAllAnnotation: fmt.Sprint(on)}}})
+	case 2:
+		for i := range 6 {
+			if node := Node(fmt.Sprint("lost", i), NodeNotReady); on {
+				w.put(node)
+			} else if w.objects[keyOf(node)] != nil {
+				w.drop(node)
+			}
+		}
+	case 3:
+		w.put(Node(Pick(w.Rand, nodeNames...), Taint("retire"), func(node *v1.Node) {
+			metav1.SetMetaDataAnnotation(&node.ObjectMeta, cluster.PausedAnnotation, fmt.Sprint(on))
+		}))
+	default:
+		w.editPod(Annotated(Pick(w.Rand, cluster.PausedAnnotation, cluster.ResetAnnotation, cluster.EvacuatingAnnotation), fmt.Sprint(on)))
+	}
+}
+
+func (w *world) keepState() {
+	if w.IntN(8) == 0 {
+		w.Recall(nil)
+	}
+	w.Save(false)
 }
 
 func (w *world) deleteAnything() {

@@ -13,13 +13,13 @@ import (
 // tried and repeated.
 type Manual struct {
 	*Engine
-	unanswered []*eviction
+	unanswered []*call
 }
 
 // Manually makes the engine start acting.
 func (e *Engine) Manually() *Manual {
 	m := &Manual{Engine: e}
-	e.send = func(sent *eviction) { m.unanswered = append(m.unanswered, sent) }
+	e.send = func(sent *call) { m.unanswered = append(m.unanswered, sent) }
 	m.Sweep()
 	return m
 }
@@ -48,7 +48,7 @@ func (m *Manual) Requests() []evict.Request {
 
 // Answer replies to one of Requests.
 func (m *Manual) Answer(request evict.Request, reply evict.Reply) {
-	i := slices.IndexFunc(m.unanswered, func(sent *eviction) bool { return sent.request == request })
+	i := slices.IndexFunc(m.unanswered, func(sent *call) bool { return sent.request == request })
 	sent := m.unanswered[i]
 	m.unanswered = slices.Delete(m.unanswered, i, i+1)
 	m.finish(sent, reply)

@@ -33,7 +33,7 @@ func (e *Engine) RunOnce(ctx context.Context) (over bool) {
 }
 
 func (e *Engine) noteDrawnOn(move *cluster.Move) {
-	if e.drawnOn == nil {
+	if e.drawnOn == nil || move.Overdue() {
 		return
 	}
 	if move.Budget != "" {
@@ -48,13 +48,16 @@ func (e *Engine) passIsOver() bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	unpolled := func(gauge Gauge) bool { return e.state.Gauge(gauge.Name) == nil }
-	return e.acting && e.requests == 0 && e.queue.Idle() &&
+	return e.acting && e.calls.Len() == 0 && e.restored.Len() == 0 && e.queue.Idle() &&
 		!slices.ContainsFunc(e.Gauges(), unpolled) && !slices.ContainsFunc(e.queue.Parked(), e.awaitsItsTurn)
 }
 
 func (e *Engine) awaitsItsTurn(parked rule.Parked) bool {
+	if parked.Retry.Rule == surgeTask {
+		return true
+	}
 	switch parked.Block.Reason {
-	case rule.Settling, rule.Syncing, rule.Measuring, rule.Throttled:
+	case rule.Settling, rule.Syncing, rule.Stale, rule.Measuring, rule.Throttled, rule.Concurrency, rule.Unrecorded:
 		return true
 	case rule.Paced, rule.DisruptionBudget, rule.TooFewReady:
 		// A PDB's status trails our move, so it is waited for after that has ended.

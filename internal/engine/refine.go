@@ -1,28 +1,48 @@
 package engine
 
 import (
+	"slices"
+
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/guard"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
 
-// refineKey is queued while there are unrefined moves.
-var refineKey = rule.Key{Rule: -2}
+// refinement is a reservation to look at again, in the routine lane, so that no
+// eviction waits for the scoring.
+type refinement struct {
+	move *cluster.Move
+	// ifLost leaves a reservation where it is as long as it still fits.
+	ifLost bool
+}
 
-// refineLater has a required move's landing predicted in the routine lane, so
-// that no eviction waits for the scoring.
-func (e *Engine) refineLater(move *cluster.Move) {
-	e.unrefined = append(e.unrefined, move)
-	e.queue.Add(refineKey, rule.Routine)
+func (e *Engine) refineLater(r refinement) {
+	if !slices.Contains(e.unrefined, r) {
+		e.unrefined = append(e.unrefined, r)
+		e.queue.Add(rule.Key{Rule: refineTask}, rule.Routine)
+	}
+}
+
+// watchReservations notices when a node may no longer have the room reserved on it.
+func (e *Engine) watchReservations(change cluster.Change) {
+	crowded := change.Is(cluster.PlacementChanged) && !change.Pod.Assumed && !change.Pod.Leaving()
+	if change.Node == "" || !crowded && !change.Is(cluster.AnyNodeChange) {
+		return
+	}
+	for _, move := range e.state.ReservedOn(change.Node) {
+		if !move.Rehearsed() {
+			e.refineLater(refinement{move: move, ifLost: true})
+		}
+	}
 }
 
 func (e *Engine) refineNext() {
 	if len(e.unrefined) == 0 {
 		return
 	}
-	guard.Refine(&rule.View{State: e.state, Schedulers: e.schedulers}, e.unrefined[0])
-	e.unrefined[0] = nil
-	if e.unrefined = e.unrefined[1:]; len(e.unrefined) > 0 {
-		e.queue.Add(refineKey, rule.Routine)
+	next := e.unrefined[0]
+	if e.unrefined = slices.Delete(e.unrefined, 0, 1); len(e.unrefined) > 0 {
+		e.queue.Add(rule.Key{Rule: refineTask}, rule.Routine)
 	}
+	guard.Refine(e.view(), next.move, next.ifLost)
 }

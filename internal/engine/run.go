@@ -22,9 +22,9 @@ func (e *Engine) Run(ctx context.Context) {
 	defer abandon()
 	var requests sync.WaitGroup
 	replied := make(chan struct{}, 1)
-	e.send = func(sent *eviction) {
+	e.send = func(sent *call) {
 		requests.Go(func() {
-			e.finish(sent, e.evictor.Evict(requestCtx, sent.request))
+			e.finish(sent, e.evictor.Do(requestCtx, sent.request))
 			signal(replied)
 		})
 	}
@@ -43,9 +43,11 @@ func (e *Engine) Run(ctx context.Context) {
 		e.next(ctx)
 	}
 
-	e.Update(func(*cluster.State) { e.acting = false })
 	defer time.AfterFunc(drainTime, abandon).Stop()
 	requests.Wait()
+	e.Update(func(*cluster.State) { e.restoreSurges() })
+	requests.Wait()
+	e.Update(func(*cluster.State) { e.acting = false })
 }
 
 // next waits for a key and decides it. It reports false once ctx has ended.
@@ -73,5 +75,5 @@ func signal(c chan<- struct{}) {
 func (e *Engine) backlogged() bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return e.requests >= e.maxRequests
+	return e.calls.Len() >= e.maxRequests
 }

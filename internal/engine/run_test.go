@@ -14,6 +14,7 @@ import (
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/engine"
 	"github.com/reflex-descheduler/reflex/internal/evict"
+	"github.com/reflex-descheduler/reflex/internal/guard"
 	"github.com/reflex-descheduler/reflex/internal/policy"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 	. "github.com/reflex-descheduler/reflex/internal/testing/build"
@@ -38,7 +39,7 @@ func newRunning(t *testing.T, args string, maxRequests int, objects ...runtime.O
 		t.Fatal(err)
 	}
 	r := &running{evict: func(context.Context, evict.Request) evict.Reply { return evict.Reply{} }}
-	r.Engine = engine.New(engine.Config{Policy: p, Evictor: r, Reporter: r, Clock: clock.RealClock{}, MaxRequests: maxRequests})
+	r.Engine = engine.New(engine.Config{Config: guard.Config{Policy: p}, Evictor: r, Reporter: r, Clock: clock.RealClock{}, MaxRequests: maxRequests})
 	r.apply(append(objects, Node("a", Taint("retire")), Node("b"))...)
 	return r
 }
@@ -51,11 +52,14 @@ func (r *running) apply(objects ...runtime.Object) {
 	})
 }
 
-func (r *running) Evict(ctx context.Context, request evict.Request) evict.Reply {
+func (r *running) Do(ctx context.Context, request evict.Request) evict.Reply {
 	return r.evict(ctx, request)
 }
-func (r *running) NotEvicted(*cluster.Move, evict.Reply) {}
-func (r *running) Parked(rule.Parked)                    {}
+func (r *running) NotEvicted(*cluster.Move, evict.Reply)        {}
+func (r *running) Progressed(*cluster.Move, cluster.ChangeKind) {}
+func (r *running) BackedOff(guard.Notice)                       {}
+func (r *running) Evacuating(string, engine.Evacuation)         {}
+func (r *running) Parked(rule.Parked)                           {}
 
 func (r *running) Evicted(move *cluster.Move) {
 	r.mu.Lock()
@@ -79,7 +83,7 @@ func TestASlowReplyHoldsUpNothingAndOutlastsTheShutdown(t *testing.T) {
 		r.evict = func(ctx context.Context, request evict.Request) evict.Reply {
 			select {
 			case <-time.After(map[string]time.Duration{"hangs": time.Hour, "slow": time.Second}[request.Name]):
-				return evict.Reply{Outcome: evict.Evicted}
+				return evict.Reply{Outcome: evict.Done}
 			case <-ctx.Done():
 				return evict.Reply{Outcome: evict.Unknown}
 			}
@@ -105,7 +109,7 @@ func TestNothingIsDecidedThatCannotBeSent(t *testing.T) {
 		r := newRunning(t, "", 1, Pod("p0", "a"), Pod("p1", "a"), Pod("p2", "a"))
 		r.evict = func(context.Context, evict.Request) evict.Reply {
 			<-time.After(time.Second)
-			return evict.Reply{Outcome: evict.Evicted}
+			return evict.Reply{Outcome: evict.Done}
 		}
 		go r.Run(t.Context())
 		<-time.After(1500 * time.Millisecond)

@@ -105,22 +105,35 @@ func (w *world) deliver(kind string, count int, relist bool) {
 
 func (w *world) kinds() []string { return slices.Sorted(maps.Keys(w.backlog)) }
 
-func (w *world) answer(request evict.Request) {
+// target returns the pod that a request is about, or nil if that is gone.
+func (w *world) target(request evict.Request) *v1.Pod {
 	pod, _ := w.objects[keyOf(&v1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: request.Namespace, Name: request.Name}})].(*v1.Pod)
-	switch {
+	if pod == nil || pod.UID != request.UID {
+		return nil
+	}
+	return pod
+}
+
+func (w *world) answer(request evict.Request) {
+	switch pod := w.target(request); {
 	case w.evicted.Has(request.UID):
 		w.t.Fatalf("%s is evicted twice", request.Name)
-	case pod == nil || pod.UID != request.UID:
+	case pod == nil:
 		w.Answer(request, evict.Reply{Outcome: evict.Gone, Reason: rule.Refused})
 	case w.IntN(4) == 0:
 		w.Answer(request, evict.Reply{Outcome: evict.Refused, Reason: Pick(w.Rand, rule.Refused, rule.Throttled, rule.DisruptionBudget)})
+	case request.RequestOnly && request.Action == evict.Evict:
+		w.Answer(request, evict.Reply{Outcome: evict.Background})
 	default:
-		w.evicted.Insert(pod.UID)
-		w.owed = append(w.owed, pod)
-		terminating := pod.DeepCopy()
-		terminating.DeletionTimestamp = new(metav1.NewTime(w.Clock.Now()))
-		w.put(terminating)
-		w.Answer(request, evict.Reply{Outcome: evict.Evicted})
+		after := sim.After(request, pod)
+		if after.DeletionTimestamp != nil {
+			w.evicted.Insert(pod.UID)
+		}
+		if request.Action == evict.Release || request.Release == nil {
+			w.owed = append(w.owed, pod)
+		}
+		w.put(after)
+		w.Answer(request, evict.Reply{Outcome: evict.Done})
 	}
 }
 

@@ -5,13 +5,16 @@ import (
 	"context"
 	"time"
 
+	v1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 
+	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
 
@@ -22,49 +25,74 @@ const (
 	lastCheck      = 8 * time.Second
 )
 
-// Request names one pod to evict. The UID spares a later pod of the same name.
+// Action is something that can be done to a pod.
+type Action uint8
+
+const (
+	// Evict goes through the Eviction API, so the server enforces every PDB.
+	Evict Action = iota
+	Delete
+	// Annotate asks for a soft eviction.
+	Annotate
+	// Release takes a pod out of its ReplicaSet, and Restore puts it back.
+	Release
+	Restore
+)
+
+// Request names one pod to act on. The UID spares a later pod of the same name.
 type Request struct {
+	Action          Action
 	Namespace, Name string
 	UID             types.UID
-	// Reason is shown to admission webhooks and in the audit log.
-	Reason string
-}
-
-// Client evicts through the Eviction API, so the server enforces every PDB.
-type Client struct {
-	Core               corev1client.CoreV1Interface
-	Clock              clock.Clock
+	// Why is shown to admission webhooks and in the audit log.
+	Why                cluster.Why
 	GracePeriodSeconds *int64
+	Propagation        *metav1.DeletionPropagation
+	// RequestOnly says that the pod's controller may take the eviction over.
+	RequestOnly bool
+	// Release is set for Release and Restore.
+	Release *cluster.Release
 }
 
-// Evict sends one eviction request, and returns once it is certain whether the
-// pod was evicted. Only the end of ctx leaves that Unknown.
-func (c *Client) Evict(ctx context.Context, request Request) Reply {
-	eviction := &policyv1.Eviction{
-		ObjectMeta: metav1.ObjectMeta{
-			Namespace:   request.Namespace,
-			Name:        request.Name,
-			Annotations: map[string]string{"requested-by": "reflex.descheduler.io", "reason": request.Reason},
-		},
-		DeleteOptions: &metav1.DeleteOptions{
-			GracePeriodSeconds: c.GracePeriodSeconds,
-			Preconditions:      &metav1.Preconditions{UID: &request.UID},
-		},
-	}
+// Client carries out requests.
+type Client struct {
+	Core  corev1client.CoreV1Interface
+	Clock clock.Clock
+}
+
+// Do sends one request, and returns once it is certain whether it was carried
+// out. Only the end of ctx leaves that Unknown.
+func (c *Client) Do(ctx context.Context, request Request) Reply {
 	// Left to itself client-go would sit out each Retry-After and send again, for
 	// up to 100 s, on a decision that is no longer fresh.
-	reply := classify(c.Core.RESTClient().Post().
-		Namespace(request.Namespace).Resource("pods").Name(request.Name).SubResource("eviction").
-		Body(eviction).MaxRetries(0).Timeout(requestTimeout).Do(ctx).Error())
+	call := c.call(&request).Namespace(request.Namespace).Resource("pods").Name(request.Name).MaxRetries(0).Timeout(requestTimeout)
+	reply := classify(call.Do(ctx).Error(), request.RequestOnly)
 	if reply.Outcome == Unknown {
-		return c.findOut(ctx, request, reply)
+		return c.findOut(ctx, &request, reply)
 	}
 	return reply
 }
 
+func (c *Client) call(r *Request) *rest.Request {
+	client := c.Core.RESTClient()
+	options := &metav1.DeleteOptions{GracePeriodSeconds: r.GracePeriodSeconds, PropagationPolicy: r.Propagation}
+	if r.Action != Evict && r.Action != Delete {
+		return client.Patch(types.StrategicMergePatchType).Body(patchFor(r, options, c.Clock.Now()))
+	}
+	options.Preconditions = &metav1.Preconditions{UID: &r.UID}
+	if r.Action == Delete {
+		return client.Delete().Body(options)
+	}
+	reason := "triggered by " + r.Why.Profile + "/" + r.Why.Strategy + ": " + r.Why.Cause
+	return client.Post().SubResource("eviction").Body(&policyv1.Eviction{
+		ObjectMeta:    metav1.ObjectMeta{Namespace: r.Namespace, Name: r.Name, Annotations: map[string]string{"requested-by": "reflex.descheduler.io", "reason": reason}},
+		DeleteOptions: options,
+	})
+}
+
 // findOut reads the pod to learn what a lost reply would have said. Meanwhile
 // the move keeps its slot and budget.
-func (c *Client) findOut(ctx context.Context, request Request, reply Reply) Reply {
+func (c *Client) findOut(ctx context.Context, request *Request, reply Reply) Reply {
 	for wait := firstCheck; ; wait = min(2*wait, lastCheck) {
 		select {
 		case <-ctx.Done():
@@ -78,11 +106,24 @@ func (c *Client) findOut(ctx context.Context, request Request, reply Reply) Repl
 		})
 		switch {
 		case err != nil:
-		case len(pods.Items) == 0 || pods.Items[0].UID != request.UID || pods.Items[0].DeletionTimestamp != nil:
-			return Reply{Outcome: Evicted}
+		case len(pods.Items) == 0 || request.shownBy(&pods.Items[0]):
+			return Reply{Outcome: Done}
 		default:
 			reply.Outcome, reply.Reason = Refused, rule.Refused
 			return reply
 		}
 	}
+}
+
+// shownBy reports whether the pod of that name needs the request no more.
+func (r *Request) shownBy(pod *v1.Pod) bool {
+	switch {
+	case pod.UID != r.UID || pod.DeletionTimestamp != nil:
+		return true
+	case r.Action == Annotate:
+		return metav1.HasAnnotation(pod.ObjectMeta, cluster.SoftEvictionAnnotation)
+	case r.Action == Release, r.Action == Restore:
+		return (cluster.ReleaseOf(&pod.ObjectMeta) != nil) == (r.Action == Release)
+	}
+	return false
 }

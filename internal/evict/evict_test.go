@@ -51,8 +51,8 @@ func evict(t *testing.T, answer http.HandlerFunc, afterwards ...v1.Pod) Reply {
 	}))
 	defer server.Close()
 
-	client := Client{Core: corev1client.NewForConfigOrDie(&rest.Config{Host: server.URL}), Clock: impatientClock{}, GracePeriodSeconds: new(int64(7))}
-	reply := client.Evict(t.Context(), Request{Namespace: "default", Name: "web", UID: "web"})
+	client := Client{Core: corev1client.NewForConfigOrDie(&rest.Config{Host: server.URL}), Clock: impatientClock{}}
+	reply := client.Do(t.Context(), Request{Namespace: "default", Name: "web", UID: "web", GracePeriodSeconds: new(int64(7))})
 	if evictions.Load() != 1 {
 		t.Errorf("%d eviction requests were sent", evictions.Load())
 	}
@@ -82,7 +82,7 @@ func TestReplies(t *testing.T) {
 		answer http.HandlerFunc
 		want   Reply
 	}{
-		"accepted":              {func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusCreated) }, Reply{Outcome: Evicted}},
+		"accepted":              {func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusCreated) }, Reply{Outcome: Done}},
 		"PDB allows none":       {status(429, "", budget, 0), refused(rule.DisruptionBudget, 0)},
 		"PDB lags":              {status(429, "", budget, 10), refused(rule.DisruptionBudget, 10*time.Second)},
 		"PDB is negative":       {status(403, "", budget, 0), refused(rule.DisruptionBudget, 0)},
@@ -110,9 +110,9 @@ func TestAnOpenOutcomeIsLookedUp(t *testing.T) {
 			pods []v1.Pod
 			want Outcome
 		}{
-			"deleted":     {nil, Evicted},
-			"terminating": {[]v1.Pod{*build.Pod("web", "a", build.Terminating)}, Evicted},
-			"recreated":   {[]v1.Pod{*successor}, Evicted},
+			"deleted":     {nil, Done},
+			"terminating": {[]v1.Pod{*build.Pod("web", "a", build.Terminating)}, Done},
+			"recreated":   {[]v1.Pod{*successor}, Done},
 			"untouched":   {[]v1.Pod{*build.Pod("web", "a")}, Refused},
 		} {
 			if got := evict(t, answer, tc.pods...); got.Outcome != tc.want {

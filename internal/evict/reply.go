@@ -13,21 +13,23 @@ import (
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
 
-// Outcome is what became of an eviction request.
+// Outcome is what became of a request.
 type Outcome uint8
 
 const (
-	Evicted Outcome = iota
+	Done Outcome = iota
+	// Background means that the pod's controller has taken the eviction over.
+	Background
 	// Gone means that the pod had already been deleted or replaced.
 	Gone
 	Refused
 	Unknown
 )
 
-// Reply is the API server's answer to an eviction.
+// Reply is the API server's answer to a request.
 type Reply struct {
 	Outcome Outcome
-	// The rest is set unless the pod was Evicted.
+	// The rest is set unless it was Done.
 	Reason     rule.Reason
 	Message    string
 	RetryAfter time.Duration
@@ -37,20 +39,23 @@ type Reply struct {
 // that can no longer be evicted.
 const namespaceDeletion = 5 * time.Minute
 
-func classify(err error) Reply {
+func classify(err error, requestOnly bool) Reply {
 	if err == nil {
-		return Reply{Outcome: Evicted}
+		return Reply{Outcome: Done}
 	}
 	reply := Reply{Outcome: Refused, Reason: rule.Refused, Message: err.Error()}
 	if seconds, ok := apierrors.SuggestsClientDelay(err); ok {
 		reply.RetryAfter = time.Duration(seconds) * time.Second
 	}
 	var status apierrors.APIStatus
-	// The server gives two of its answers no cause, only a message.
+	// The server gives some of its answers no cause, only a message.
 	switch {
+	case requestOnly && apierrors.IsTooManyRequests(err) && strings.Contains(reply.Message, "Eviction triggered evacuation"):
+		reply.Outcome = Background
 	case apierrors.HasStatusCause(err, policyv1.DisruptionBudgetCause), strings.Contains(reply.Message, "more than one PodDisruptionBudget"):
 		reply.Reason = rule.DisruptionBudget
-	case apierrors.IsNotFound(err), apierrors.IsConflict(err) && strings.Contains(reply.Message, "UID"):
+	case apierrors.IsNotFound(err), apierrors.IsConflict(err) && strings.Contains(reply.Message, "UID"),
+		apierrors.IsInvalid(err) && strings.Contains(reply.Message, "metadata.uid"):
 		reply.Outcome = Gone
 	case apierrors.IsTooManyRequests(err), apierrors.IsConflict(err):
 		reply.Reason = rule.Throttled

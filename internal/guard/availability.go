@@ -46,21 +46,17 @@ func (r *review) majorityReady() *rule.Block {
 	return r.untilWorkloadChanges(rule.Blocked(rule.TooFewReady, "only %d of the %d replicas of %v are Ready", ready, replicas, r.workload.Ref))
 }
 
-// paced lets a tenth of a workload, rounded up, be on the move at once. Pods
-// that are not Ready count apart, so that they never hold up the others.
-func (r *review) paced() *rule.Block {
-	if !r.move.Replaced {
-		return nil
-	}
-	slots := max((r.view.Replicas(r.workload)+9)/10, 1)
-	if r.workload.Moving(r.Pod.Ready) < slots {
-		return nil
-	}
-	return r.untilWorkloadChanges(rule.Blocked(rule.Paced, "%v moves %d at a time, and a replacement is not Ready yet", r.workload.Ref, slots))
-}
-
 func (r *review) untilWorkloadChanges(block *rule.Block) *rule.Block {
 	return block.Until(cluster.WorkloadChanged, r.workload.ID)
+}
+
+// budgetAllows leaves out the methods that do not begin with an eviction that a
+// PDB could refuse. A surge is only kept from a start that could have no end.
+func (r *review) budgetAllows() *rule.Block {
+	if r.move.Method == cluster.Eviction && !r.Pod.Marks.RequestOnly || r.move.Method == cluster.Surge && len(r.view.Budgets(r.Pod)) > 1 {
+		return r.disruptionBudget()
+	}
+	return nil
 }
 
 // disruptionBudget foresees the Eviction API's answer, so that no request is

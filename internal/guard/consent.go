@@ -78,10 +78,10 @@ func (r *review) consent() *rule.Block {
 
 func (r *review) untilOwnersChange(block *rule.Block) *rule.Block {
 	if r.workload != nil {
-		block.Until(cluster.WorkloadChanged, r.Pod.Controller.ID)
+		block.Until(cluster.OwnerChanged, r.Pod.Controller.ID)
 	}
 	for _, ancestor := range r.owners {
-		block.Until(cluster.WorkloadChanged, ancestor.ID)
+		block.Until(cluster.OwnerChanged, ancestor.ID)
 	}
 	return block
 }

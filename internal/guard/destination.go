@@ -28,13 +28,13 @@ func (r *review) destination() *rule.Block {
 		r.move.To = r.node.Name
 		return nil
 	}
-	query := r.view.Ask(r.Pod)
+	query := ask(r.view, r.move)
 	if block := r.fitKnown(query); block != nil {
 		return block
 	}
 	queries := []*placement.Query{query}
 	node, misfits := query.First(r.view.Nodes(), r.suits(query))
-	if node == nil && !r.mustFit() {
+	if node == nil && !r.mustFit() && r.move.Method != cluster.Surge {
 		// The replacement may wait for what the victim still holds.
 		query = query.OnceGone()
 		queries = append(queries, query)
@@ -53,6 +53,13 @@ func (r *review) destination() *rule.Block {
 		return r.untilRoom(block, queries, misfits)
 	}
 	return nil
+}
+
+func ask(view *rule.View, move *cluster.Move) *placement.Query {
+	if move.Method == cluster.Surge {
+		return view.Schedulers.AskBeside(view.State, move.Victim)
+	}
+	return view.Ask(move.Victim)
 }
 
 func (r *review) mustFit() bool { return r.evictor.NodeFit || r.MustFit || r.Optional }
@@ -103,7 +110,7 @@ func (r *review) untilRoom(block *rule.Block, queries []*placement.Query, misfit
 	if len(misfits.Rivals) > 0 {
 		block.Eventually(placement.FitChanges)
 	}
-	return r.untilOwnersChange(block).UntilAny(placement.FitChanges, func(change cluster.Change) bool {
+	return block.UntilAny(placement.FitChanges, func(change cluster.Change) bool {
 		node := r.view.Node(change.Node)
 		return slices.ContainsFunc(queries, func(query *placement.Query) bool {
 			return query.Outdated(change) || node != nil && !change.Is(cluster.PlacementChanged) && r.suits(query)(node).Fits()

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
@@ -79,6 +80,7 @@ func TestChurnDoesNotRerunAParkedMove(t *testing.T) {
 			small := Requests("cpu=10m")
 			s.Apply(Pod("job", "", small), Pod("job", "b", small), Pod("job", "b", small, Terminating))
 			s.Delete(Pod("job", "b"))
+			s.Apply(Claim("scratch", "", v1.ReadWriteOnce), &v1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "ci"}})
 			s.Rise()
 			s.ExpectEvicted()
 
@@ -149,4 +151,25 @@ func TestAffinityForOneHostPinsAPod(t *testing.T) {
 	s.Apply(Node("b"), Pod("web", "old", Requiring(Host+"=old")))
 	s.ExpectEvicted()
 	s.ExpectBlocked(sim.Blocked{"web": rule.Pinned})
+}
+
+func TestAReservationThatNoLongerFitsIsGivenUp(t *testing.T) {
+	big := Requests("cpu=3")
+	for name, lose := range map[string]func(*sim.Sim){
+		"filled":   func(s *sim.Sim) { s.Apply(Pod("other", "b", big)) },
+		"cordoned": func(s *sim.Sim) { s.Apply(Node("b", Cordoned)) },
+		"deleted":  func(s *sim.Sim) { s.Apply(Node("d", Cordoned)); s.Delete(Node("b")) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := retiring(t, true)
+			s.Apply(Node("b"), Pod("first", "old", big), Pod("second", "old", big))
+			s.ExpectEvicted("first")
+			lose(s)
+			s.Apply(Pod("first-new", "", Of("first"), big))
+			s.ExpectEvicted()
+
+			s.Apply(Node("c"))
+			s.ExpectEvicted()
+		})
+	}
 }

@@ -5,23 +5,63 @@ package guard
 import (
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/memory"
 	"github.com/reflex-descheduler/reflex/internal/policy"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
 
+// Config is what a guard needs to know.
+type Config struct {
+	Policy *policy.Policy
+	// Window is the span over which the policy's limits count.
+	Window time.Duration
+	// Self is the key of Reflex's own pod, if it runs in one, and Home its namespace.
+	Self, Home string
+	// DryRun says that every move is only rehearsed.
+	DryRun bool
+}
+
 // Guard holds what the checks remember between moves. Like the state, it is
 // used by one goroutine at a time.
 type Guard struct {
-	// self is the key of Reflex's own pod.
-	self     string
-	limits   ledger
+	self, home string
+	allDry     bool
+	limits     []limit
+	window     time.Duration
+
+	ledger   ledger
+	credit   credit
+	buckets  map[*policy.Evictor]*rate.Limiter
 	refusals map[string]*refusal
+	backOffs map[backOffKey]memory.BackOff
+	notices  []Notice
 }
 
-// New returns a guard whose limits count within the given sliding window.
-func New(limits policy.Limits, window time.Duration, self string) *Guard {
-	return &Guard{self: self, limits: newLedger(limits, window), refusals: map[string]*refusal{}}
+// New returns a guard that remembers nothing yet.
+func New(config Config) *Guard {
+	g := &Guard{
+		self: config.Self, home: config.Home, allDry: config.DryRun, limits: limitsOf(config.Policy.Limits), window: config.Window,
+		ledger:  ledger{keep: map[memory.Scope]time.Duration{memory.Churn: churnWindow}, accounts: map[account]memory.Tally{}},
+		buckets: map[*policy.Evictor]*rate.Limiter{}, refusals: map[string]*refusal{}, backOffs: map[backOffKey]memory.BackOff{},
+	}
+	for _, l := range g.limits {
+		g.ledger.track(l.scope, g.window)
+		g.credit.allow(l.max)
+	}
+	for i := range config.Policy.Profiles {
+		evictor := &config.Policy.Profiles[i].Evictor
+		g.buckets[evictor] = newBucket(&evictor.Budgets)
+		for scope, limiter := range map[memory.Scope]policy.Limiter{memory.Workload: evictor.Budgets.Workload, memory.Namespace: evictor.Budgets.Namespace} {
+			if limiter.On() {
+				g.ledger.track(scope, limiter.Window)
+				g.credit.allow(limiter.Max.Of(limiter.Max.Value))
+			}
+		}
+	}
+	return g
 }
 
 // review is one proposal on its way through the checks.
@@ -30,6 +70,7 @@ type review struct {
 	*rule.Proposal
 	view    *rule.View
 	evictor *policy.Evictor
+	dryRun  bool
 	node    *cluster.Node
 	// workload is nil for a bare pod.
 	workload *cluster.Workload
@@ -38,44 +79,75 @@ type review struct {
 	move *cluster.Move
 }
 
+func (g *Guard) newReview(view *rule.View, evictor *policy.Evictor, proposal *rule.Proposal, move *cluster.Move) *review {
+	pod := proposal.Pod
+	return &review{
+		Guard: g, Proposal: proposal, view: view, evictor: evictor, dryRun: g.allDry || evictor.DryRun,
+		node: view.Node(pod.Node), workload: view.Workload(pod), owners: view.Ancestors(pod), move: move,
+	}
+}
+
 // checks run from the lasting reasons to the passing ones, so that a block
-// names what really stands in the way. Placement is last because it costs most.
+// names what really stands in the way. Placement is late because it costs most.
 var checks = []func(*review) *rule.Block{
 	(*review).neverMoved,
 	(*review).ownersKnown,
 	(*review).consent,
 	(*review).protections,
 	(*review).namespaceSelected,
+	(*review).chooseMethod,
+	(*review).expectedReplicas,
+	(*review).notPaused,
+	(*review).viewCurrent,
+	(*review).noOutage,
 	(*review).reactorReady,
 	(*review).enoughNodes,
+	(*review).inWindow,
 	(*review).worthDisrupting,
+	(*review).canSurge,
+	(*review).notLooping,
 	(*review).majorityReady,
 	(*review).backedOff,
-	(*review).disruptionBudget,
+	(*review).budgetAllows,
 	(*review).paced,
+	(*review).enoughAvailable,
+	(*review).withinLimiters,
 	(*review).withinLimits,
+	(*review).fewInFlight,
+	(*review).withinRate,
+	(*review).onRecord,
 	(*review).destination,
 }
 
 // Admit checks a proposal. If it passes, the move is assumed into the state and
 // charged to the limits in the same step, so the next proposal cannot count on
 // the same room or budget.
-func (g *Guard) Admit(view *rule.View, evictor *policy.Evictor, proposal *rule.Proposal) (*cluster.Move, *rule.Block) {
-	pod := proposal.Pod
-	r := review{
-		Guard: g, Proposal: proposal, view: view, evictor: evictor,
-		node: view.Node(pod.Node), workload: view.Workload(pod), owners: view.Ancestors(pod),
-		move: &cluster.Move{Victim: pod, Shift: proposal.Shift, Optional: proposal.Optional},
-	}
+func (g *Guard) Admit(view *rule.View, evictor *policy.Evictor, proposal *rule.Proposal, why cluster.Why) (*cluster.Move, *rule.Block) {
+	r := g.newReview(view, evictor, proposal, &cluster.Move{
+		Victim: proposal.Pod, Shift: proposal.Shift, Futile: proposal.Futile, Why: why,
+		Terms: cluster.Terms{
+			Started: view.Now, Timeout: evictor.Timeout, Optional: proposal.Optional, InPlace: proposal.InPlace,
+			Recorded: evictor.Records, Reserved: evictor.ReservationFirst,
+		},
+	})
 	r.move.Replaced = r.replacementDue()
 	for _, check := range checks {
-		if block := check(&r); block != nil {
-			return nil, block
+		if block := check(r); block != nil {
+			return nil, r.orUntilMethodChanges(block)
 		}
 	}
 	view.Assume(r.move)
-	g.limits.spend(r.move, view.Now)
+	r.spend()
 	return r.move, nil
+}
+
+// orUntilMethodChanges is needed because a workload's annotation picks the method,
+// and the method decides which checks apply.
+func (r *review) orUntilMethodChanges(block *rule.Block) *rule.Block {
+	if r.move.Method == "" {
+		return block
+	}
+	return r.untilOwnersChange(block)
 }
 
 // Observe lets the guard forget the pods that are gone.
@@ -85,7 +157,17 @@ func (g *Guard) Observe(change cluster.Change) {
 	}
 }
 
-func (r *review) reactorReady() *rule.Block { return r.Wait }
+// reactorReady also holds a replacement until its own move has been answered, and
+// so can be judged.
+func (r *review) reactorReady() *rule.Block {
+	if r.Wait != nil || r.workload == nil {
+		return r.Wait
+	}
+	if move := r.workload.Answered(r.Pod); move != nil && move.Unanswered() {
+		return r.untilWorkloadChanges(rule.Blocked(rule.Syncing, "the eviction that it answers awaits its reply"))
+	}
+	return nil
+}
 
 // enoughNodes keeps the community descheduler's rule that a cluster of one node
 // is left alone.
@@ -94,12 +176,4 @@ func (r *review) enoughNodes() *rule.Block {
 		return nil
 	}
 	return rule.Blocked(rule.TooFewNodes, "fewer than 2 of the policy's nodes are Ready").UntilAny(cluster.NodeScopeChanged, nil)
-}
-
-// synced blocks while the first list of a kind is under way.
-func (r *review) synced(kind cluster.Kind) *rule.Block {
-	if r.view.Source(kind) != cluster.Syncing {
-		return nil
-	}
-	return rule.Blocked(rule.Syncing, "%s objects are still being listed", kind.Kind).Until(cluster.SourceChanged, kind.String())
 }

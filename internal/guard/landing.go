@@ -1,6 +1,8 @@
 package guard
 
 import (
+	"slices"
+
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/placement"
 	"github.com/reflex-descheduler/reflex/internal/rule"
@@ -45,23 +47,33 @@ func (r *review) badLanding(query *placement.Query, node *cluster.Node) *rule.Bl
 		why = misfit.Of(1)
 	}
 	block := rule.Blocked(rule.BadLanding, "the scheduler could put it on %s, which %s", node.Name, why)
-	return r.untilOwnersChange(block).Until(cluster.AnyNodeChange, node.Name).Eventually(placement.LandingChanges)
+	return block.Until(cluster.AnyNodeChange, node.Name).Eventually(placement.LandingChanges)
 }
 
-// Refine moves the reservation of a required move from the first node that had
-// room to where the scheduler is likely to put the replacement.
-func Refine(view *rule.View, move *cluster.Move) {
+// Refine moves a reservation to where the scheduler is likely to put the
+// replacement, or gives it up if no node has room any more. With ifLost it leaves
+// one alone that still fits.
+func Refine(view *rule.View, move *cluster.Move, ifLost bool) {
 	view.Redirect(move, func() string {
-		query := view.Ask(move.Victim)
-		landing := query.Landing()
-		for _, node := range landing {
-			if node.Name == move.To {
+		query, held := ask(view, move), view.Node(move.To)
+		for _, query := range []*placement.Query{query, query.OnceGone()} {
+			if ifLost && held != nil && query.Fit(held).Fits() {
 				return move.To
 			}
+			landing := query.Landing()
+			if slices.Contains(landing, held) {
+				return move.To
+			}
+			if node, _ := query.First(landing, query.Fit); node != nil {
+				return node.Name
+			}
+			if held != nil && query.Fit(held).Fits() {
+				return move.To
+			}
+			if len(landing) > 0 {
+				return landing[0].Name
+			}
 		}
-		if node, _ := query.First(landing, query.Fit); node != nil {
-			return node.Name
-		}
-		return move.To
+		return ""
 	})
 }

@@ -1,90 +1,146 @@
 package guard
 
 import (
-	"slices"
+	"cmp"
+	"math"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/memory"
 	"github.com/reflex-descheduler/reflex/internal/policy"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
 
-// ledger counts evictions in a sliding window.
-type ledger struct {
-	limits policy.Limits
-	window time.Duration
-	// charges are oldest first, and so is each account's part of them.
-	charges  []*charge
-	accounts map[account][]*charge
+// limit is one of the policy's maxNoOfPodsToEvict limits.
+type limit struct {
+	arg   string
+	scope memory.Scope
+	label rule.LimitScope
+	max   int
 }
 
-type account struct {
-	scope rule.LimitScope
-	name  string
+func limitsOf(l policy.Limits) (limits []limit) {
+	add := func(arg string, scope memory.Scope, label rule.LimitScope, value *uint) {
+		if value != nil {
+			limits = append(limits, limit{arg, scope, label, int(min(*value, memory.Everything))})
+		}
+	}
+	add("maxNoOfPodsToEvictTotal", memory.Total, rule.InTotal, l.Total)
+	add("maxNoOfPodsToEvictPerNode", memory.Node, rule.PerNode, l.PerNode)
+	add("maxNoOfPodsToEvictPerNamespace", memory.Namespace, rule.PerNamespace, l.PerNamespace)
+	return limits
 }
 
-type charge struct {
-	move    *cluster.Move
-	expires time.Time
-}
+var limitScopes = []memory.Scope{memory.Total, memory.Node, memory.Namespace, memory.Workload}
 
-func newLedger(limits policy.Limits, window time.Duration) ledger {
-	return ledger{limits: limits, window: window, accounts: map[account][]*charge{}}
-}
-
-func accountsOf(pod *cluster.Pod) [3]account {
-	return [3]account{{rule.InTotal, ""}, {rule.PerNode, pod.Node}, {rule.PerNamespace, pod.Namespace}}
-}
-
-func (l *ledger) limit(scope rule.LimitScope) (arg string, limit *uint) {
+func accountOf(scope memory.Scope, pod *cluster.Pod) account {
 	switch scope {
-	case rule.PerNode:
-		return "maxNoOfPodsToEvictPerNode", l.limits.PerNode
-	case rule.PerNamespace:
-		return "maxNoOfPodsToEvictPerNamespace", l.limits.PerNamespace
+	case memory.Total:
+		return account{scope: scope}
+	case memory.Node:
+		return account{scope, pod.Node}
+	case memory.Namespace:
+		return account{scope, pod.Namespace}
 	default:
-		return "maxNoOfPodsToEvictTotal", l.limits.Total
+		return account{scope, pod.Subject().ID}
 	}
 }
 
 func (r *review) withinLimits() *rule.Block {
-	l := &r.limits
-	for len(l.charges) > 0 && !l.charges[0].expires.After(r.view.Now) {
-		l.refund(l.charges[0].move)
-	}
-	for _, account := range accountsOf(r.Pod) {
-		arg, limit := l.limit(account.scope)
-		charges := l.accounts[account]
-		if limit == nil || uint(len(charges)) < *limit {
-			continue
+	for _, l := range r.limits {
+		account := accountOf(l.scope, r.Pod)
+		spent, drops := r.ledger.spent(account, r.window, r.view.Now)
+		if spent+r.stillInBackground(account) >= l.max {
+			block := rule.Blocked(rule.Limit, "%s of %d is reached", l.arg, l.max).UntilTime(drops)
+			block.Limit = l.label
+			return block.UntilAny(cluster.MoveCancelled|cluster.MoveEvicted, func(change cluster.Change) bool {
+				return change.Is(cluster.MoveCancelled) || change.Move.Method == cluster.Background
+			})
 		}
-		block := rule.Blocked(rule.Limit, "%s of %d is reached", arg, *limit).UntilAny(cluster.MoveCancelled, nil)
-		block.Limit = account.scope
-		if len(charges) > 0 {
-			block.UntilTime(charges[0].expires)
-		}
-		return block
 	}
 	return nil
 }
 
-func (l *ledger) spend(move *cluster.Move, now time.Time) {
-	if !l.limits.Any() {
-		return
+// stillInBackground counts the background evictions that the window does not.
+// They hold their place in the limits for as long as they last.
+func (r *review) stillInBackground(a account) (count int) {
+	for _, move := range r.view.Moves() {
+		charged := move.Ours() && move.Started.Add(r.window).After(r.view.Now)
+		if move.Method == cluster.Background && move.Asked() && !charged && accountOf(a.scope, move.Victim) == a {
+			count++
+		}
 	}
-	c := &charge{move: move, expires: now.Add(l.window)}
-	l.charges = append(l.charges, c)
-	for _, account := range accountsOf(move.Victim) {
-		l.accounts[account] = append(l.accounts[account], c)
-	}
+	return count
 }
 
-func (l *ledger) refund(move *cluster.Move) {
-	forMove := func(c *charge) bool { return c.move == move }
-	l.charges = slices.DeleteFunc(l.charges, forMove)
-	for _, account := range accountsOf(move.Victim) {
-		if l.accounts[account] = slices.DeleteFunc(l.accounts[account], forMove); len(l.accounts[account]) == 0 {
-			delete(l.accounts, account)
+func (r *review) withinLimiters() *rule.Block {
+	budgets := &r.evictor.Budgets
+	block := r.limiter(budgets.Namespace, memory.Namespace, math.MaxInt32)
+	if r.move.Replaced {
+		block = cmp.Or(block, r.limiter(budgets.Workload, memory.Workload, r.view.Replicas(r.workload)))
+		if block != nil {
+			r.untilWorkloadChanges(block)
 		}
+	}
+	return block
+}
+
+func (r *review) limiter(l policy.Limiter, scope memory.Scope, replicas int) *rule.Block {
+	if !l.On() {
+		return nil
+	}
+	allows := func(most int, window time.Duration) *rule.Block {
+		spent, drops := r.ledger.spent(accountOf(scope, r.Pod), window, r.view.Now)
+		if spent < most {
+			return nil
+		}
+		return rule.Blocked(rule.RateLimited, "objectLimiters.%s allows %d in %v", scope, most, window).UntilTime(drops).UntilAny(cluster.MoveCancelled, nil)
+	}
+	most := l.Max.Of(replicas)
+	if l.Burst == 0 || l.Burst >= most {
+		return allows(most, l.Window)
+	}
+	return cmp.Or(allows(most, l.Window), allows(l.Burst, l.Window/time.Duration(most)*time.Duration(l.Burst)))
+}
+
+func (r *review) withinRate() *rule.Block {
+	bucket := r.buckets[r.evictor]
+	if bucket == nil {
+		return nil
+	}
+	lacking := 1 - bucket.TokensAt(r.view.Now)
+	if lacking <= 0 {
+		return nil
+	}
+	wait := time.Duration(min(lacking/float64(bucket.Limit()), lastBackOff.Seconds()) * float64(time.Second))
+	return rule.Blocked(rule.Throttled, "evictQPS is %g", bucket.Limit()).UntilTime(r.view.Now.Add(wait + time.Microsecond))
+}
+
+func newBucket(budgets *policy.Budgets) *rate.Limiter {
+	if budgets.QPS == 0 {
+		return nil
+	}
+	return rate.NewLimiter(rate.Limit(budgets.QPS), budgets.Burst)
+}
+
+// spend charges a move that has passed every check.
+func (r *review) spend() {
+	for _, scope := range limitScopes {
+		r.ledger.charge(accountOf(scope, r.Pod), r.view.Now)
+	}
+	if bucket := r.buckets[r.evictor]; bucket != nil {
+		bucket.AllowN(r.view.Now, 1)
+	}
+	if r.churns() {
+		r.ledger.charge(accountOf(memory.Churn, r.Pod), r.view.Now)
+	}
+	r.credit.spent++
+}
+
+func (g *Guard) refund(move *cluster.Move) {
+	for _, scope := range append(limitScopes, memory.Churn) {
+		g.ledger.refund(accountOf(scope, move.Victim), move.Started)
 	}
 }

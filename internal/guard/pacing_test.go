@@ -41,7 +41,7 @@ func TestASlotIsHeldUntilTheReplacementIsReady(t *testing.T) {
 	s.Delete(broken)
 	s.Clock.Step(24 * time.Hour)
 	s.ExpectEvicted()
-	s.ExpectBlocked(sim.Blocked{"web-1": rule.Paced, "web-2": rule.Paced})
+	s.ExpectBlocked(sim.Blocked{"web-1": rule.Stuck, "web-2": rule.Stuck})
 
 	s.Apply(Pod("new", "b", Of("web")))
 	s.ExpectEvicted("web-1")
@@ -238,7 +238,7 @@ func TestARefusedMoveHandsOnTheReplacementItTook(t *testing.T) {
 	s.Apply(Pod("web-0", "a", Of("web"), NotReady))
 	s.Decide()
 	sick, healthy := s.Requests()[0], s.Requests()[1]
-	s.Answer(healthy, evict.Reply{Outcome: evict.Evicted})
+	s.Answer(healthy, evict.Reply{Outcome: evict.Done})
 	s.Apply(Pod("new", "b", Of("web")))
 	s.Answer(sick, evict.Reply{Outcome: evict.Refused, Reason: rule.Refused})
 	s.ExpectEvicted("web-1", "web-2")

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
@@ -28,7 +29,9 @@ func (r *review) protectedBySpec() string {
 		return "it prefers no eviction, and noEvictionPolicy is Mandatory"
 	case protects(policy.SystemCriticalPods) && pod.HasPriority && pod.Priority >= r.evictor.PriorityThreshold:
 		return "its priority is at or above the threshold (SystemCriticalPods)"
-	case bare && (protects(policy.FailedBarePods) || pod.Phase != cluster.Failed):
+	case pod.Marks.EvictionCost == math.MaxInt32:
+		return "it has the highest eviction cost"
+	case bare && !r.evictor.AllBarePods && (protects(policy.FailedBarePods) || pod.Phase != cluster.Failed):
 		return "it has no owner to replace it"
 	case protects(policy.PodsWithLocalStorage) && pod.LocalStorage:
 		return "it has an emptyDir or hostPath volume (PodsWithLocalStorage)"
@@ -38,6 +41,10 @@ func (r *review) protectedBySpec() string {
 		return "it has a resource claim (PodsWithResourceClaims)"
 	case !r.evictor.Labels.Matches(pod.Labels):
 		return "it does not match the evictor's labelSelector"
+	case !r.evictor.Namespaces.Has(pod.Namespace):
+		return "it is outside the evictor's namespaces"
+	case len(r.evictor.Schedulers) > 0 && !slices.Contains(r.evictor.Schedulers, pod.Scheduler):
+		return "its scheduler is not among the evictor's schedulerNames"
 	}
 	return ""
 }
@@ -89,11 +96,11 @@ func (r *review) namespaceSelected() *rule.Block {
 		return nil
 	}
 	namespace := r.Pod.Namespace
-	labels, known := r.view.NamespaceLabels(namespace)
+	record, known := r.view.Namespace(namespace)
 	switch {
 	case !known:
 		return rule.Blocked(rule.Protected, "its namespace cannot be checked against namespaceLabelSelector").Until(cluster.NamespaceChanged, namespace)
-	case !r.evictor.NamespaceLabels.Matches(labels):
+	case !r.evictor.NamespaceLabels.Matches(record.Labels):
 		return rule.Blocked(rule.Protected, "its namespace does not match namespaceLabelSelector").Until(cluster.NamespaceChanged, namespace)
 	}
 	return nil

@@ -32,11 +32,14 @@ type refusal struct {
 	budgets []*cluster.Budget
 }
 
-// Refuse undoes a move whose eviction did not happen, and backs its pod off.
+// Refuse backs off a pod about which a request was refused. If that was the move's
+// first, the move is undone.
 // budgets are the pod's PDBs as they were when the move was admitted.
 func (g *Guard) Refuse(state *cluster.State, move *cluster.Move, budgets []*cluster.Budget, no Refusal, now time.Time) {
-	g.limits.refund(move)
-	state.Cancel(move)
+	if state.RefundBudget(move); move.Unanswered() {
+		g.refund(move)
+		state.Cancel(move)
+	}
 
 	key := move.Victim.Key
 	if state.Pod(key) != move.Victim {

@@ -157,13 +157,16 @@ func TestPendingPodsCompeteForRoom(t *testing.T) {
 		pending objects
 		want    string
 	}{
-		"none":                    {nil, "b"},
-		"one takes one node":      {objects{Pod("x", "", big)}, "c"},
-		"two take both":           {objects{Pod("x", "", big), Pod("y", "", big)}, "0/3 nodes fit: 2 are needed by Pending pods, 1 lacks cpu"},
-		"one that fits nowhere":   {objects{Pod("x", "", Requests("cpu=5"))}, "b"},
-		"one that leaves room":    {objects{Pod("x", "", Selecting(Host+"=b"))}, "b"},
-		"one that would repel us": {objects{Pod("x", "", Selecting(Host+"=b"), Avoiding(Required, Term(Host, "app=p")))}, "c"},
-		"one that is gated":       {objects{Pod("x", "", big, gated)}, "b"},
+		"none":                         {nil, "b"},
+		"one takes one node":           {objects{Pod("x", "", big)}, "c"},
+		"two take both":                {objects{Pod("x", "", big), Pod("y", "", big)}, "0/3 nodes fit: 2 are needed by Pending pods, 1 lacks cpu"},
+		"one that fits nowhere":        {objects{Pod("x", "", Requests("cpu=5"))}, "b"},
+		"one that leaves room":         {objects{Pod("x", "", Selecting(Host+"=b"))}, "b"},
+		"one that would repel us":      {objects{Pod("x", "", Selecting(Host+"=b"), Avoiding(Required, Term(Host, "app=p")))}, "c"},
+		"they may go one to a node":    {objects{Pod("x", "", Requests("cpu=2")), Pod("y", "", Requests("cpu=2"))}, "0/3 nodes fit: 2 are needed by Pending pods, 1 lacks cpu"},
+		"the important one goes first": {objects{Pod("x", "", Requests("cpu=1")), Pod("y", "", Requests("cpu=3500m"), Priority(9))}, "c"},
+		"one whose claim is missing":   {objects{Pod("x", "", big, Claiming("typo"))}, "b"},
+		"one that is gated":            {objects{Pod("x", "", big, gated)}, "b"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			state := stateOf(append(tc.pending, Pod("p", "a", big))...)

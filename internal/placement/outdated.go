@@ -8,10 +8,10 @@ import (
 
 // FitChanges are the kinds of change that can alter which nodes a pod fits.
 const FitChanges = cluster.AnyNodeChange | cluster.RoomFreed | cluster.PlacementChanged |
-	cluster.NamespaceChanged | cluster.ClaimChanged | cluster.VolumeChanged | cluster.SourceChanged
+	cluster.NamespaceChanged | cluster.ClaimChanged | cluster.VolumeChanged | cluster.ServicesChanged | cluster.SourceChanged
 
 // LandingChanges are those that can alter its landing.
-const LandingChanges = FitChanges | cluster.NodeImagesChanged | cluster.ServicesChanged
+const LandingChanges = FitChanges | cluster.NodeImagesChanged
 
 // Outdated reports whether a change has touched what the query counted or looked
 // up. Until one does, Fit stays right, so a change to one node can be tested
@@ -29,9 +29,15 @@ func (q *Query) Outdated(change cluster.Change) bool {
 		return len(q.spreads) > 0 && change.Is(cluster.NodeTaintsChanged) || len(q.claims) > 0 && change.Node == q.pod.Node
 	case change.Is(cluster.ClaimChanged | cluster.VolumeChanged):
 		// Any claim may count against an attach limit.
-		return len(q.claims) > 0
+		return q.metAttachLimit || slices.ContainsFunc(q.claims, func(m mountedClaim) bool {
+			return m.key == change.ID || m.claim != nil && m.claim.Volume == change.ID
+		})
+	case change.Is(cluster.NamespaceChanged):
+		return change.ID == q.pod.Namespace || slices.Contains(q.Reads, cluster.KindNamespace)
+	case change.Is(cluster.ServicesChanged):
+		return change.ID == q.pod.Namespace && slices.Contains(q.Reads, cluster.KindService)
 	default:
-		return change.Is(cluster.NamespaceChanged | cluster.SourceChanged)
+		return change.Is(cluster.SourceChanged)
 	}
 }
 

@@ -17,8 +17,7 @@ type Query struct {
 	schedulers Schedulers
 	profile    *Profile
 	pod        *cluster.Pod
-	// goneFirst says that the pod is deleted before its replacement is scheduled.
-	goneFirst bool
+	victim     victimState
 
 	// selective filters depend on the node alone; crowding ones on its pods too.
 	selective, crowding []filter
@@ -27,6 +26,8 @@ type Query struct {
 	topologies          []*cluster.Topology
 	// checksAffinity says that some required term bears on the pod.
 	checksAffinity bool
+	// metAttachLimit says that some node was turned down for that.
+	metAttachLimit bool
 
 	// Unknown says what about the pod cannot be modelled, if anything. The other
 	// answers leave that part out.
@@ -35,28 +36,46 @@ type Query struct {
 	Reads []cluster.Kind
 }
 
+// victimState is how far a pod has got when its replacement is scheduled.
+type victimState uint8
+
+const (
+	terminating victimState = iota
+	gone
+	// released is a pod that runs on, without its ReplicaSet's label.
+	released
+)
+
 type filter func(*cluster.Node) Misfit
 
 // Ask prepares the query for a pod that waits for a node, or for the
 // replacement of one that has a node. Most controllers replace a pod while it
 // is still terminating, so it keeps its room, ports and affinity.
 func (s Schedulers) Ask(state *cluster.State, pod *cluster.Pod) *Query {
-	return s.ask(state, pod, pod.OwnedBy(cluster.KindStatefulSet) || pod.OwnedBy(cluster.KindDaemonSet))
+	if pod.OwnedBy(cluster.KindStatefulSet) || pod.OwnedBy(cluster.KindDaemonSet) {
+		return s.ask(state, pod, gone)
+	}
+	return s.ask(state, pod, terminating)
+}
+
+// AskBeside is Ask for a replacement that has to run beside the pod, in a surge.
+func (s Schedulers) AskBeside(state *cluster.State, pod *cluster.Pod) *Query {
+	return s.ask(state, pod, released)
 }
 
 // OnceGone is the same query for when the pod has been deleted.
 func (q *Query) OnceGone() *Query {
-	if q.goneFirst {
+	if q.victim == gone {
 		return q
 	}
-	return q.schedulers.ask(q.state, q.pod, true)
+	return q.schedulers.ask(q.state, q.pod, gone)
 }
 
-func (q *Query) afresh() *Query { return q.schedulers.ask(q.state, q.pod, q.goneFirst) }
+func (q *Query) afresh() *Query { return q.schedulers.ask(q.state, q.pod, q.victim) }
 
 // The order of the filters is the scheduler's, and so is the reason given.
-func (s Schedulers) ask(state *cluster.State, pod *cluster.Pod, goneFirst bool) *Query {
-	q := s.askOfRoom(state, pod, goneFirst)
+func (s Schedulers) ask(state *cluster.State, pod *cluster.Pod, victim victimState) *Query {
+	q := s.askOfRoom(state, pod, victim)
 	q.filterVolumes()
 	q.filterSpread()
 	q.filterPodAffinity()
@@ -70,8 +89,8 @@ func (s Schedulers) ask(state *cluster.State, pod *cluster.Pod, goneFirst bool) 
 }
 
 // askOfRoom has only the filters that cost nothing to prepare.
-func (s Schedulers) askOfRoom(state *cluster.State, pod *cluster.Pod, goneFirst bool) *Query {
-	q := &Query{state: state, schedulers: s, profile: s.profileOf(pod), pod: pod, goneFirst: goneFirst}
+func (s Schedulers) askOfRoom(state *cluster.State, pod *cluster.Pod, victim victimState) *Query {
+	q := &Query{state: state, schedulers: s, profile: s.profileOf(pod), pod: pod, victim: victim}
 	q.filterNodes()
 	q.filterRoom()
 	return q
@@ -97,12 +116,17 @@ func (q *Query) Fit(node *cluster.Node) Misfit {
 		return misfit
 	}
 	// The pod must fit both with and without the pods nominated to the node.
+	recount := false
 	for _, nominee := range q.state.Nominated(node) {
 		if q.yieldsTo(nominee) {
+			recount = recount || q.dependsOn(nominee)
 			defer q.state.Suppose(nominee, node)()
 		}
 	}
-	with := q.schedulers.askOfRoom(q.state, q.pod, q.goneFirst)
+	if !recount {
+		return q.fitAsItIs(node)
+	}
+	with := q.schedulers.askOfRoom(q.state, q.pod, q.victim)
 	with.filterVolumes()
 	with.filterSpread()
 	if q.checksAffinity { // the scheduler decides that before it adds them
@@ -112,7 +136,7 @@ func (q *Query) Fit(node *cluster.Node) Misfit {
 }
 
 func (q *Query) yieldsTo(nominee *cluster.Pod) bool {
-	return nominee.Nominated != "" && nominee != q.pod && nominee.Priority >= q.pod.Priority
+	return nominee.Nominated != "" && nominee != q.pod && nominee.Priority >= q.pod.Priority && !q.state.HasReservation(nominee)
 }
 
 func (q *Query) fitAsItIs(node *cluster.Node) Misfit {
@@ -129,11 +153,11 @@ func (q *Query) Feasible() []*cluster.Node {
 
 // absent reports whether a pod of the state will be gone by the time that the
 // question is put to the scheduler.
-func (q *Query) absent(pod *cluster.Pod) bool { return q.goneFirst && pod == q.pod }
+func (q *Query) absent(pod *cluster.Pod) bool { return q.victim == gone && pod == q.pod }
 
 // vacates reports whether the node's totals include a pod that is absent.
 func (q *Query) vacates(node *cluster.Node) bool {
-	return q.goneFirst && node.Name == q.pod.Node && !q.pod.Finished() && slices.Contains(node.Pods, q.pod)
+	return q.victim == gone && node.Name == q.pod.Node && !q.pod.Finished() && slices.Contains(node.Pods, q.pod)
 }
 
 // neighbours are the pods that take up room on a node.

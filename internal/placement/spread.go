@@ -40,6 +40,9 @@ func (q *Query) spreadsOf(kind v1.UnsatisfiableConstraintAction) []*spread {
 		} else {
 			// A default constraint counts the pods behind the same Services and of
 			// the same controller.
+			if kind == v1.DoNotSchedule && len(spreads) == 0 {
+				q.Reads = append(q.Reads, cluster.KindService)
+			}
 			s.selector = labels.SelectorFromValidatedSet(q.state.ServiceLabels(pod.Identity))
 			s.siblingsOnly = pod.OwnedBy(cluster.KindReplicaSet) || pod.OwnedBy(cluster.KindStatefulSet) || pod.OwnedBy(cluster.KindReplicationController)
 			if s.selector.Empty() && !s.siblingsOnly {
@@ -76,7 +79,8 @@ func (s *spread) includes(node *cluster.Node) bool {
 }
 
 // eachCounted calls count with the node of each pod that a constraint counts.
-// Those that are leaving do not count, nor does the one being replaced.
+// Those that are leaving do not count, nor does the one being replaced, unless it
+// runs on.
 func (q *Query) eachCounted(s *spread, count func(*cluster.Node)) {
 	if s.siblingsOnly {
 		for _, pod := range q.state.Siblings(q.pod) {
@@ -91,8 +95,9 @@ func (q *Query) eachCounted(s *spread, count func(*cluster.Node)) {
 			continue
 		}
 		for pod, node := range q.members(cohort) {
+			stays := pod != q.pod && pod.Live() || pod == q.pod && q.victim == released && !cluster.ReadsHash(s.selector)
 			// In the scheduler an empty selector counts nominated pods, and no others.
-			if pod != q.pod && pod.Live() && (!s.selector.Empty() || pod.Nominated != "") {
+			if stays && (!s.selector.Empty() || pod.Nominated != "") {
 				count(node)
 			}
 		}

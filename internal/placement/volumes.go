@@ -98,6 +98,7 @@ func (q *Query) canAttach(node *cluster.Node) Misfit {
 			continue
 		}
 		if limit, limited := q.state.AttachLimit(node, m.volume.Driver); limited && q.exceeds(node, m.volume.Driver, limit) {
+			q.metAttachLimit = true
 			return Misfit{attachLimit, m.volume.Driver}
 		}
 	}

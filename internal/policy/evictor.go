@@ -16,8 +16,11 @@ var (
 	offByDefault = []Protection{PodsWithPVC, PodsWithoutPDB, PodsWithResourceClaims}
 )
 
-// evictorArgs are the args of DefaultEvictor.
+// evictorArgs are the args of DefaultEvictor and of MigrationController, which are
+// one evictor with two sets of defaults.
 type evictorArgs struct {
+	migrationArgs
+
 	PodProtections struct {
 		DefaultDisabled []Protection `json:"defaultDisabled"`
 		ExtraEnabled    []Protection `json:"extraEnabled"`
@@ -90,7 +93,7 @@ func (a *evictorArgs) Complete(path *field.Path) field.ErrorList {
 		}
 		a.evictor.StorageClasses = append(a.evictor.StorageClasses, class.Name)
 	}
-	return errs
+	return append(errs, a.applyTo(&a.evictor, path)...)
 }
 
 func (a *evictorArgs) protections(path *field.Path, errs *field.ErrorList) sets.Set[Protection] {

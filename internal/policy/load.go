@@ -22,7 +22,10 @@ type Options struct {
 
 const filter Point = "filter"
 
-var evictorPlugin = Plugin{Name: defaultEvictor, Point: filter, NewArgs: func() Args { return &evictorArgs{} }}
+var (
+	evictorPlugin   = Plugin{Name: defaultEvictor, Point: filter, NewArgs: func() Args { return &evictorArgs{} }}
+	migrationPlugin = Plugin{Name: migrationController, Point: filter, NewArgs: migrationDefaults}
+)
 
 // Load parses and checks a policy. The error lists every problem found, each
 // with its line and path.
@@ -39,6 +42,7 @@ func Load(data []byte, options Options) (policy *Policy, warnings []string, err 
 	for _, plugin := range l.plugins {
 		l.Learn(reflect.TypeOf(plugin.NewArgs()), "profiles[].pluginConfig["+plugin.Name+"].args")
 	}
+	l.plugins = append(l.plugins, migrationPlugin) // a hint need not name both evictors
 
 	var file policyFile
 	l.Lenient = options.Lenient

@@ -5,9 +5,13 @@ package policy
 import (
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/window"
 )
 
 // Policy is a valid policy with its defaults filled in.
@@ -88,6 +92,25 @@ type Evictor struct {
 	Destinations labels.Selector
 
 	RequireOptIn, RequireMajorityReady bool
+	AllBarePods                        bool
+	Namespaces                         Namespaces
+	// Schedulers, if any, are the only ones whose pods may move.
+	Schedulers []string
+
+	Order   cluster.VictimOrder
+	Budgets Budgets
+	Windows window.Set
+
+	Method cluster.Method
+	// GracePeriodSeconds, unless nil, overrides the policy's.
+	GracePeriodSeconds *int64
+	Propagation        *metav1.DeletionPropagation
+	// Timeout is how long a move may take before it is stuck. 0 is for ever.
+	Timeout time.Duration
+	DryRun  bool
+	// Records asks for a PodMigrationJob for each move.
+	Records          bool
+	ReservationFirst bool
 }
 
 // Protection is a class of pods that an evictor can leave alone.

@@ -22,20 +22,28 @@ type Namespaces struct {
 	Exclude []string `json:"exclude"`
 }
 
+func (n *Namespaces) validate(path *field.Path) field.ErrorList {
+	if len(n.Include) > 0 && len(n.Exclude) > 0 {
+		return field.ErrorList{field.Forbidden(path, "set include or exclude, not both")}
+	}
+	return nil
+}
+
+// Has reports whether a namespace is among those meant.
+func (n *Namespaces) Has(namespace string) bool {
+	return (len(n.Include) == 0 || slices.Contains(n.Include, namespace)) && !slices.Contains(n.Exclude, namespace)
+}
+
 // Complete implements Args.
 func (s *Selection) Complete(path *field.Path) field.ErrorList {
-	var errs field.ErrorList
-	if len(s.Namespaces.Include) > 0 && len(s.Namespaces.Exclude) > 0 {
-		errs = append(errs, field.Forbidden(path.Child("namespaces"), "set include or exclude, not both"))
-	}
+	errs := s.Namespaces.validate(path.Child("namespaces"))
 	s.selector = parseLabelSelector(s.LabelSelector, path.Child("labelSelector"), &errs)
 	return errs
 }
 
 // Selects reports whether the rule applies to a pod.
 func (s *Selection) Selects(namespace string, podLabels labels.Set) bool {
-	return (len(s.Namespaces.Include) == 0 || slices.Contains(s.Namespaces.Include, namespace)) &&
-		!slices.Contains(s.Namespaces.Exclude, namespace) && s.selector.Matches(podLabels)
+	return s.Namespaces.Has(namespace) && s.selector.Matches(podLabels)
 }
 
 func parseLabelSelector(selector *metav1.LabelSelector, path *field.Path, errs *field.ErrorList) labels.Selector {

@@ -62,7 +62,8 @@ type profileFile struct {
 	Plugins struct {
 		Deschedule pluginSet `json:"deschedule"`
 		Balance    pluginSet `json:"balance"`
-		// The evictor is always on, so the rest change nothing.
+		// An evictor is always on, so the rest at most say which.
+		Evict                  pluginSet `json:"evict"`
 		Filter                 pluginSet `json:"filter"`
 		PreEvictionFilter      pluginSet `json:"preEvictionFilter"`
 		PreEvictionFilterLower pluginSet `json:"preevictionfilter"`
@@ -158,7 +159,13 @@ func (l *loader) profile(file *profileFile, path *field.Path) Profile {
 		return l.args(plugin, &yaml.Node{}, at.Child("args"))
 	}
 
-	profile := Profile{Name: file.Name, Evictor: argsOf(evictorPlugin, path).(*evictorArgs).evictor}
+	evictor := evictorPlugin
+	if configured[migrationController] != nil || slices.Contains(slices.Concat(file.Plugins.Evict.Enabled, file.Plugins.Filter.Enabled), migrationController) {
+		if evictor = migrationPlugin; configured[defaultEvictor] != nil {
+			l.Errorf(path.Child("pluginConfig"), "has %s beside %s; a profile has one evictor, and either takes the other's args", defaultEvictor, migrationController)
+		}
+	}
+	profile := Profile{Name: file.Name, Evictor: argsOf(evictor, path).(*evictorArgs).evictor}
 	for _, list := range []struct {
 		key   string
 		point Point
@@ -166,6 +173,7 @@ func (l *loader) profile(file *profileFile, path *field.Path) Profile {
 	}{
 		{"deschedule", Deschedule, file.Plugins.Deschedule},
 		{"balance", Balance, file.Plugins.Balance},
+		{"evict", filter, file.Plugins.Evict},
 		{"filter", filter, file.Plugins.Filter},
 		{"preEvictionFilter", filter, file.Plugins.PreEvictionFilter},
 		{"preevictionfilter", filter, file.Plugins.PreEvictionFilterLower},

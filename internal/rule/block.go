@@ -35,6 +35,18 @@ const (
 	NoVictim         Reason = "NoVictim"
 	Throttled        Reason = "Throttled"
 	Refused          Reason = "Refused"
+	BadAnnotation    Reason = "BadAnnotation"
+	Paused           Reason = "Paused"
+	Stale            Reason = "Stale"
+	Outage           Reason = "Outage"
+	OutsideWindow    Reason = "OutsideWindow"
+	BackOff          Reason = "BackOff"
+	Stuck            Reason = "Stuck"
+	RateLimited      Reason = "RateLimited"
+	Concurrency      Reason = "Concurrency"
+	Unrecorded       Reason = "Unrecorded"
+	SurgeUnsafe      Reason = "SurgeUnsafe"
+	Surging          Reason = "Surging"
 )
 
 // Reasons lists every Reason.
@@ -42,6 +54,12 @@ var Reasons = []Reason{
 	Protected, OptedOut, NotOptedIn, Pinned, TooYoung, TooFewReplicas, TooFewReady, TooFewNodes, Settling, Syncing,
 	Paced, Rollout, DisruptionBudget, Limit, NoRoom, UnknownFit, BadLanding, AwaitingCapacity, Measuring, Cooldown,
 	NoVictim, Throttled, Refused,
+	BadAnnotation, Paused, Stale, Outage, OutsideWindow, BackOff, Stuck, RateLimited, Concurrency, Unrecorded, SurgeUnsafe, Surging,
+}
+
+// AwaitsTurn reports whether the reason is only that other moves came first.
+func (r Reason) AwaitsTurn() bool {
+	return r == Paced || r == Concurrency || r == Throttled || r == Unrecorded
 }
 
 // Block says why a move cannot go now, and what would make it worth deciding
@@ -121,7 +139,9 @@ type Parked struct {
 	Retry Key
 	Lane  Lane
 	// Pod is nil when a whole subject waits.
-	Pod   *cluster.Pod
+	Pod *cluster.Pod
+	// Rank is the pod's place among those woken together.
+	Rank  cluster.Rank
 	Why   cluster.Why
 	Block *Block
 }

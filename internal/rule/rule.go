@@ -18,7 +18,7 @@ type Reactor interface {
 	Concerns(view *View, change cluster.Change, concerned func(Subject))
 	// React proposes moves, first victim first. Each move that the guard allows
 	// is in the view before the next is asked for. The caller may stop early and
-	// start again later.
+	// start again later, or only look: the proposals must end even if none is made.
 	React(view *View, subject Subject) iter.Seq[*Proposal]
 }
 
@@ -30,6 +30,12 @@ type Compound interface {
 // LaneChooser is a Reactor that is not queued like others of its extension point.
 type LaneChooser interface {
 	Lane() Lane
+}
+
+// Evacuator is a Reactor that empties whole nodes.
+type Evacuator interface {
+	// Empties reports whether the node is to be emptied, and since when.
+	Empties(*cluster.Node) (since time.Time, emptying bool)
 }
 
 // RestartCounter is a Reactor that counts restarts in a window.
@@ -93,6 +99,7 @@ type View struct {
 	Schedulers placement.Schedulers
 	// Scope is the policy's nodeSelector.
 	Scope labels.Selector
+	Order cluster.VictimOrder
 	// RuleID is unique in the policy. It names the rule's gauge, if it has one.
 	RuleID string
 }
@@ -126,13 +133,16 @@ type Proposal struct {
 	Cause string
 	// Wait is the reactor's own reason not to move yet.
 	Wait *Block
-	// Expires is when the cause lapses by itself, if it does.
+	// Expires is when time alone changes the proposal, if it does.
 	Expires time.Time
 	// LapsesOn are the changes elsewhere in the cluster that can end the cause.
 	LapsesOn cluster.ChangeKind
 
 	// Optional moves improve on a placement that is not wrong.
 	Optional bool
+	// Periodic says that the move is meant to recur. It waits for a maintenance
+	// window, and is never taken for a loop by its frequency.
+	Periodic bool
 	// InPlace says that a new pod on the same node would do.
 	InPlace bool
 	// MustFit asks for nodeFit whatever the evictor says.
@@ -143,6 +153,9 @@ type Proposal struct {
 	// Harmless, if set, says whether an optional move may risk landing on a node
 	// that does not help.
 	Harmless func(*cluster.Node) bool
+	// Futile says whether an optional move whose replacement has arrived on the node
+	// was for nothing.
+	Futile func(*cluster.Node) bool
 
 	Consent Consent
 	Shift   *cluster.Shift

@@ -1,6 +1,7 @@
 package telemetry
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"time"
@@ -12,8 +13,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	eventsv1client "k8s.io/client-go/kubernetes/typed/events/v1"
 	"k8s.io/client-go/tools/record/util"
-
-	"github.com/reflex-descheduler/reflex/internal/cluster"
 )
 
 const (
@@ -54,9 +53,14 @@ func (e *Events) Close() {
 	<-e.done
 }
 
-func (e *Events) record(pod *cluster.Pod, eventType, reason, note string, now time.Time) {
+// Record queues an Event. On a nil *Events, as in a dry run, it does nothing.
+func (e *Events) Record(regarding v1.ObjectReference, eventType, reason, note string) {
+	if e == nil {
+		return
+	}
+	now := time.Now()
 	event := &eventsv1.Event{
-		ObjectMeta:          metav1.ObjectMeta{Namespace: pod.Namespace, Name: util.GenerateEventName(pod.Name(), now.UnixNano())},
+		ObjectMeta:          metav1.ObjectMeta{Namespace: cmp.Or(regarding.Namespace, metav1.NamespaceDefault), Name: util.GenerateEventName(regarding.Name, now.UnixNano())},
 		EventTime:           metav1.NewMicroTime(now),
 		ReportingController: "reflex.descheduler.io/reflex",
 		ReportingInstance:   e.instance,
@@ -64,12 +68,12 @@ func (e *Events) record(pod *cluster.Pod, eventType, reason, note string, now ti
 		Type:                eventType,
 		Reason:              reason,
 		Note:                truncate(note, maxNote),
-		Regarding:           v1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name(), UID: pod.UID},
+		Regarding:           regarding,
 	}
 	select {
 	case e.backlog <- event:
 	default:
-		e.log.Warn("Dropped an Event: too many are waiting", zap.String("pod", pod.Key))
+		e.log.Warn("Dropped an Event: too many are waiting", zap.String("regarding", regarding.Name))
 	}
 }
 

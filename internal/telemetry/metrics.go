@@ -8,7 +8,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/reflex-descheduler/reflex/internal/engine"
-	"github.com/reflex-descheduler/reflex/internal/rule"
+	"github.com/reflex-descheduler/reflex/internal/memory"
 )
 
 // Metrics are the series served at /metrics.
@@ -19,6 +19,8 @@ type Metrics struct {
 	// evicted has the community descheduler's counter under both of its names.
 	evicted      [2]*prometheus.CounterVec
 	reaction     *prometheus.HistogramVec
+	outcomes     *prometheus.CounterVec
+	stateStores  *prometheus.CounterVec
 	loadPolls    *prometheus.CounterVec
 	unknownNodes *prometheus.GaugeVec
 }
@@ -41,7 +43,7 @@ func NewMetrics(version string) *Metrics {
 		}),
 		evicted: [2]*prometheus.CounterVec{
 			with.NewCounterVec(prometheus.CounterOpts{
-				Name: "descheduler_pods_evicted_total", Help: "Evictions by result: success, error, or the limit that held one back.",
+				Name: "descheduler_pods_evicted_total", Help: "Evictions by result: success, error, background, or the limit that held one back.",
 			}, evictedLabels),
 			with.NewCounterVec(prometheus.CounterOpts{
 				Name: "descheduler_pods_evicted", Help: "The older name of descheduler_pods_evicted_total.",
@@ -51,6 +53,12 @@ func NewMetrics(version string) *Metrics {
 			Name: "reflex_reaction_seconds", Help: "Time from seeing a cause to the accepted eviction, time spent parked included.",
 			Buckets: []float64{.001, .0025, .005, .01, .025, .05, .1, .25, 1, 5, 30, 120, 600, 3600},
 		}, []string{"strategy"}),
+		outcomes: with.NewCounterVec(prometheus.CounterOpts{
+			Name: "reflex_move_outcomes_total", Help: "Moves that are over, by outcome: landed, bounced, stuck or withdrawn.",
+		}, []string{"outcome", "strategy"}),
+		stateStores: with.NewCounterVec(prometheus.CounterOpts{
+			Name: "reflex_state_operations_total", Help: "Uses of the state ConfigMap by result: stored, error or unreadable.",
+		}, []string{"result"}),
 		loadPolls: with.NewCounterVec(prometheus.CounterOpts{
 			Name: "reflex_load_polls_total", Help: "Polls of Prometheus by result: success or error.",
 		}, []string{"result"}),
@@ -60,31 +68,12 @@ func NewMetrics(version string) *Metrics {
 	}
 }
 
+// ObserveState counts a use of the state ConfigMap.
+func (m *Metrics) ObserveState(result memory.Result) {
+	m.stateStores.WithLabelValues(string(result)).Inc()
+}
+
 // Watch adds the gauges that are read from the engine on each scrape.
 func (m *Metrics) Watch(status func() engine.Status) {
 	m.Registry.MustRegister(statusCollector(status))
-}
-
-type statusCollector func() engine.Status
-
-var (
-	queueDepth    = prometheus.NewDesc("reflex_queue_depth", "Keys waiting to be decided.", []string{"lane"}, nil)
-	parkedMoves   = prometheus.NewDesc("reflex_parked_moves", "Moves that a rule wants but that are blocked.", []string{"reason"}, nil)
-	movesInFlight = prometheus.NewDesc("reflex_moves_in_flight", "Evictions whose replacement is not Ready yet.", nil, nil)
-)
-
-func (c statusCollector) Describe(out chan<- *prometheus.Desc) { prometheus.DescribeByCollect(c, out) }
-
-func (c statusCollector) Collect(out chan<- prometheus.Metric) {
-	gauge := func(desc *prometheus.Desc, value int, labels ...string) {
-		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
-	}
-	status := c()
-	for lane, depth := range status.Queued {
-		gauge(queueDepth, depth, lane.String())
-	}
-	for _, reason := range rule.Reasons {
-		gauge(parkedMoves, status.Parked[reason], string(reason))
-	}
-	gauge(movesInFlight, status.Moves)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/evict"
+	"github.com/reflex-descheduler/reflex/internal/jobs"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
 
@@ -18,6 +19,8 @@ type Reporter struct {
 	Metrics *Metrics
 	// Events is nil in a dry run.
 	Events *Events
+	// Jobs is nil unless some profile keeps PodMigrationJobs.
+	Jobs *jobs.Recorder
 	// FailureEvents adds a Warning Event for each error and each limit reached.
 	FailureEvents bool
 	Clock         clock.PassiveClock
@@ -41,7 +44,7 @@ func (r *Reporter) Evicted(move *cluster.Move) {
 		return
 	}
 	r.Log.Info("Evicted pod", fields(pod, why, zap.String("to", move.To), zap.Duration("reaction", reaction))...)
-	r.Events.record(pod, v1.EventTypeNormal, "Descheduled", fmt.Sprintf("Evicted from node %s by %s: %s", move.From, why.Strategy, why.Cause), r.Clock.Now())
+	r.Events.Record(pod.Reference(), v1.EventTypeNormal, "Descheduled", fmt.Sprintf("Evicted from node %s by %s: %s", move.From, why.Strategy, why.Cause))
 }
 
 // NotEvicted implements engine.Reporter.
@@ -64,7 +67,7 @@ func (r *Reporter) NotEvicted(move *cluster.Move, reply evict.Reply) {
 func (r *Reporter) Parked(parked rule.Parked) {
 	block := parked.Block
 	level := zap.InfoLevel
-	if block.Reason == rule.Protected || block.Reason == rule.NotOptedIn || block.Reason == rule.Paced {
+	if block.Reason == rule.Protected || block.Reason == rule.NotOptedIn || block.Reason == rule.Surging || block.Reason.AwaitsTurn() {
 		level = zap.DebugLevel // these are the policy working as meant, on many pods
 	}
 	if line := r.Log.Check(level, "Move is blocked"); line != nil {
@@ -106,8 +109,8 @@ func (r *Reporter) count(result string, pod *cluster.Pod, why cluster.Why) {
 }
 
 func (r *Reporter) failed(pod *cluster.Pod, why cluster.Why, message string) {
-	if r.FailureEvents && r.Events != nil {
-		r.Events.record(pod, v1.EventTypeWarning, "EvictionFailed", fmt.Sprintf("Not evicted from node %s by %s: %s", pod.Node, why.Strategy, message), r.Clock.Now())
+	if r.FailureEvents {
+		r.Events.Record(pod.Reference(), v1.EventTypeWarning, "EvictionFailed", fmt.Sprintf("Not evicted from node %s by %s: %s", pod.Node, why.Strategy, message))
 	}
 }
 

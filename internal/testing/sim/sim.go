@@ -16,6 +16,7 @@ import (
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/engine"
 	"github.com/reflex-descheduler/reflex/internal/evict"
+	"github.com/reflex-descheduler/reflex/internal/guard"
 	"github.com/reflex-descheduler/reflex/internal/policy"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 	"github.com/reflex-descheduler/reflex/internal/testing/build"
@@ -30,6 +31,9 @@ type T interface {
 
 // Window is the sliding window of the limits.
 const Window = 5 * time.Minute
+
+// Home is Reflex's namespace.
+const Home = "reflex-system"
 
 // Policy returns a policy with one rule. The args are YAML in flow style
 // without the braces, and top holds lines for the top level.
@@ -58,8 +62,12 @@ type Sim struct {
 	Clock *clocktesting.FakeClock
 	// Moves are the evictions so far, real or rehearsed.
 	Moves []*cluster.Move
+	// Notices and Evacuations are what else was reported.
+	Notices     []guard.Notice
+	Evacuations []engine.Evacuation
 
-	t T
+	t      T
+	config engine.Config
 	// pods are the pods as last applied, by key.
 	pods map[string]*v1.Pod
 	// checked is how many of Moves ExpectEvicted has seen.
@@ -80,19 +88,22 @@ func New(t T, policyText string, options ...Option) *Sim {
 		t.Fatalf("loading the policy: %v", err)
 	}
 	s := &Sim{t: t, Clock: clocktesting.NewFakeClock(build.Epoch), pods: map[string]*v1.Pod{}}
-	config := engine.Config{Policy: p, Window: Window, Reporter: reporter{s}, Clock: s.Clock}
+	config := engine.Config{Config: guard.Config{Policy: p, Window: Window, Home: Home}, Reporter: reporter{s}, Clock: s.Clock}
 	for _, option := range options {
 		option(&config)
 	}
-	s.Manual = engine.New(config).Manually()
+	s.Manual, s.config = engine.New(config).Manually(), config
 	return s
 }
 
 type reporter struct{ *Sim }
 
-func (r reporter) Evicted(move *cluster.Move)          { r.Moves = append(r.Moves, move) }
-func (reporter) NotEvicted(*cluster.Move, evict.Reply) {}
-func (reporter) Parked(rule.Parked)                    {}
+func (r reporter) Evicted(move *cluster.Move)                 { r.Moves = append(r.Moves, move) }
+func (reporter) NotEvicted(*cluster.Move, evict.Reply)        {}
+func (reporter) Parked(rule.Parked)                           {}
+func (reporter) Progressed(*cluster.Move, cluster.ChangeKind) {}
+func (r reporter) BackedOff(notice guard.Notice)              { r.Notices = append(r.Notices, notice) }
+func (r reporter) Evacuating(_ string, v engine.Evacuation)   { r.Evacuations = append(r.Evacuations, v) }
 
 // Apply delivers objects as a watch would. Nothing is decided yet.
 func (s *Sim) Apply(objects ...runtime.Object) { s.deliver(s.Clock.Now(), objects) }
@@ -107,11 +118,18 @@ func (s *Sim) ApplyPods(pods []*v1.Pod) {
 	}
 }
 
+func (s *Sim) remember(object runtime.Object) {
+	if pod, ok := object.(*v1.Pod); ok {
+		s.pods[cluster.Key(pod.Namespace, pod.Name)] = pod
+	}
+}
+
+// Pod returns a pod of the default namespace as it was last delivered.
+func (s *Sim) Pod(name string) *v1.Pod { return s.pods[cluster.Key(build.Namespace, name)] }
+
 func (s *Sim) deliver(since time.Time, objects []runtime.Object) {
 	for _, object := range objects {
-		if pod, ok := object.(*v1.Pod); ok {
-			s.pods[cluster.Key(pod.Namespace, pod.Name)] = pod
-		}
+		s.remember(object)
 		s.Update(func(state *cluster.State) { build.Store(state, object, since) })
 	}
 }
@@ -142,18 +160,18 @@ func (s *Sim) Rise() {
 	}
 }
 
-// Settle runs until the engine rests. Every eviction is accepted, and its pod
-// shows as terminating.
-func (s *Sim) Settle() {
+// Settle runs until the engine rests, and returns what it asked for. Every request
+// is accepted, and the watch shows its effect.
+func (s *Sim) Settle() (actions []evict.Action) {
 	s.t.Helper()
 	for s.Decide(); len(s.Requests()) > 0; s.Decide() {
 		for _, request := range s.Requests() {
-			s.Answer(request, evict.Reply{Outcome: evict.Evicted})
-			pod := s.pods[cluster.Key(request.Namespace, request.Name)].DeepCopy()
-			build.Terminating(pod)
-			s.Apply(pod)
+			actions = append(actions, request.Action)
+			s.Answer(request, evict.Reply{Outcome: evict.Done})
+			s.Apply(After(request, s.pods[cluster.Key(request.Namespace, request.Name)]))
 		}
 	}
+	return actions
 }
 
 // ExpectEvicted settles, and checks which pods went since the last check.

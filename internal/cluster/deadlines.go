@@ -1,0 +1,50 @@
+package cluster
+
+import (
+	"slices"
+	"time"
+)
+
+// due is when the move becomes overdue, or the zero time.
+func (m *Move) due() time.Time {
+	if m.stuck || m.Timeout == 0 || m.stage != asked && m.stage != evicted {
+		return time.Time{}
+	}
+	return m.Started.Add(m.Timeout)
+}
+
+// NextDeadline returns when Expire next has something to do, or the zero time.
+func (s *State) NextDeadline() time.Time {
+	var next time.Time
+	for _, move := range s.moves {
+		for _, t := range [...]time.Time{move.deadline, move.due()} {
+			if !t.IsZero() && (next.IsZero() || t.Before(next)) {
+				next = t
+			}
+		}
+	}
+	return next
+}
+
+// Expire marks the moves that are overdue, and gives up on those for which the
+// watch has shown nothing in time.
+func (s *State) Expire() {
+	now := s.clock.Now()
+	passed := func(t time.Time) bool { return !t.IsZero() && !t.After(now) }
+	for _, move := range slices.Clone(s.moves) {
+		switch {
+		case move.stage == ended:
+		case passed(move.deadline) && move.stage == rehearsed:
+			s.undo(move)
+		case passed(move.deadline) && move.stage == asked:
+			s.withdraw(move)
+		case passed(move.deadline):
+			s.end(move)
+			s.settle(move.workload)
+		case passed(move.due()):
+			move.stuck = true
+			s.emitMove(MoveOverdue, move)
+			s.settle(move.workload)
+		}
+	}
+}

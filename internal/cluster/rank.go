@@ -1,0 +1,55 @@
+package cluster
+
+import (
+	"cmp"
+	"math"
+	"slices"
+)
+
+// VictimOrder is a way to choose among pods.
+type VictimOrder uint8
+
+const (
+	// CommunityOrder goes by priority, then by QoS class.
+	CommunityOrder VictimOrder = iota
+	// KoordinatorOrder adds Koordinator's own classes, and the deletion cost.
+	KoordinatorOrder
+)
+
+// Rank orders pods for eviction, lowest first.
+type Rank [7]int32
+
+// Compare is negative if r goes before other.
+func (r Rank) Compare(other Rank) int { return slices.Compare(r[:], other[:]) }
+
+// Rank returns the pod's place in an order.
+func (o VictimOrder) Rank(p *Pod) Rank {
+	var class, koordinatorQoS, stays, deletionCost int32
+	priority := int32(math.MinInt32)
+	if p.HasPriority {
+		priority = p.Priority
+	}
+	if p.Marks.PreferNoEviction {
+		stays = 1
+	}
+	if o == KoordinatorOrder {
+		koordinatorQoS = cmp.Or(koordinatorQoSClasses[p.Labels["koordinator.sh/qosClass"]], int32(p.QoS)+1)
+		class, deletionCost = koordinatorClass(p, koordinatorQoS), p.Marks.DeletionCost
+	}
+	return Rank{class, priority, int32(p.QoS), koordinatorQoS, stays, deletionCost, p.Marks.EvictionCost}
+}
+
+var (
+	koordinatorQoSClasses = map[string]int32{"BE": 1, "LS": 2, "LSR": 3, "LSE": 4, "SYSTEM": 4}
+	koordinatorClasses    = map[string]int32{"koord-free": 1, "koord-batch": 2, "koord-mid": 3, "koord-prod": 4}
+	// classByThousands has the class of each band of a thousand priorities.
+	classByThousands = map[int32]string{3: "koord-free", 5: "koord-batch", 7: "koord-mid", 9: "koord-prod"}
+)
+
+func koordinatorClass(p *Pod, qos int32) int32 {
+	byQoS := "koord-prod"
+	if qos == koordinatorQoSClasses["BE"] {
+		byQoS = "koord-batch"
+	}
+	return cmp.Or(koordinatorClasses[p.Labels["koordinator.sh/priority-class"]], koordinatorClasses[cmp.Or(classByThousands[p.Priority/1000], byQoS)])
+}

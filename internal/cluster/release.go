@@ -1,0 +1,85 @@
+package cluster
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+const (
+	// ReleaseAnnotation holds a Release as JSON.
+	ReleaseAnnotation = "reflex.descheduler.io/surge"
+	// HashLabel ties a Deployment's pod to its ReplicaSet.
+	HashLabel = appsv1.DefaultDeploymentUniqueLabelKey
+)
+
+// Release is the record of a pod's release from its ReplicaSet. It is kept on
+// the pod, so that any later Reflex can undo or finish the move.
+type Release struct {
+	// PodUID tells the released pod from a copy of it.
+	PodUID        types.UID `json:"podUID"`
+	Hash          string    `json:"podTemplateHash"`
+	ReplicaSetUID types.UID `json:"replicaSetUID"`
+	Deployment    string    `json:"deployment"`
+	DeploymentUID types.UID `json:"deploymentUID"`
+	// Revision is the Deployment's at the time.
+	Revision string    `json:"revision"`
+	Deadline time.Time `json:"deadline,omitzero"`
+	Strategy string    `json:"strategy"`
+	Profile  string    `json:"profile"`
+}
+
+// ReleaseOf returns the Release of a pod that is released, and otherwise nil.
+func ReleaseOf(meta *metav1.ObjectMeta) *Release {
+	text, annotated := meta.Annotations[ReleaseAnnotation]
+	if !annotated || meta.Labels[HashLabel] != "" {
+		return nil
+	}
+	var release Release
+	if json.Unmarshal([]byte(text), &release) != nil || release.PodUID != meta.UID || release.Hash == "" || release.Deployment == "" {
+		return nil
+	}
+	return &release
+}
+
+// ReplicaSet is the ownerReference that the pod had.
+func (r *Release) ReplicaSet() metav1.OwnerReference {
+	return metav1.OwnerReference{APIVersion: "apps/v1", Kind: KindReplicaSet.Kind, Name: r.Deployment + "-" + r.Hash, UID: r.ReplicaSetUID, Controller: new(true)}
+}
+
+// undone returns the metadata as it was before the release, so that the pod
+// stays in its workload.
+func (r *Release) undone(meta metav1.ObjectMeta) *metav1.ObjectMeta {
+	meta.Labels = labels.Merge(meta.Labels, labels.Set{HashLabel: r.Hash})
+	meta.OwnerReferences = []metav1.OwnerReference{r.ReplicaSet()}
+	return &meta
+}
+
+// ServiceOnHash returns the key of a Service that would lose the pod with its
+// HashLabel, or "".
+func (s *State) ServiceOnHash(pod *Pod) string {
+	var keys []string
+	for key, selector := range s.services[pod.Namespace] {
+		if selector.Has(HashLabel) && labels.ValidatedSetSelector(selector).Matches(pod.Labels) {
+			keys = append(keys, key)
+		}
+	}
+	if keys == nil {
+		return ""
+	}
+	return slices.Min(keys)
+}
+
+// ReadsHash reports whether a selector has a requirement on HashLabel.
+func ReadsHash(selector labels.Selector) bool {
+	requirements, _ := selector.Requirements()
+	return slices.ContainsFunc(requirements, func(r labels.Requirement) bool { return r.Key() == HashLabel })
+}
+
+// ReadsHash reports whether the PDB selects on HashLabel.
+func (b *Budget) ReadsHash() bool { return ReadsHash(b.selector) }

@@ -1,0 +1,67 @@
+package engine
+
+import (
+	"cmp"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/evict"
+	"github.com/reflex-descheduler/reflex/internal/guard"
+)
+
+// call is a request on its way to the API server.
+type call struct {
+	move    *cluster.Move
+	request evict.Request
+	// first says that it is the move's first request, and not the end of a surge.
+	first bool
+	// budgets are the versions of the pod's PDBs that the decision rested on.
+	budgets []*cluster.Budget
+}
+
+var firstActions = map[cluster.Method]evict.Action{
+	cluster.Eviction: evict.Evict, cluster.Delete: evict.Delete, cluster.Soft: evict.Annotate, cluster.Surge: evict.Release,
+}
+
+func (e *Engine) request(move *cluster.Move, action evict.Action) {
+	pod := move.Victim
+	request := evict.Request{
+		Action: action, Namespace: pod.Namespace, Name: pod.Name(), UID: pod.UID, Why: move.Why,
+		GracePeriodSeconds: e.gracePeriod, RequestOnly: pod.Marks.RequestOnly, Release: move.Release,
+	}
+	if rules := e.rulesOf(move); len(rules) > 0 {
+		request.GracePeriodSeconds, request.Propagation = cmp.Or(rules[0].evictor.GracePeriodSeconds, e.gracePeriod), rules[0].evictor.Propagation
+	}
+	e.calls.Insert(move)
+	e.send(&call{move: move, request: request, first: move.Unanswered(), budgets: e.state.Budgets(pod)})
+}
+
+// finish records a reply.
+func (e *Engine) finish(sent *call, reply evict.Reply) {
+	e.Update(func(state *cluster.State) {
+		move, action := sent.move, sent.request.Action
+		e.calls.Delete(move)
+		switch {
+		case reply.Outcome == evict.Background && sent.first:
+			state.Await(move, cluster.Background)
+		case reply.Outcome != evict.Done:
+			e.refused(sent, reply)
+		case action == evict.Evict, action == evict.Delete:
+			e.reporter.Evicted(move)
+			state.Confirm(move)
+		case action == evict.Restore:
+			e.restored.Insert(move)
+		default:
+			state.Await(move, move.Method)
+		}
+		e.pursueSurge(move)
+	})
+}
+
+func (e *Engine) refused(sent *call, reply evict.Reply) {
+	e.reporter.NotEvicted(sent.move, reply)
+	if reply.Outcome == evict.Unknown {
+		return // Reflex is stopping, and its successor will see what happened
+	}
+	refusal := guard.Refusal{Reason: reply.Reason, Message: reply.Message, RetryAfter: reply.RetryAfter}
+	e.guard.Refuse(e.state, sent.move, sent.budgets, refusal, e.clock.Now())
+}

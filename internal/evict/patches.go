@@ -1,0 +1,67 @@
+package evict
+
+import (
+	"encoding/json"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+)
+
+// metadataPatch is a strategic merge patch. A nil value removes its key.
+type metadataPatch struct {
+	// UID cannot change, so the server refuses the patch for another pod.
+	UID         types.UID          `json:"uid"`
+	Labels      map[string]*string `json:"labels,omitempty"`
+	Annotations map[string]*string `json:"annotations"`
+	Owners      []ownerPatch       `json:"ownerReferences,omitempty"`
+}
+
+type ownerPatch struct {
+	metav1.OwnerReference
+	Directive string `json:"$patch,omitempty"`
+}
+
+// softEviction is the value of Koordinator's annotation.
+type softEviction struct {
+	Timestamp     metav1.Time           `json:"timestamp"`
+	DeleteOptions *metav1.DeleteOptions `json:"deleteOptions,omitempty"`
+	Initiator     string                `json:"initiator,omitempty"`
+	Reason        string                `json:"reason,omitempty"`
+}
+
+func patchFor(r *Request, options *metav1.DeleteOptions, now time.Time) []byte {
+	patch := metadataPatch{UID: r.UID}
+	switch r.Action {
+	case Annotate:
+		if r.GracePeriodSeconds == nil && r.Propagation == nil {
+			options = nil
+		}
+		value := softEviction{Timestamp: metav1.NewTime(now), DeleteOptions: options, Initiator: r.Why.Strategy, Reason: r.Why.Cause}
+		patch.Annotations = map[string]*string{cluster.SoftEvictionAnnotation: new(string(encode(value)))}
+	case Release:
+		// The ReplicaSet lets go of a pod that it no longer selects. The Deployment then
+		// owns it, so that it is collected if the Deployment is deleted.
+		patch.Labels = map[string]*string{cluster.HashLabel: nil}
+		patch.Annotations = map[string]*string{cluster.ReleaseAnnotation: new(string(encode(r.Release)))}
+		patch.Owners = []ownerPatch{{OwnerReference: deploymentOf(r.Release)}}
+	case Restore:
+		patch.Labels = map[string]*string{cluster.HashLabel: &r.Release.Hash}
+		patch.Annotations = map[string]*string{cluster.ReleaseAnnotation: nil}
+		patch.Owners = []ownerPatch{{OwnerReference: r.Release.ReplicaSet()}, {OwnerReference: deploymentOf(r.Release), Directive: "delete"}}
+	}
+	return encode(struct {
+		Metadata metadataPatch `json:"metadata"`
+	}{patch})
+}
+
+func deploymentOf(release *cluster.Release) metav1.OwnerReference {
+	return metav1.OwnerReference{APIVersion: "apps/v1", Kind: cluster.KindDeployment.Kind, Name: release.Deployment, UID: release.DeploymentUID}
+}
+
+func encode[T any](value T) []byte {
+	encoded, _ := json.Marshal(value) // none of the types here can fail
+	return encoded
+}

@@ -1,0 +1,172 @@
+package guard
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/memory"
+	"github.com/reflex-descheduler/reflex/internal/rule"
+)
+
+const (
+	firstBackOff = 5 * time.Minute
+	// lastBackOff is also how long strikes are remembered after a back-off is over.
+	lastBackOff = 24 * time.Hour
+
+	churnWindow     = time.Hour
+	movesPerReplica = 3
+)
+
+// backOffKey has no strategy for the back-off that holds every rule.
+type backOffKey struct{ workload, strategy string }
+
+// Notice tells of a new back-off.
+type Notice struct {
+	memory.BackOff
+	// Pod is one of the workload's.
+	Pod       *cluster.Pod
+	Regarding v1.ObjectReference
+	// Outcome is that of the move which earned it, if one did.
+	Outcome cluster.Outcome
+}
+
+// TakeNotices returns the back-offs begun since it was last called.
+func (g *Guard) TakeNotices() []Notice {
+	notices := g.notices
+	g.notices = nil
+	return notices
+}
+
+// BackOffs returns those that are in force.
+func (g *Guard) BackOffs(now time.Time) (current []memory.BackOff) {
+	for _, b := range g.backOffs {
+		if b.Until.After(now) {
+			current = append(current, b)
+		}
+	}
+	return current
+}
+
+// ownersRevision starts a revision that a workload itself declares.
+const ownersRevision = "owner:"
+
+// revisionOf names the template that a pod's workload is at, as well as can be told.
+func revisionOf(state *cluster.State, pod *cluster.Pod) string {
+	if owner := state.Owner(pod.Subject().ID); owner != nil && owner.Revision != "" {
+		return ownersRevision + owner.Revision
+	}
+	return "pod:" + cmp.Or(pod.Labels[cluster.HashLabel], pod.Labels[appsv1.ControllerRevisionHashLabelKey], fmt.Sprintf("%08x", pod.Digest))
+}
+
+func resetOf(state *cluster.State, pod *cluster.Pod) string {
+	return annotated(pod, state.Ancestors(pod), func(m *cluster.Marks) string { return m.Reset })
+}
+
+// lifted reports whether a new template or the reset annotation has ended a back-off.
+func lifted(b *memory.BackOff, state *cluster.State, pod *cluster.Pod) bool {
+	if reset := resetOf(state, pod); reset != "" && reset != b.Reset {
+		return true
+	}
+	revision := revisionOf(state, pod)
+	if revision == b.Revision || strings.HasPrefix(revision, ownersRevision) != strings.HasPrefix(b.Revision, ownersRevision) {
+		return false
+	}
+	// Where only pods tell, an older one that differs is no news.
+	return strings.HasPrefix(revision, ownersRevision) || pod.Created().After(b.Since)
+}
+
+func (g *Guard) backOff(state *cluster.State, pod *cluster.Pod, strategy, why string, outcome cluster.Outcome, now, atLeastUntil time.Time) {
+	key := backOffKey{pod.Subject().ID, strategy}
+	strikes := 1
+	if last, ok := g.backOffs[key]; ok && !lifted(&last, state, pod) && last.Until.Add(lastBackOff).After(now) {
+		if last.Until.After(now) {
+			return // the moves of one batch earn one strike
+		}
+		strikes = last.Strikes + 1
+	}
+	const doublingsToLast = 9
+	until := now.Add(min(firstBackOff<<min(strikes-1, doublingsToLast), lastBackOff))
+	if atLeastUntil.After(until) {
+		until = atLeastUntil
+	}
+	g.forgetOldBackOffs(now)
+	g.backOffs[key] = memory.BackOff{
+		Workload: key.workload, Strategy: strategy, Since: now, Until: until, Strikes: strikes, Why: why,
+		Revision: revisionOf(state, pod), Reset: resetOf(state, pod),
+	}
+	g.notices = append(g.notices, Notice{g.backOffs[key], pod, state.WorkloadReference(pod), outcome})
+}
+
+func (g *Guard) forgetOldBackOffs(now time.Time) {
+	maps.DeleteFunc(g.backOffs, func(_ backOffKey, b memory.BackOff) bool { return !b.Until.Add(lastBackOff).After(now) })
+}
+
+// Failed backs off the rule of a move that did no good. pod is the one that the rule
+// would move next.
+func (g *Guard) Failed(state *cluster.State, move *cluster.Move, pod *cluster.Pod, why string, now time.Time) {
+	g.backOff(state, pod, move.Why.Strategy, why, move.Outcome, now, time.Time{})
+}
+
+// Landed clears the strikes against a move's rule. A move that was already under
+// way when they were earned proves nothing.
+func (g *Guard) Landed(move *cluster.Move) {
+	key := backOffKey{move.Victim.Subject().ID, move.Why.Strategy}
+	if b, ok := g.backOffs[key]; ok && move.Arrived() != nil && move.Started.After(b.Since) {
+		delete(g.backOffs, key)
+	}
+}
+
+// churns reports whether the move counts towards movesPerReplica. Clearing away
+// pods that no one will replace does not.
+func (r *review) churns() bool {
+	return !r.Periodic && !r.dryRun && (r.move.Replaced || r.workload == nil && !r.Pod.Finished())
+}
+
+func (r *review) notLooping() *rule.Block {
+	if block := r.heldBack(r.move.Why.Strategy); block != nil || !r.churns() {
+		return block
+	}
+	if block := r.heldBack(""); block != nil {
+		return block
+	}
+	replicas := 1
+	if r.workload != nil {
+		replicas = max(r.view.Replicas(r.workload), 1)
+	}
+	moves, drops := r.ledger.spent(accountOf(memory.Churn, r.Pod), churnWindow, r.view.Now)
+	if moves < movesPerReplica*replicas {
+		return nil
+	}
+	// A request that may yet be refused is not held against the workload.
+	if r.workload != nil && slices.ContainsFunc(r.workload.Moves(), (*cluster.Move).Unanswered) {
+		return r.untilWorkloadChanges(rule.Blocked(rule.Paced, "an eviction of %v awaits its reply", r.workload.Ref))
+	}
+	r.backOff(r.view.State, r.Pod, "", fmt.Sprintf("its %d replicas were moved %d times within an hour", replicas, moves), "", r.view.Now, drops)
+	return r.heldBack("")
+}
+
+func (r *review) heldBack(strategy string) *rule.Block {
+	key := backOffKey{r.Pod.Subject().ID, strategy}
+	b, ok := r.backOffs[key]
+	switch {
+	case !ok:
+		return nil
+	case lifted(&b, r.view.State, r.Pod):
+		delete(r.backOffs, key)
+		delete(r.ledger.accounts, accountOf(memory.Churn, r.Pod))
+		r.view.Announce(cluster.BackOffLifted, key.workload)
+		return nil
+	case !b.Until.After(r.view.Now):
+		return nil
+	}
+	block := rule.Blocked(rule.BackOff, "%v is left alone for %v: %s", cluster.ParseRef(key.workload), b.Until.Sub(b.Since).Round(time.Second), b.Why)
+	return r.untilOwnersChange(block).Until(cluster.BackOffLifted, key.workload).UntilTime(b.Until)
+}

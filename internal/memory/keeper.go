@@ -1,0 +1,158 @@
+package memory
+
+import (
+	"context"
+	"time"
+
+	"go.uber.org/zap"
+	v1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/utils/clock"
+)
+
+const (
+	dataKey        = "state.json"
+	requestTimeout = 10 * time.Second
+	// spacing merges a burst of changes into few writes.
+	spacing    = 200 * time.Millisecond
+	firstRetry = 500 * time.Millisecond
+	lastRetry  = 8 * time.Second
+)
+
+// Holder is what has the state in memory.
+type Holder interface {
+	// Recall takes over from a document, which is nil if there is none yet. From
+	// then on the holder counts on its state being stored.
+	Recall(*Document)
+	// Unsaved is signalled when there is something to store, and Starved when a
+	// move is waiting for that.
+	Unsaved() <-chan struct{}
+	Starved() <-chan struct{}
+	// Snapshot returns the state, and what to call once it is stored.
+	Snapshot(last bool) (d Document, stored func())
+	// StopStoring says that nothing more will be stored.
+	StopStoring()
+}
+
+// Keeper stores a Holder's state in a ConfigMap.
+type Keeper struct {
+	Client    corev1client.ConfigMapsGetter
+	Namespace string
+	Name      string
+	Holder    Holder
+	Clock     clock.Clock
+	Log       *zap.Logger
+	// Observe is told how each read and write went.
+	Observe func(result Result)
+
+	off bool
+}
+
+// Result is how a read or write of the state went.
+type Result string
+
+const (
+	Stored     Result = "stored"
+	Failed     Result = "error"
+	Unreadable Result = "unreadable"
+)
+
+// Load hands the stored state to the holder, and stores that it has been taken
+// over. It tries until it has an answer or ctx ends.
+func (k *Keeper) Load(ctx context.Context) {
+	k.retry(ctx, func(ctx context.Context) error {
+		stored, err := k.Client.ConfigMaps(k.Namespace).Get(ctx, k.Name, metav1.GetOptions{})
+		if apierrors.IsNotFound(err) {
+			k.Holder.Recall(nil)
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		document, err := Decode([]byte(stored.Data[dataKey]))
+		if err != nil {
+			k.Log.Error("Cannot use the stored state, so the limits count as spent for one window", k.field(), zap.Error(err))
+			k.Observe(Unreadable)
+			document = Lost(k.Clock.Now())
+		}
+		k.Holder.Recall(document)
+		return nil
+	})
+	k.save(ctx, false)
+}
+
+// Run stores each change until ctx ends.
+func (k *Keeper) Run(ctx context.Context) {
+	for !k.off {
+		select {
+		case <-ctx.Done():
+			return
+		case <-k.Holder.Unsaved():
+		case <-k.Holder.Starved():
+		}
+		k.save(ctx, false)
+		select {
+		case <-ctx.Done():
+		case <-k.Clock.After(spacing):
+		case <-k.Holder.Starved():
+			k.save(ctx, false)
+		}
+	}
+}
+
+// Close stores the state for the last time, once the holder has stopped acting.
+func (k *Keeper) Close(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout/2)
+	defer cancel()
+	k.save(ctx, true)
+}
+
+func (k *Keeper) save(ctx context.Context, last bool) {
+	k.retry(ctx, func(ctx context.Context) error {
+		document, stored := k.Holder.Snapshot(last)
+		data, err := document.Encode()
+		if err != nil {
+			return err
+		}
+		configMap := &v1.ConfigMap{
+			ObjectMeta: metav1.ObjectMeta{Name: k.Name, Labels: map[string]string{"app.kubernetes.io/managed-by": "reflex"}},
+			Data:       map[string]string{dataKey: string(data)},
+		}
+		client := k.Client.ConfigMaps(k.Namespace)
+		if _, err = client.Update(ctx, configMap, metav1.UpdateOptions{}); apierrors.IsNotFound(err) {
+			_, err = client.Create(ctx, configMap, metav1.CreateOptions{})
+		}
+		if err == nil {
+			stored()
+			k.Observe(Stored)
+		}
+		return err
+	})
+}
+
+func (k *Keeper) retry(ctx context.Context, attempt func(context.Context) error) {
+	for wait := firstRetry; !k.off && ctx.Err() == nil; wait = min(2*wait, lastRetry) {
+		attemptCtx, cancel := context.WithTimeout(ctx, requestTimeout)
+		err := attempt(attemptCtx)
+		cancel()
+		switch {
+		case err == nil, ctx.Err() != nil:
+			return
+		case apierrors.IsForbidden(err), apierrors.IsNotFound(err):
+			k.Log.Warn("Cannot keep state in a ConfigMap: a restart forgets limits, back-offs and moves in flight", k.field(), zap.Error(err))
+			k.off = true
+			k.Holder.StopStoring()
+			return
+		}
+		k.Log.Warn("Cannot reach the stored state; trying again", k.field(), zap.Error(err))
+		k.Observe(Failed)
+		select {
+		case <-ctx.Done():
+		case <-k.Clock.After(wait):
+		}
+	}
+}
+
+func (k *Keeper) field() zap.Field { return zap.String("configMap", k.Namespace+"/"+k.Name) }

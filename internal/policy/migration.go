@@ -1,0 +1,191 @@
+package policy
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/window"
+)
+
+const (
+	migrationController = "MigrationController"
+
+	reservationFirst = "ReservationFirst"
+	evictDirectly    = "EvictDirectly"
+
+	// DefaultTimeout is the default of defaultJobTTL.
+	DefaultTimeout = 5 * time.Minute
+)
+
+// migrationArgs are the evictor's args that come from Koordinator's
+// MigrationController, and Reflex's own about how moves are made.
+type migrationArgs struct {
+	DryRun           bool       `json:"dryRun"`
+	EvictAllBarePods bool       `json:"evictAllBarePods"`
+	Namespaces       Namespaces `json:"namespaces"`
+
+	MaxGlobally       uint32   `json:"maxMigratingGlobally"`
+	MaxPerNode        uint32   `json:"maxMigratingPerNode"`
+	MaxPerNamespace   uint32   `json:"maxMigratingPerNamespace"`
+	MaxPerWorkload    *string  `json:"maxMigratingPerWorkload"`
+	MaxUnavailable    *string  `json:"maxUnavailablePerWorkload"`
+	SkipReplicasCheck *bool    `json:"skipCheckExpectedReplicas"`
+	SkipGates         []string `json:"skipEvictionGates"`
+	Limiters          struct {
+		Workload  *limiterArgs `json:"workload"`
+		Namespace *limiterArgs `json:"namespace"`
+	} `json:"objectLimiters"`
+	QPS   *string `json:"evictQPS"`
+	Burst *uint32 `json:"evictBurst"`
+
+	JobMode        string           `json:"defaultJobMode"`
+	JobTTL         *metav1.Duration `json:"defaultJobTTL"`
+	SchedulerNames []string         `json:"schedulerNames"`
+	EvictionPolicy string           `json:"evictionPolicy"`
+	DeleteOptions  struct {
+		typeMeta
+		GracePeriodSeconds *uint32                     `json:"gracePeriodSeconds"`
+		Propagation        *metav1.DeletionPropagation `json:"propagationPolicy"`
+	} `json:"defaultDeleteOptions"`
+	Windows []struct {
+		Days     []string `json:"days"`
+		Hours    string   `json:"hours"`
+		TimeZone string   `json:"timeZone"`
+	} `json:"maintenanceWindows"`
+
+	// These tune a job controller, which Reflex does without.
+	Reconciles  uint32 `json:"maxConcurrentReconciles"`
+	Arbitration struct {
+		Enabled  bool            `json:"enabled"`
+		Interval metav1.Duration `json:"interval"`
+	} `json:"arbitrationArgs"`
+
+	// koordinator says that the evictor goes by the name MigrationController.
+	koordinator bool
+}
+
+type limiterArgs struct {
+	Duration     metav1.Duration `json:"duration"`
+	MaxMigrating *string         `json:"maxMigrating"`
+	Burst        uint32          `json:"burst"`
+}
+
+// migrationDefaults follows the ACK manual where Koordinator's code differs.
+func migrationDefaults() Args {
+	return &evictorArgs{migrationArgs: migrationArgs{
+		koordinator: true, MaxPerNode: 2, MaxPerWorkload: new("10%"), MaxUnavailable: new("10%"), SkipReplicasCheck: new(false),
+		QPS: new("10"), JobMode: reservationFirst,
+	}}
+}
+
+func (a *migrationArgs) applyTo(e *Evictor, path *field.Path) field.ErrorList {
+	errs := a.Namespaces.validate(path.Child("namespaces"))
+	e.DryRun, e.AllBarePods, e.Namespaces, e.Records = a.DryRun, a.EvictAllBarePods, a.Namespaces, a.koordinator
+	if a.koordinator {
+		e.Order = cluster.KoordinatorOrder
+	}
+	e.Budgets = a.budgets(path, &errs)
+
+	switch a.JobMode {
+	case reservationFirst:
+		e.NodeFit, e.ReservationFirst, e.Schedulers = true, true, a.SchedulerNames
+	case evictDirectly, "":
+	default:
+		errs = append(errs, field.NotSupported(path.Child("defaultJobMode"), a.JobMode, []string{reservationFirst, evictDirectly}))
+	}
+	ttl := ptr.Deref(a.JobTTL, metav1.Duration{Duration: DefaultTimeout})
+	e.Timeout, errs = ttl.Duration, append(errs, NotNegative(ttl, path.Child("defaultJobTTL"))...)
+
+	var known bool
+	if e.Method, known = cluster.Methods[cmp.Or(a.EvictionPolicy, string(cluster.Eviction))]; !known {
+		errs = append(errs, field.NotSupported(path.Child("evictionPolicy"), a.EvictionPolicy, slices.Sorted(maps.Keys(cluster.Methods))))
+	}
+	if grace := a.DeleteOptions.GracePeriodSeconds; grace != nil {
+		e.GracePeriodSeconds = new(int64(*grace))
+	}
+	propagations := []metav1.DeletionPropagation{metav1.DeletePropagationBackground, metav1.DeletePropagationForeground, metav1.DeletePropagationOrphan}
+	if e.Propagation = a.DeleteOptions.Propagation; e.Propagation != nil && !slices.Contains(propagations, *e.Propagation) {
+		errs = append(errs, field.NotSupported(path.Child("defaultDeleteOptions", "propagationPolicy"), *e.Propagation, propagations))
+	}
+	for i, args := range a.Windows {
+		w, err := window.New(args.Days, args.Hours, args.TimeZone)
+		if err != nil {
+			errs = append(errs, field.Invalid(path.Child("maintenanceWindows").Index(i), field.OmitValueType{}, err.Error()))
+		}
+		e.Windows = append(e.Windows, w)
+	}
+	for i, gate := range a.SkipGates {
+		if skip := gates[gate]; skip != nil {
+			skip(e)
+		} else {
+			errs = append(errs, field.NotSupported(path.Child("skipEvictionGates").Index(i), gate, slices.Sorted(maps.Keys(gates))))
+		}
+	}
+	return errs
+}
+
+func (a *migrationArgs) budgets(path *field.Path, errs *field.ErrorList) Budgets {
+	b := Budgets{
+		Total: int(a.MaxGlobally), PerNode: int(a.MaxPerNode), PerNamespace: int(a.MaxPerNamespace),
+		PerWorkload:   parseShare(a.MaxPerWorkload, path.Child("maxMigratingPerWorkload"), errs),
+		Unavailable:   ptr.Deref(parseShare(a.MaxUnavailable, path.Child("maxUnavailablePerWorkload"), errs), Share{}),
+		CheckReplicas: !ptr.Deref(a.SkipReplicasCheck, true),
+		Burst:         int(ptr.Deref(a.Burst, 1)),
+	}
+	if a.QPS != nil {
+		var err error
+		if b.QPS, err = strconv.ParseFloat(*a.QPS, 64); err != nil || !(b.QPS > 0) || math.IsInf(b.QPS, 0) {
+			*errs = append(*errs, field.Invalid(path.Child("evictQPS"), *a.QPS, "must be a number above 0"))
+		}
+	}
+	if b.Burst == 0 {
+		*errs = append(*errs, field.Invalid(path.Child("evictBurst"), 0, "must be at least 1"))
+	}
+
+	workload, namespace, path := a.Limiters.Workload, a.Limiters.Namespace, path.Child("objectLimiters")
+	if a.koordinator && workload == nil && namespace == nil {
+		workload = &limiterArgs{Duration: metav1.Duration{Duration: 5 * time.Minute}}
+	}
+	b.Workload = workload.limiter(ptr.Deref(b.PerWorkload, Share{Value: 10, Percent: true}), path.Child("workload"), errs)
+	b.Namespace = namespace.limiter(Share{Value: b.PerNamespace}, path.Child("namespace"), errs)
+	if b.Namespace.Max.Percent {
+		*errs = append(*errs, field.Invalid(path.Child("namespace", "maxMigrating"), *namespace.MaxMigrating, "must be a whole number"))
+	}
+	return b
+}
+
+func (a *limiterArgs) limiter(fallback Share, path *field.Path, errs *field.ErrorList) Limiter {
+	if a == nil {
+		return Limiter{}
+	}
+	*errs = append(*errs, NotNegative(a.Duration, path.Child("duration"))...)
+	return Limiter{Window: a.Duration.Duration, Max: ptr.Deref(parseShare(a.MaxMigrating, path.Child("maxMigrating"), errs), fallback), Burst: int(a.Burst)}
+}
+
+// gates are the checks that skipEvictionGates can turn off.
+var gates = map[string]func(*Evictor){
+	"MaxUnavailablePerWorkload": func(e *Evictor) { e.Budgets.Unavailable = Share{} },
+	"MaxMigratingPerWorkload":   func(e *Evictor) { e.Budgets.PerWorkload = &Share{} },
+	"MaxMigratingPerNode":       func(e *Evictor) { e.Budgets.PerNode = 0 },
+	"MaxMigratingPerNamespace":  func(e *Evictor) { e.Budgets.PerNamespace = 0 },
+	"MaxMigratingGlobally":      func(e *Evictor) { e.Budgets.Total = 0 },
+	"ExpectedReplicas":          func(e *Evictor) { e.Budgets.CheckReplicas = false },
+	"PVC":                       func(e *Evictor) { e.Protections.Delete(PodsWithPVC) },
+	"BarePods":                  func(e *Evictor) { e.AllBarePods = true },
+	"LocalStorage":              func(e *Evictor) { e.Protections.Delete(PodsWithLocalStorage) },
+	"SystemCritical":            func(e *Evictor) { e.Protections.Delete(SystemCriticalPods) },
+	"PriorityThreshold":         func(e *Evictor) { e.PriorityThreshold, e.PriorityClass = SystemCriticalPriority, "" },
+	"LabelSelector":             func(e *Evictor) { e.Labels = labels.Everything() },
+	"Namespaces":                func(e *Evictor) { e.Namespaces = Namespaces{} },
+	"NodeFit":                   func(e *Evictor) { e.NodeFit = e.ReservationFirst },
+}

@@ -1,0 +1,79 @@
+package telemetry
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/engine"
+	"github.com/reflex-descheduler/reflex/internal/guard"
+)
+
+// Progressed implements engine.Reporter.
+func (r *Reporter) Progressed(move *cluster.Move, change cluster.ChangeKind) {
+	if move.Recorded && r.Jobs != nil {
+		r.Jobs.Record(move, change)
+	}
+	switch change {
+	case cluster.MoveAccepted:
+		if move.Method == cluster.Background {
+			r.count("background", move.Victim, move.Why)
+		}
+		if move.Method != cluster.Eviction && move.Method != cluster.Delete {
+			r.Log.Info("Asked pod to leave", fields(move.Victim, move.Why, zap.String("by", string(move.Method)))...)
+		}
+	case cluster.MoveOverdue:
+		waitingFor := "no replacement is Ready"
+		if !move.Replaced || move.Asked() && move.Method != cluster.Surge {
+			waitingFor = "the pod is still there"
+		}
+		r.Log.Warn("Move is stuck: "+waitingFor, fields(move.Victim, move.Why, zap.Stringer("workload", move.Victim.Subject()))...)
+		r.Events.Record(move.Workload, v1.EventTypeWarning, "MoveStuck",
+			fmt.Sprintf("%v after %s began to move pod %s of %v, %s", move.Timeout, move.Why.Strategy, move.Victim.Name(), move.Victim.Subject(), waitingFor))
+	case cluster.MoveEnded:
+		r.Metrics.outcomes.WithLabelValues(string(move.Outcome), move.Why.Strategy).Inc()
+		r.Log.Debug("Move is over", fields(move.Victim, move.Why, zap.String("outcome", string(move.Outcome)), zap.String("to", move.To))...)
+		if move.Method == cluster.Background && move.Outcome != cluster.Landed {
+			r.count("error", move.Victim, move.Why)
+		}
+	}
+}
+
+// BackedOff implements engine.Reporter.
+func (r *Reporter) BackedOff(notice guard.Notice) {
+	workload, length := notice.Pod.Subject(), notice.Until.Sub(notice.Since).Round(time.Second)
+	r.Log.Warn("Backing off: "+notice.Why, zap.Stringer("workload", workload), zap.String("strategy", notice.Strategy), zap.Duration("for", length))
+	reason := "MoveBounced"
+	if notice.Strategy == "" {
+		reason = "MovedTooOften"
+	} else if notice.Outcome != cluster.Bounced {
+		reason = "MoveAbandoned"
+	}
+	r.Events.Record(notice.Regarding, v1.EventTypeWarning, reason,
+		fmt.Sprintf("%v is left alone by %s for %v: %s", workload, cmp.Or(notice.Strategy, "every rule"), length, notice.Why))
+}
+
+// Evacuating implements engine.Reporter.
+func (r *Reporter) Evacuating(node string, v engine.Evacuation) {
+	// kubectl describe finds a node's Events by its name as the UID.
+	regarding := v1.ObjectReference{APIVersion: "v1", Kind: "Node", Name: node, UID: types.UID(node)}
+	if v.Remaining() == 0 {
+		r.Log.Info("Node is cleared", zap.String("node", node))
+		r.Events.Record(regarding, v1.EventTypeNormal, "Evacuated", "Every pod that has to leave because of its taints is gone")
+		return
+	}
+	var reasons []string
+	for _, reason := range slices.Sorted(maps.Keys(v.Blocked)) {
+		reasons = append(reasons, fmt.Sprintf("%d %s", v.Blocked[reason], reason))
+	}
+	r.Events.Record(regarding, v1.EventTypeWarning, "EvacuationBlocked",
+		fmt.Sprintf("Pods still blocked: %d (%s). Pods leaving: %d", v.Remaining()-v.Leaving, strings.Join(reasons, ", "), v.Leaving))
+}

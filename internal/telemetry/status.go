@@ -1,0 +1,62 @@
+package telemetry
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/engine"
+	"github.com/reflex-descheduler/reflex/internal/rule"
+)
+
+// statusCollector reads gauges from the engine on each scrape, so that a series
+// goes when its node or workload does.
+type statusCollector func() engine.Status
+
+var (
+	queueDepth    = prometheus.NewDesc("reflex_queue_depth", "Keys waiting to be decided.", []string{"lane"}, nil)
+	parkedMoves   = prometheus.NewDesc("reflex_parked_moves", "Moves that a rule wants but that are blocked.", []string{"reason"}, nil)
+	movesInFlight = prometheus.NewDesc("reflex_moves_in_flight", "Evictions whose replacement is not Ready yet.", nil, nil)
+	stuckMoves    = prometheus.NewDesc("reflex_stuck_moves", "Moves that have outlasted defaultJobTTL.", []string{"namespace", "kind", "workload"}, nil)
+	backOffs      = prometheus.NewDesc("reflex_backoff_seconds", "The length of a back-off that is in force. An empty strategy is every rule.",
+		[]string{"namespace", "kind", "workload", "strategy"}, nil)
+	remainingPods = prometheus.NewDesc("reflex_evacuation_remaining_pods", "Pods that have yet to leave a tainted node. 0 is cleared.", []string{"node"}, nil)
+	blockedPods   = prometheus.NewDesc("reflex_evacuation_blocked_pods", "Pods on a tainted node whose move is blocked.", []string{"node", "reason"}, nil)
+)
+
+func (c statusCollector) Describe(out chan<- *prometheus.Desc) {
+	for _, desc := range []*prometheus.Desc{queueDepth, parkedMoves, movesInFlight, stuckMoves, backOffs, remainingPods, blockedPods} {
+		out <- desc
+	}
+}
+
+func (c statusCollector) Collect(out chan<- prometheus.Metric) {
+	gauge := func(desc *prometheus.Desc, value int, labels ...string) {
+		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
+	}
+	status := c()
+	for lane, depth := range status.Queued {
+		gauge(queueDepth, depth, lane.String())
+	}
+	for _, reason := range rule.Reasons {
+		gauge(parkedMoves, status.Parked[reason], string(reason))
+	}
+	gauge(movesInFlight, status.Moves)
+	for workload, count := range status.Stuck {
+		gauge(stuckMoves, count, workloadLabels(workload)...)
+	}
+	for _, b := range status.BackOffs {
+		gauge(backOffs, int(b.Until.Sub(b.Since).Seconds()), append(workloadLabels(b.Workload), b.Strategy)...)
+	}
+	for node, evacuation := range status.Evacuations {
+		gauge(remainingPods, evacuation.Remaining(), node)
+		for reason, count := range evacuation.Blocked {
+			gauge(blockedPods, count, node, string(reason))
+		}
+	}
+}
+
+func workloadLabels(id string) []string {
+	ref := cluster.ParseRef(id)
+	namespace, name := ref.Name()
+	return []string{namespace, ref.Kind.String(), name}
+}

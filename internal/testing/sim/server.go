@@ -1,0 +1,78 @@
+package sim
+
+import (
+	"encoding/json"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	clocktesting "k8s.io/utils/clock/testing"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/engine"
+	"github.com/reflex-descheduler/reflex/internal/evict"
+	"github.com/reflex-descheduler/reflex/internal/memory"
+	"github.com/reflex-descheduler/reflex/internal/testing/build"
+)
+
+// After returns the pod as it is once a request has been carried out.
+func After(request evict.Request, pod *v1.Pod) *v1.Pod {
+	pod = pod.DeepCopy()
+	switch request.Action {
+	case evict.Annotate:
+		build.Annotated(cluster.SoftEvictionAnnotation, "{}")(pod)
+	case evict.Release:
+		release, _ := json.Marshal(request.Release)
+		build.Annotated(cluster.ReleaseAnnotation, string(release))(pod)
+		delete(pod.Labels, cluster.HashLabel)
+		pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "Deployment", Name: request.Release.Deployment}}
+	case evict.Restore:
+		delete(pod.Annotations, cluster.ReleaseAnnotation)
+		pod.Labels[cluster.HashLabel], pod.OwnerReferences = request.Release.Hash, []metav1.OwnerReference{request.Release.ReplicaSet()}
+	default:
+		build.Terminating(pod)
+	}
+	return pod
+}
+
+// Save stores the engine's state, and returns it as the next engine would read it.
+func (s *Sim) Save(last bool) *memory.Document {
+	s.t.Helper()
+	document, stored := s.Snapshot(last)
+	data, err := document.Encode()
+	if err != nil {
+		s.t.Fatalf("encoding the state: %v", err)
+	}
+	stored()
+	read, err := memory.Decode(data)
+	if err != nil {
+		s.t.Fatalf("decoding the state: %v", err)
+	}
+	return read
+}
+
+// Restart replaces the engine with a new one, which lists the objects and recalls
+// the document.
+func (s *Sim) Restart(stored *memory.Document, objects ...runtime.Object) {
+	s.Clock = clocktesting.NewFakeClock(s.Clock.Now()) // the old engine's timers die with it
+	s.config.Clock = s.Clock
+	next := engine.New(s.config)
+	next.Update(func(state *cluster.State) {
+		for _, object := range objects {
+			s.remember(object)
+			build.Store(state, object, time.Time{})
+		}
+	})
+	s.Synced(next)
+	next.Recall(stored)
+	s.Manual = next.Manually()
+}
+
+// Synced marks the kinds that a surge needs as readable.
+func (*Sim) Synced(e *engine.Engine) {
+	e.Update(func(state *cluster.State) {
+		state.SetSource(cluster.KindService, cluster.Synced)
+		state.SetSource(cluster.KindBudget, cluster.Synced)
+	})
+}
