@@ -41,6 +41,10 @@ func TestManifestsWork(t *testing.T) {
 	deploy, err := rig.RepoPath("deploy")
 	s.must(err)
 	s.cleanUp(deleteLease)
+	s.cleanUp(func(ctx context.Context) error {
+		_, err := cluster.Kubectl(ctx, "delete", "-f", deploy+"/crd.yaml")
+		return err
+	})
 	s.cleanUp(func(ctx context.Context) error { return cluster.EmptyNamespace(ctx, rig.ReflexNamespace) })
 
 	if output := s.kubectl("apply", "-k", deploy); strings.Contains(output, "PodSecurity") {

@@ -35,6 +35,7 @@ func newScene(t *testing.T, nodes ...string) *scene {
 	scenes++
 	s := &scene{T: t, namespace: fmt.Sprintf("scene-%d", scenes), began: time.Now()}
 	s.must(cluster.AddNamespace(t.Context(), s.namespace))
+	s.cleanUp(deleteState)
 	s.cleanUp(func(ctx context.Context) error {
 		return cluster.Client.CoreV1().Nodes().DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{})
 	})

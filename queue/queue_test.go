@@ -16,7 +16,7 @@ func key(node, pod string) rule.Key { return rule.Key{Subject: rule.Subject{Node
 
 func parked(name string, block *rule.Block, options ...build.PodOption) rule.Parked {
 	pod := cluster.NewPod(build.Pod(name, "a", options...))
-	return rule.Parked{Retry: key("a", pod.Key), Pod: pod, Block: block}
+	return rule.Parked{Retry: key("a", pod.Key), Pod: pod, Rank: cluster.CommunityOrder.Rank(pod), Block: block}
 }
 
 func expectKeys(t *testing.T, q *Queue, want ...rule.Key) {

@@ -10,7 +10,7 @@ func (m *Move) due() time.Time {
 	if m.stuck || m.Timeout == 0 || m.stage != asked && m.stage != evicted {
 		return time.Time{}
 	}
-	return m.Started.Add(m.Timeout)
+	return m.Started.Add(m.Timeout + m.extension)
 }
 
 // NextDeadline returns when Expire next has something to do, or the zero time.

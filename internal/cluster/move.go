@@ -48,6 +48,8 @@ type Move struct {
 	// the newest, when the move began.
 	size   int
 	newest int64
+	// extension is added to the Timeout.
+	extension time.Duration
 	// deadline is when to stop waiting for the watch to show something.
 	deadline time.Time
 	// left is when the victim was evicted, and later when it was deleted.

@@ -79,6 +79,10 @@ func (s *State) Resume(note Note) *Move {
 	s.enter(move)
 	if w := move.workload; w != nil {
 		move.replacement = w.findReplacement(move, note.Replacement)
+		if move.replacedOnce && (move.replacement == nil || move.replacement.UID != note.Replacement) {
+			// The replacement may have been moved on, by a move that was not stored.
+			move.stuck, move.extension = false, s.clock.Since(move.Started)
+		}
 		move.replacedOnce = move.replacedOnce || move.replacement != nil
 	}
 	s.emitMove(MoveAdopted, move)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	. "github.com/reflex-descheduler/reflex/internal/testing/build"
+	"github.com/reflex-descheduler/reflex/internal/testing/sim"
 )
 
 // The names are few, so that random events keep running into each other.

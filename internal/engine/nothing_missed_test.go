@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 	. "github.com/reflex-descheduler/reflex/internal/testing/build"
 	"github.com/reflex-descheduler/reflex/internal/testing/sim"
@@ -109,6 +110,13 @@ func handledPods(s *sim.Sim) sets.Set[types.UID] {
 	for _, move := range s.Moves {
 		pods.Insert(move.Victim.UID)
 	}
+	s.Update(func(state *cluster.State) {
+		for _, move := range state.Moves() {
+			if move.Ours() {
+				pods.Insert(move.Victim.UID)
+			}
+		}
+	})
 	for _, parked := range s.Parked() {
 		if parked.Pod != nil {
 			pods.Insert(parked.Pod.UID)

@@ -146,6 +146,7 @@ func TestACopyOfAReleasedPodIsLeftAlone(t *testing.T) {
 	expectActions(t, s, evict.Release)
 	copied := s.Pod("web-0").DeepCopy()
 	copied.Name, copied.UID, copied.Spec.NodeName = "debug", "debug", "b"
+	Bare(copied)
 	s.Apply(copied)
 	expectActions(t, s)
 }

@@ -142,13 +142,14 @@ func (c *Cluster) StartControllers(names ...string) (*Process, error) {
 	)
 }
 
+const contextName = "reflex-rig"
+
 func (c *Cluster) writeKubeconfig(token string) (string, error) {
-	const name = "reflex-rig"
 	content, err := clientcmd.Write(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: c.server, CertificateAuthorityData: c.serverCA}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: token}},
-		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
-		CurrentContext: name,
+		Clusters:       map[string]*clientcmdapi.Cluster{contextName: {Server: c.server, CertificateAuthorityData: c.serverCA}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{contextName: {Token: token}},
+		Contexts:       map[string]*clientcmdapi.Context{contextName: {Cluster: contextName, AuthInfo: contextName}},
+		CurrentContext: contextName,
 	})
 	if err != nil {
 		return "", err

@@ -23,6 +23,8 @@ type Launch struct {
 	Account Account
 	// HTTPS also serves the secure port.
 	HTTPS bool
+	// Via, if set, is the way to the API server.
+	Via *Relay
 }
 
 // Reflex is a running reflex binary.
@@ -43,6 +45,11 @@ func (c *Cluster) StartReflex(ctx context.Context, launch Launch) (*Reflex, erro
 	kubeconfig, err := c.KubeconfigFor(ctx, r.Account)
 	if err != nil {
 		return nil, err
+	}
+	if launch.Via != nil {
+		if _, err := c.Kubectl(ctx, "config", "set-cluster", contextName, "--server="+launch.Via.Server, "--kubeconfig="+kubeconfig); err != nil {
+			return nil, err
+		}
 	}
 	plain, err := freeAddress()
 	if err != nil {

@@ -1,0 +1,105 @@
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/reflex-descheduler/reflex/e2e/internal/rig"
+)
+
+func migrating(args string) string {
+	return strings.Replace(using(args), "DefaultEvictor", "MigrationController", 1)
+}
+
+func (s *scene) awaitJobs(pattern string) (table string) {
+	s.Helper()
+	s.until("jobs like "+pattern, func(ctx context.Context) (err error) {
+		if table, err = cluster.Kubectl(ctx, "get", "podmigrationjobs.reflex.descheduler.io"); err == nil && !regexp.MustCompile(pattern).MatchString(table) {
+			err = fmt.Errorf("they are:\n%s", table)
+		}
+		return err
+	})
+	return table
+}
+
+func (s *scene) defineJobs() {
+	s.Helper()
+	path, err := rig.RepoPath("deploy", "crd.yaml")
+	s.must(err)
+	definition, err := os.ReadFile(path)
+	s.must(err)
+	s.apply(string(definition))
+	s.awaitJobs("No resources")
+}
+
+func TestAJobRecordsEachMoveAndIsCleanedUp(t *testing.T) {
+	s := newScene(t, "a", "b")
+	s.defineJobs()
+	pods := s.replicas("web", []string{"a", "b"})
+	victim := s.podOn("web", "a")
+	neverStart(pods...)
+	r := s.run(migrating("defaultJobTTL: 3s"))
+	r.awaitLog("ReservationFirst means nodeFit")
+
+	s.retire("a")
+	table := s.awaitJobs(victim + ` +` + taintsRule + ` +a +b +Failed +stuck`)
+	name := strings.Fields(strings.Split(table, "\n")[1])[0]
+	s.awaitEvents(1, "Evicting", "PodMigrationJob", name)
+	s.awaitEvents(1, "EvictComplete", "PodMigrationJob", name)
+
+	cluster.Kubelets.Set(rig.Behavior{})
+	s.awaitJobs(` +Succeeded +landed|No resources`)
+	s.awaitJobs("No resources")
+}
+
+func TestTheNextReflexFinishesAJob(t *testing.T) {
+	s := newScene(t, "a", "b")
+	s.defineJobs()
+	neverStart(s.replicas("web", []string{"a", "b"})...)
+	r := s.run(migrating(""))
+	s.retire("a")
+	s.awaitJobs("Running")
+	s.awaitStored(`"recorded":true`)
+	r.Kill()
+
+	cluster.Kubelets.Set(rig.Behavior{})
+	s.run(migrating(""))
+
+	if table := s.awaitJobs(` +a +b +Succeeded +landed`); strings.Count(table, taintsRule) != 1 {
+		t.Errorf("the jobs are:\n%s", table)
+	}
+}
+
+func TestWithoutTheDefinitionAJobsEventsGoOnThePod(t *testing.T) {
+	s := newScene(t, "a", "b")
+	s.replicas("web", []string{"a", "b"})
+	victim := s.podOn("web", "a")
+	s.pod("single", "a")
+	r := s.run(migrating(""))
+
+	s.retire("a")
+
+	s.awaitEvents(1, "Evicting", "Pod", victim)
+	s.awaitEvents(1, "EvictComplete", "Pod", victim)
+	r.awaitParked("TooFewReplicas", 1)
+	s.wantEvicted(victim)
+}
+
+func TestMigrationControllersCapsAndLimiters(t *testing.T) {
+	s := newScene(t, "a", "b")
+	web, zoo := s.replicas("web", []string{"a", "a"}), s.replicas("zoo", []string{"a", "a"})
+	neverStart(append(web, zoo...)...)
+	r := s.run(migrating("maxMigratingPerNamespace: 1, defaultJobMode: EvictDirectly, objectLimiters: {workload: {duration: 1h, maxMigrating: 1}}"))
+
+	s.retire("a")
+	r.awaitParked("Concurrency", 2)
+	s.wantEvicted(web[0])
+
+	cluster.Kubelets.Set(rig.Behavior{})
+	r.awaitParked("RateLimited", 2)
+	s.wantEvicted(web[0], zoo[0])
+}
