@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -91,15 +92,25 @@ func TestWithoutTheDefinitionAJobsEventsGoOnThePod(t *testing.T) {
 
 func TestMigrationControllersCapsAndLimiters(t *testing.T) {
 	s := newScene(t, "a", "b")
-	web, zoo := s.replicas("web", []string{"a", "a"}), s.replicas("zoo", []string{"a", "a"})
+	zoo, web := s.replicas("zoo", []string{"a", "a"}), s.replicas("web", []string{"a", "a"})
 	neverStart(append(web, zoo...)...)
 	r := s.run(migrating("maxMigratingPerNamespace: 1, defaultJobMode: EvictDirectly, objectLimiters: {workload: {duration: 1h, maxMigrating: 1}}"))
+	wantOf := func(apps ...string) {
+		t.Helper()
+		var got []string
+		for _, eviction := range s.evictions(len(apps)) {
+			got = append(got, strings.Split(eviction.Name, "-")[0])
+		}
+		if slices.Sort(got); !slices.Equal(got, apps) {
+			t.Fatalf("evicted pods of %v, want %v", got, apps)
+		}
+	}
 
 	s.retire("a")
 	r.awaitParked("Concurrency", 2)
-	s.wantEvicted(web[0])
+	wantOf("web")
 
 	cluster.Kubelets.Set(rig.Behavior{})
 	r.awaitParked("RateLimited", 2)
-	s.wantEvicted(web[0], zoo[0])
+	wantOf("web", "zoo")
 }

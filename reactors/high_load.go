@@ -68,7 +68,7 @@ func (l *relief) shed(yield func(*rule.Proposal) bool) bool {
 		if !yield(proposal) {
 			return false
 		}
-		if proposal.Blocked != nil && proposal.Blocked.Reason.AwaitsTurn() {
+		if proposal.Blocked != nil && proposal.Blocked.Reason == rule.Paced {
 			paced = append(paced, proposal)
 		}
 	}

@@ -95,8 +95,7 @@ func (s *State) trackReplacement(move *Move) {
 		return
 	case pod.move != nil && pod.move.stage == evicted && pod.move.Replaced && move.stage == evicted:
 		// We moved the replacement on. One new pod will answer both moves.
-		pod.move.readySlots = max(pod.move.readySlots, move.readySlots)
-		pod.move.unreadySlots = max(pod.move.unreadySlots, move.unreadySlots)
+		pod.move.takeOver(move)
 		s.end(move)
 		return
 	case pod.move != nil && pod.move.stage == requested:
@@ -113,6 +112,10 @@ func (s *State) trackReplacement(move *Move) {
 	if move.stage == evicted && (pod.Ready || pod.Phase == Succeeded) {
 		s.end(move)
 	}
+}
+
+func (m *Move) takeOver(earlier *Move) {
+	m.readySlots, m.unreadySlots = max(m.readySlots, earlier.readySlots), max(m.unreadySlots, earlier.unreadySlots)
 }
 
 func unfinished(pod *Pod) bool { return !pod.Finished() }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -46,9 +45,48 @@ func (m *Move) Note() Note {
 	return note
 }
 
-// Resume takes up a move from its Note, and returns it. It returns nil if the
-// request turns out not to have been carried out.
-func (s *State) Resume(note Note) *Move {
+// Resume takes up moves from their Notes, oldest first, and returns them. It leaves
+// out those whose request turns out not to have been carried out.
+func (s *State) Resume(notes []Note) (moves []*Move) {
+	byVictim, noted := map[types.UID]*Move{}, map[*Move]*Note{}
+	for i := range notes {
+		if move := s.fromNote(&notes[i]); move != nil {
+			moves, byVictim[move.Victim.UID], noted[move] = append(moves, move), move, &notes[i]
+		}
+	}
+	moves = slices.DeleteFunc(moves, func(move *Move) bool {
+		next := byVictim[noted[move].Replacement]
+		movedOn := move.replacedOnce && move.stage == evicted && next != nil && next.stage == evicted && next.Replaced
+		if movedOn {
+			next.takeOver(move)
+		}
+		return movedOn
+	})
+	for _, move := range moves {
+		if s.enter(move); move.workload != nil {
+			move.replacement = move.workload.pod(noted[move].Replacement)
+		}
+	}
+	for _, move := range moves {
+		if move.workload != nil && move.replacement == nil {
+			if move.replacedOnce {
+				// The replacement may have been moved on, by a move that was not stored.
+				move.stuck, move.extension = false, s.clock.Since(move.Started)
+			}
+			move.replacement = move.workload.guessReplacement(move)
+			move.replacedOnce = move.replacedOnce || move.replacement != nil
+		}
+		if s.emitMove(MoveAdopted, move); s.pods[move.Victim.Key] != move.Victim {
+			s.emitMove(MoveVacated, move)
+		}
+	}
+	for _, move := range moves {
+		s.follow(move)
+	}
+	return moves
+}
+
+func (s *State) fromNote(note *Note) *Move {
 	move := &Move{
 		From: note.From, To: note.To, Why: note.Why, Terms: note.Terms, Replaced: note.Workload != "",
 		stage: evicted, stuck: note.Overdue, left: s.clock.Now(), replacedOnce: note.Replacement != "",
@@ -73,23 +111,8 @@ func (s *State) Resume(note Note) *Move {
 	case note.Method == Background && pod.Marks.RequestOnly:
 		move.Victim, move.stage, move.deadline = pod, asked, note.Started.Add(backgroundGrace)
 	default:
-		s.settle(move.workload)
 		return nil
 	}
-	s.enter(move)
-	if w := move.workload; w != nil {
-		move.replacement = w.findReplacement(move, note.Replacement)
-		if move.replacedOnce && (move.replacement == nil || move.replacement.UID != note.Replacement) {
-			// The replacement may have been moved on, by a move that was not stored.
-			move.stuck, move.extension = false, s.clock.Since(move.Started)
-		}
-		move.replacedOnce = move.replacedOnce || move.replacement != nil
-	}
-	s.emitMove(MoveAdopted, move)
-	if s.pods[note.Pod] != move.Victim {
-		s.emitMove(MoveVacated, move)
-	}
-	s.follow(move)
 	return move
 }
 
@@ -101,7 +124,7 @@ func (s *State) workloadNamed(id string) *Workload {
 }
 
 // departed stands in for a victim that has been deleted.
-func departed(note Note, w *Workload) *Pod {
+func departed(note *Note, w *Workload) *Pod {
 	namespace, _, _ := strings.Cut(note.Pod, "/")
 	pod := &Pod{Identity: &Identity{Namespace: namespace}, Template: &Template{}, Key: note.Pod, UID: note.UID, Node: note.From, Terminating: true}
 	switch {
@@ -118,15 +141,18 @@ func departed(note Note, w *Workload) *Pod {
 	return pod
 }
 
-// findReplacement picks the pod that a move was known to be waiting for, or else
-// the likeliest of those made since it began.
-func (w *Workload) findReplacement(move *Move, known types.UID) *Pod {
+func (w *Workload) pod(uid types.UID) *Pod {
+	if i := slices.IndexFunc(w.pods, func(pod *Pod) bool { return pod.UID == uid && !pod.Terminating }); i >= 0 {
+		return w.pods[i]
+	}
+	return nil
+}
+
+// guessReplacement picks the likeliest of the pods made since a move began.
+func (w *Workload) guessReplacement(move *Move) *Pod {
 	candidates := slices.DeleteFunc(slices.Clone(w.pods), func(pod *Pod) bool {
 		return pod == move.Victim || pod.Terminating || pod.Phase == Failed || pod.created < move.newest || !move.awaits(pod) || w.Answered(pod) != nil
 	})
-	if i := slices.IndexFunc(candidates, func(pod *Pod) bool { return pod.UID == known }); i >= 0 {
-		return candidates[i]
-	}
 	// Creation times are whole seconds, so a sibling can look as new.
 	if w.live < move.size {
 		candidates = slices.DeleteFunc(candidates, func(pod *Pod) bool { return pod.Ready && pod.created == move.newest })
@@ -143,40 +169,4 @@ func (w *Workload) findReplacement(move *Move, known types.UID) *Pod {
 		}
 		return cmp.Or(cmp.Compare(b.created, a.created), cmp.Compare(a.Key, b.Key))
 	})
-}
-
-// mostPresumed keeps a large scale-up from being taken for thousands of moves.
-const mostPresumed = 256
-
-// Presume takes for moves in flight the pods that a workload lacks, and those
-// created after since that are not Ready. It is for after a crash, which may have
-// come between an eviction and its Note.
-func (s *State) Presume(since time.Time, timeout time.Duration) {
-	for _, w := range s.workloads {
-		if len(w.pods) == 0 {
-			continue
-		}
-		presume := func(replacement *Pod) {
-			// The victim's name and node are lost, so any pod of the workload will do.
-			move := &Move{
-				Replaced: true, Terms: Terms{Method: Eviction, Started: s.clock.Now(), Timeout: timeout},
-				stage: evicted, workload: w, replacement: replacement, replacedOnce: replacement != nil, readySlots: 1, size: w.Expected(), newest: since.Unix(),
-			}
-			move.Victim = departed(Note{Pod: w.pods[0].Namespace + "/"}, w)
-			s.enter(move)
-		}
-		before := len(w.moves)
-		for _, pod := range w.pods {
-			if pod.Live() && !pod.Ready && pod.created >= since.Unix() && w.Answered(pod) == nil && len(w.moves) < mostPresumed {
-				presume(pod)
-			}
-		}
-		replicas, declared := s.declaredReplicas(w)
-		for declared && w.Kind != KindDaemonSet && w.Expected() < replicas && len(w.moves) < mostPresumed {
-			presume(nil)
-		}
-		if len(w.moves) > before {
-			s.settle(w)
-		}
-	}
 }

@@ -43,6 +43,8 @@ type hostileLimits struct{ total, perNode, perWorkload, inFlight int }
 type departure struct {
 	at        time.Time
 	node, app string
+	// replacement is the name of the pod made for it.
+	replacement string
 }
 
 const hostilePolicy = `apiVersion: descheduler/v1alpha2
@@ -115,6 +117,9 @@ func (h *hostile) runControllers() {
 		pod := Pod(fmt.Sprint("new", h.uids), "", Of(app))
 		pod.CreationTimestamp = metav1.NewTime(h.Clock.Now())
 		h.create(pod)
+		if i := slices.IndexFunc(h.begun, func(d departure) bool { return d.app == app && d.replacement == "" }); i >= 0 {
+			h.begun[i].replacement = pod.Name
+		}
 	}
 }
 
@@ -179,7 +184,7 @@ func (h *hostile) serve() {
 			h.evicted.Insert(pod.UID)
 		}
 		if request.Action == evict.Release || request.Release == nil {
-			h.begun = append(h.begun, departure{h.decided[request], pod.Spec.NodeName, pod.Labels["app"]})
+			h.begun = append(h.begun, departure{h.decided[request], pod.Spec.NodeName, pod.Labels["app"], ""})
 		}
 		h.check()
 	}
@@ -240,7 +245,10 @@ func (h *hostile) check() {
 		// A crash can lose count of the moves that it interrupts, and of no others.
 		atMost("moves of "+app+" in an hour", h.most(time.Hour, func(d departure) bool { return d.app == app }), 3*replicas+2*slots*len(h.crashes))
 
-		recent := slices.DeleteFunc(slices.Clone(h.begun), func(d departure) bool { return d.app != app || !d.at.Add(5*time.Minute).After(h.Clock.Now()) })
+		recent := slices.DeleteFunc(slices.Clone(h.begun), func(d departure) bool {
+			starting := slices.ContainsFunc(h.podsOf(app), func(pod *v1.Pod) bool { return pod.Name == d.replacement && !isReady(pod) })
+			return d.app != app || !d.at.Add(5*time.Minute).After(h.Clock.Now()) || d.replacement != "" && !starting
+		})
 		inFlight += max(min(down, len(recent)), 0)
 	}
 	atMost("moves in flight", inFlight, h.limits.inFlight)

@@ -27,8 +27,8 @@ func (e *Engine) Recall(d *memory.Document) {
 	}
 	now := e.clock.Now()
 	e.guard.Recall(d, now)
-	for _, note := range d.Moves {
-		if move := e.state.Resume(note); move != nil && move.Method == cluster.Surge {
+	for _, move := range e.state.Resume(d.Moves) {
+		if move.Method == cluster.Surge && !move.Ended() {
 			e.inherited.Insert(move)
 		}
 	}

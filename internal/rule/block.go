@@ -57,11 +57,6 @@ var Reasons = []Reason{
 	BadAnnotation, Paused, Stale, Outage, OutsideWindow, BackOff, Stuck, RateLimited, Concurrency, Unrecorded, SurgeUnsafe, Surging,
 }
 
-// AwaitsTurn reports whether the reason is only that other moves came first.
-func (r Reason) AwaitsTurn() bool {
-	return r == Paced || r == Concurrency || r == Throttled || r == Unrecorded
-}
-
 // Block says why a move cannot go now, and what would make it worth deciding
 // again. A change to the pod itself always does.
 type Block struct {

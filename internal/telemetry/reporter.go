@@ -2,6 +2,7 @@ package telemetry
 
 import (
 	"fmt"
+	"slices"
 
 	"go.uber.org/zap"
 	v1 "k8s.io/api/core/v1"
@@ -63,12 +64,15 @@ func (r *Reporter) NotEvicted(move *cluster.Move, reply evict.Reply) {
 	r.failed(move.Victim, move.Why, reply.Message)
 }
 
+// ordinary reasons are the policy working as meant, on many pods.
+var ordinary = []rule.Reason{rule.Protected, rule.NotOptedIn, rule.Paced, rule.Concurrency, rule.Unrecorded, rule.Surging}
+
 // Parked implements engine.Reporter.
 func (r *Reporter) Parked(parked rule.Parked) {
 	block := parked.Block
 	level := zap.InfoLevel
-	if block.Reason == rule.Protected || block.Reason == rule.NotOptedIn || block.Reason == rule.Surging || block.Reason.AwaitsTurn() {
-		level = zap.DebugLevel // these are the policy working as meant, on many pods
+	if slices.Contains(ordinary, block.Reason) {
+		level = zap.DebugLevel
 	}
 	if line := r.Log.Check(level, "Move is blocked"); line != nil {
 		line.Write(fields(parked.Pod, parked.Why, zap.String("blockedBy", string(block.Reason)), zap.String("because", block.Detail))...)
