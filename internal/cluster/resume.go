@@ -17,8 +17,10 @@ type Note struct {
 	To   string    `json:"to,omitempty"`
 	Why
 	Terms
-	Overdue bool `json:"overdue,omitempty"`
-	Bounced bool `json:"bounced,omitempty"`
+	// Extension is added to the Timeout.
+	Extension time.Duration `json:"extension,omitempty"`
+	Overdue   bool          `json:"overdue,omitempty"`
+	Bounced   bool          `json:"bounced,omitempty"`
 
 	// The rest is set if a replacement is due.
 	Workload     string    `json:"workload,omitempty"`
@@ -33,7 +35,7 @@ type Note struct {
 func (m *Move) Note() Note {
 	note := Note{
 		Pod: m.Victim.Key, UID: m.Victim.UID, From: m.From, To: m.To, Why: m.Why, Terms: m.Terms,
-		Overdue: m.stuck, Bounced: m.Outcome == Bounced,
+		Extension: m.extension, Overdue: m.stuck, Bounced: m.Outcome == Bounced,
 		ReadySlots: m.readySlots, UnreadySlots: m.unreadySlots, Size: m.size, Newest: m.newest,
 	}
 	if m.workload != nil {
@@ -46,8 +48,9 @@ func (m *Move) Note() Note {
 }
 
 // Resume takes up moves from their Notes, oldest first, and returns them. It leaves
-// out those whose request turns out not to have been carried out.
-func (s *State) Resume(notes []Note) (moves []*Move) {
+// out those whose request turns out not to have been carried out. complete says that
+// no move can have begun since.
+func (s *State) Resume(notes []Note, complete bool) (moves []*Move) {
 	byVictim, noted := map[types.UID]*Move{}, map[*Move]*Note{}
 	for i := range notes {
 		if move := s.fromNote(&notes[i]); move != nil {
@@ -69,8 +72,8 @@ func (s *State) Resume(notes []Note) (moves []*Move) {
 	}
 	for _, move := range moves {
 		if move.workload != nil && move.replacement == nil {
-			if move.replacedOnce {
-				// The replacement may have been moved on, by a move that was not stored.
+			if !complete {
+				// The pod that it lacks may be that of a later move, which was not stored.
 				move.stuck, move.extension = false, s.clock.Since(move.Started)
 			}
 			move.replacement = move.workload.guessReplacement(move)
@@ -89,7 +92,7 @@ func (s *State) Resume(notes []Note) (moves []*Move) {
 func (s *State) fromNote(note *Note) *Move {
 	move := &Move{
 		From: note.From, To: note.To, Why: note.Why, Terms: note.Terms, Replaced: note.Workload != "",
-		stage: evicted, stuck: note.Overdue, left: s.clock.Now(), replacedOnce: note.Replacement != "",
+		stage: evicted, extension: note.Extension, stuck: note.Overdue, left: s.clock.Now(), replacedOnce: note.Replacement != "",
 		readySlots: note.ReadySlots, unreadySlots: note.UnreadySlots, size: note.Size, newest: note.Newest,
 	}
 	move.Why.Since = note.Started

@@ -27,7 +27,7 @@ func (e *Engine) Recall(d *memory.Document) {
 	}
 	now := e.clock.Now()
 	e.guard.Recall(d, now)
-	for _, move := range e.state.Resume(d.Moves) {
+	for _, move := range e.state.Resume(d.Moves, d.Complete) {
 		if move.Method == cluster.Surge && !move.Ended() {
 			e.inherited.Insert(move)
 		}
