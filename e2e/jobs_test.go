@@ -41,7 +41,7 @@ func TestAJobRecordsEachMoveAndIsCleanedUp(t *testing.T) {
 	s := newScene(t, "a", "b")
 	s.defineJobs()
 	pods := s.replicas("web", []string{"a", "b"})
-	victim := s.podOn("web", "a")
+	victim := s.webPodOn("a")
 	neverStart(pods...)
 	r := s.run(migrating("defaultJobTTL: 3s"))
 	r.awaitLog("ReservationFirst means nodeFit")
@@ -49,8 +49,8 @@ func TestAJobRecordsEachMoveAndIsCleanedUp(t *testing.T) {
 	s.retire("a")
 	table := s.awaitJobs(victim + ` +` + taintsRule + ` +a +b +Failed +stuck`)
 	name := strings.Fields(strings.Split(table, "\n")[1])[0]
-	s.awaitEvents(1, "Evicting", "PodMigrationJob", name)
-	s.awaitEvents(1, "EvictComplete", "PodMigrationJob", name)
+	s.awaitEvent("Evicting", "PodMigrationJob", name)
+	s.awaitEvent("EvictComplete", "PodMigrationJob", name)
 
 	cluster.Kubelets.Set(rig.Behavior{})
 	s.awaitJobs(` +Succeeded +landed|No resources`)
@@ -78,14 +78,14 @@ func TestTheNextReflexFinishesAJob(t *testing.T) {
 func TestWithoutTheDefinitionAJobsEventsGoOnThePod(t *testing.T) {
 	s := newScene(t, "a", "b")
 	s.replicas("web", []string{"a", "b"})
-	victim := s.podOn("web", "a")
+	victim := s.webPodOn("a")
 	s.pod("single", "a")
 	r := s.run(migrating(""))
 
 	s.retire("a")
 
-	s.awaitEvents(1, "Evicting", "Pod", victim)
-	s.awaitEvents(1, "EvictComplete", "Pod", victim)
+	s.awaitEvent("Evicting", "Pod", victim)
+	s.awaitEvent("EvictComplete", "Pod", victim)
 	r.awaitParked("TooFewReplicas", 1)
 	s.wantEvicted(victim)
 }

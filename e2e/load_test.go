@@ -94,7 +94,7 @@ func TestLoadRuleWaitsForAMajorityOfReadyReplicas(t *testing.T) {
 	s := newLoadScene(t, "hot")
 	s.pod("ballast", "hot", half)
 	s.replicas("web", []string{"hot", "cool1"}, half, optIn)
-	victim := s.podOn("web", "hot")
+	victim := s.webPodOn("hot")
 	cluster.Kubelets.Set(rig.Behavior{Unready: func(pod *corev1.Pod) bool { return pod.Spec.NodeName == "cool1" }})
 	s.until("a replica to fail its probe", func(context.Context) error {
 		if ready := s.deployment(s.namespace, "web").Status.ReadyReplicas; ready != 1 {

@@ -65,11 +65,11 @@ func (s *scene) watchReady(app string) (fewest func() int) {
 	}
 }
 
-// awaitEvents waits for exactly that many Events with a reason about an object, and
-// returns the last one's note.
-func (s *scene) awaitEvents(count int, reason, kind, name string) (note string) {
+// awaitEvent waits for exactly one Event with a reason about an object, and
+// returns its note.
+func (s *scene) awaitEvent(reason, kind, name string) (note string) {
 	s.Helper()
-	s.until(fmt.Sprintf("%d %s Events on %s %s", count, reason, kind, name), func(ctx context.Context) error {
+	s.until(fmt.Sprintf("one %s Event on %s %s", reason, kind, name), func(ctx context.Context) error {
 		events, err := cluster.Client.EventsV1().Events(metav1.NamespaceAll).List(ctx, metav1.ListOptions{
 			FieldSelector: fmt.Sprintf("reason=%s,regarding.kind=%s,regarding.name=%s", reason, kind, name),
 		})
@@ -82,7 +82,7 @@ func (s *scene) awaitEvents(count int, reason, kind, name string) (note string) 
 				found, note = found+1, event.Note
 			}
 		}
-		if found != count {
+		if found != 1 {
 			return fmt.Errorf("there are %d", found)
 		}
 		return nil
@@ -115,7 +115,7 @@ func TestABounceIsRememberedAcrossARestart(t *testing.T) {
 	s.updateNode("a", softly)
 	r.awaitMetric("reflex_backoff_seconds", model.LabelSet{"workload": "web"}, 300)
 	r.awaitMetric("reflex_move_outcomes_total", model.LabelSet{"outcome": "landed"}, 1)
-	s.awaitEvents(1, "MoveBounced", "Deployment", "web")
+	s.awaitEvent("MoveBounced", "Deployment", "web")
 	s.awaitStored(`"backOffs"`)
 	r.Kill()
 
@@ -123,7 +123,7 @@ func TestABounceIsRememberedAcrossARestart(t *testing.T) {
 	r.awaitParked("BackOff", 1)
 	r.awaitMetric("reflex_backoff_seconds", nil, 300)
 	s.wantEvicted(web, control)
-	s.awaitEvents(1, "MoveBounced", "Deployment", "web")
+	s.awaitEvent("MoveBounced", "Deployment", "web")
 
 	s.annotateDeployment("web", "reflex.descheduler.io/reset-backoff", "1")
 	s.awaitMoved("web", "a")
@@ -144,7 +144,7 @@ func TestACustomControllerThatPutsItsPodBackIsBackedOff(t *testing.T) {
 	s.must(err)
 
 	r.awaitParked("BackOff", 1)
-	s.awaitEvents(1, "MoveBounced", "Fleet", "ship")
+	s.awaitEvent("MoveBounced", "Fleet", "ship")
 	s.wantEvicted(first)
 }
 
@@ -164,7 +164,7 @@ func TestAPodThatCrashesWhereverItGoesIsLeftAlone(t *testing.T) {
 	s.restart(pod, 3, time.Now())
 
 	r.awaitParked("BackOff", 1)
-	s.awaitEvents(1, "MovedTooOften", "Deployment", "web")
+	s.awaitEvent("MovedTooOften", "Deployment", "web")
 	s.wantEvicted(moved...)
 }
 
@@ -177,7 +177,7 @@ func TestAStuckMoveFreesItsNodeAndClearsByItself(t *testing.T) {
 
 	tainted := s.retire("a")
 	r.awaitMetric("reflex_stuck_moves", model.LabelSet{"workload": "slow"}, 1)
-	s.awaitEvents(1, "MoveStuck", "Deployment", "slow")
+	s.awaitEvent("MoveStuck", "Deployment", "slow")
 	s.awaitMoved("zoo", "a")
 	r.awaitParked("Stuck", 1)
 	s.wantNoSooner(s.wantEvicted(slow[0], other)[1], tainted, 2*time.Second)
@@ -214,12 +214,12 @@ func TestAnEvacuationCanBeWaitedOn(t *testing.T) {
 	s.retire("a")
 	r.awaitMetric("reflex_evacuation_blocked_pods", model.LabelSet{"node": "a", "reason": "DisruptionBudget"}, 1)
 	r.awaitMetric("reflex_evacuation_remaining_pods", node, 1)
-	if note := s.awaitEvents(1, "EvacuationBlocked", "Node", "a"); !strings.Contains(note, "1 DisruptionBudget") {
+	if note := s.awaitEvent("EvacuationBlocked", "Node", "a"); !strings.Contains(note, "1 DisruptionBudget") {
 		t.Errorf("the note is %q", note)
 	}
 
 	s.setMinAvailable("db", 0)
-	s.awaitEvents(1, "Evacuated", "Node", "a")
+	s.awaitEvent("Evacuated", "Node", "a")
 	r.awaitMetric("reflex_evacuation_remaining_pods", node, 0)
 	if described := s.kubectl("describe", "node", "a"); !strings.Contains(described, "Evacuated") {
 		t.Errorf("kubectl does not show the Event:\n%s", described)

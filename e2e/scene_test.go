@@ -121,7 +121,8 @@ func podNames(pods []corev1.Pod) []string {
 	return names
 }
 
-func (s *scene) podOn(app, node string) string {
+func (s *scene) webPodOn(node string) string {
+	const app = "web"
 	s.Helper()
 	pods, err := cluster.Pods(s.Context(), s.namespace, app)
 	s.must(err)

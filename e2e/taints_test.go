@@ -25,7 +25,7 @@ func TestTaintMovesOnlyIntolerantPods(t *testing.T) {
 func TestExcludedTaintMovesNothing(t *testing.T) {
 	s := newScene(t, "a", "b", "c")
 	s.replicas("web", []string{"a", "b", "c"})
-	second := s.podOn("web", "b")
+	second := s.webPodOn("b")
 	r := s.run(policyOf(taints.with("excludedTaints: [deschedule=not-allow]")))
 
 	s.updateNode("a", rig.Taint("deschedule", "not-allow"))

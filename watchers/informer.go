@@ -19,7 +19,7 @@ import (
 )
 
 // pageSize bounds how many whole objects are in memory during a list.
-const pageSize = 250
+const pageSize = 100
 
 // source says how objects of one kind are fetched and enter the state.
 type source struct {
