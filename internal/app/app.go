@@ -98,8 +98,10 @@ func (a *app) run(ctx context.Context) (err error) {
 }
 
 // watch fills the engine's state and keeps it current until stop is called.
-func (a *app) watch(ctx context.Context) (stop func(), err error) {
-	ctx, cancel := context.WithCancel(ctx)
+// Once synced it outlives parent, because winding down needs a current view.
+func (a *app) watch(parent context.Context) (stop func(), err error) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(parent))
+	defer context.AfterFunc(parent, cancel)()
 	informers := &watchers.Watchers{Client: a.clients.kube, Metadata: a.clients.metadata, Sink: a.engine, Clock: a.clock, Log: a.log}
 	var pollers sync.WaitGroup
 	stop = func() {

@@ -34,6 +34,8 @@ type Move struct {
 	Outcome Outcome
 	// Suspect says that the replacement may have broken the rule on arrival.
 	Suspect bool
+	// ArrivedUnseen says that it was bound before this Reflex took the move over.
+	ArrivedUnseen bool
 
 	stage       stage
 	workload    *Workload
@@ -184,6 +186,12 @@ func (s *State) Confirm(move *Move) {
 		s.emitMove(MoveAccepted, move)
 	}
 	move.stage, move.left, move.deadline = evicted, s.clock.Now(), time.Time{}
+	if move.Method == Soft && move.Replaced {
+		// An operator may make the new pod first. A declared size would show that.
+		if _, declared := s.declaredReplicas(move.workload); !declared {
+			move.replacement = move.workload.guessReplacement(move)
+		}
+	}
 	s.emitMove(MoveEvicted, move)
 	if s.pods[move.Victim.Key] != move.Victim {
 		s.emitMove(MoveVacated, move)

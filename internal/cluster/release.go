@@ -83,3 +83,16 @@ func ReadsHash(selector labels.Selector) bool {
 
 // ReadsHash reports whether the PDB selects on HashLabel.
 func (b *Budget) ReadsHash() bool { return ReadsHash(b.selector) }
+
+// OfCurrentReplicaSet reports whether a released pod's ReplicaSet is still the one
+// that its Deployment wants.
+func (s *State) OfCurrentReplicaSet(move *Move) bool {
+	owner := s.owners[move.workload.ID]
+	if owner == nil || owner.Deployment.UID != move.Release.DeploymentUID {
+		return false
+	}
+	// A rollback gives the same ReplicaSet a new revision.
+	rolledBack := !owner.Deployment.Rolling && !move.workload.SeveralRevisions() &&
+		slices.ContainsFunc(move.workload.pods, func(pod *Pod) bool { return pod.Live() && pod.ControllerUID == move.Release.ReplicaSetUID })
+	return owner.Revision == move.Release.Revision || rolledBack
+}

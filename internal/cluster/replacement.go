@@ -33,6 +33,8 @@ func (m *Move) awaits(pod *Pod) bool {
 	switch {
 	case m.replacement != nil || m.stage == rehearsed:
 		return false
+	case m.Method == Soft && m.stage != evicted:
+		return false // its victim still runs, so a new pod is for something else
 	case m.Victim.UID == "": // presumed
 		return true
 	case pod.OwnedBy(KindStatefulSet):
@@ -101,7 +103,12 @@ func (s *State) trackReplacement(move *Move) {
 	case pod.move != nil && pod.move.stage == requested:
 		return
 	case pod.Terminating || pod.Phase == Failed || s.Workload(pod) != move.workload:
+		// Its successor may have come first, as in a rolling update.
 		move.replacement, move.placed = nil, false
+		if next := move.workload.guessReplacement(move); next != nil && !next.Ready && next != pod && next.created >= pod.created {
+			move.replacement = next
+			s.trackReplacement(move)
+		}
 		return
 	}
 	if pod.Node != "" && !move.placed {

@@ -22,6 +22,7 @@ type Note struct {
 	Extension time.Duration `json:"extension,omitempty"`
 	Overdue   bool          `json:"overdue,omitempty"`
 	Bounced   bool          `json:"bounced,omitempty"`
+	Suspect   bool          `json:"suspect,omitempty"`
 
 	// The rest is set if a replacement is due.
 	Workload     string    `json:"workload,omitempty"`
@@ -36,7 +37,7 @@ type Note struct {
 func (m *Move) Note() Note {
 	note := Note{
 		Pod: m.Victim.Key, UID: m.Victim.UID, From: m.From, To: m.To, Why: m.Why, Terms: m.Terms,
-		Extension: m.extension, Overdue: m.stuck, Bounced: m.Outcome == Bounced,
+		Extension: m.extension, Overdue: m.stuck, Bounced: m.Outcome == Bounced, Suspect: m.Suspect,
 		ReadySlots: m.readySlots, UnreadySlots: m.unreadySlots, Size: m.size, Newest: m.newest,
 	}
 	if m.workload != nil {
@@ -80,6 +81,7 @@ func (s *State) Resume(notes []Note, complete bool) (moves []*Move) {
 			move.replacement = move.workload.guessReplacement(move)
 			move.replacedOnce = move.replacedOnce || move.replacement != nil
 		}
+		move.ArrivedUnseen = move.replacement != nil && move.replacement.Node != ""
 		if s.emitMove(MoveAdopted, move); s.pods[move.Victim.Key] != move.Victim {
 			s.emitMove(MoveVacated, move)
 		}
@@ -92,7 +94,7 @@ func (s *State) Resume(notes []Note, complete bool) (moves []*Move) {
 
 func (s *State) fromNote(note *Note) *Move {
 	move := &Move{
-		From: note.From, To: note.To, Why: note.Why, Terms: note.Terms, Replaced: note.Workload != "",
+		From: note.From, To: note.To, Why: note.Why, Terms: note.Terms, Replaced: note.Workload != "", Suspect: note.Suspect,
 		stage: evicted, extension: note.Extension, stuck: note.Overdue, left: s.clock.Now(), replacedOnce: note.Replacement != "",
 		readySlots: note.ReadySlots, unreadySlots: note.UnreadySlots, size: note.Size, newest: note.Newest,
 	}
@@ -166,6 +168,8 @@ func (w *Workload) guessReplacement(move *Move) *Pod {
 	}
 	return slices.MinFunc(candidates, func(a, b *Pod) int {
 		switch {
+		case a.created != b.created && min(a.created, b.created) == move.newest:
+			return cmp.Compare(b.created, a.created)
 		case a.Ready && !b.Ready:
 			return 1
 		case b.Ready && !a.Ready:

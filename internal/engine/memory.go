@@ -38,6 +38,9 @@ func (e *Engine) Recall(d *memory.Document) {
 		if written := d.Written.Add(-clockSkew); written.After(since) {
 			since = written
 		}
+		if !d.LeftOut.IsZero() && d.LeftOut.Before(since) {
+			since = d.LeftOut
+		}
 		e.state.Presume(since, policy.DefaultTimeout)
 	}
 	e.dispatch()

@@ -22,6 +22,9 @@ func (e *Engine) follow(change cluster.Change) {
 	if !move.Unanswered() && !move.Rehearsed() {
 		signal(e.unsaved)
 	}
+	if !move.Ours() && change.Is(cluster.MoveOverdue) {
+		e.reporter.Progressed(move, change.Kind)
+	}
 	if !move.Ours() || move.Unanswered() || move.Rehearsed() || move.Ended() && move.Outcome == "" {
 		return
 	}
@@ -69,6 +72,8 @@ func (e *Engine) judgeArrival(move *cluster.Move) {
 	switch node := e.state.Node(pod.Node); {
 	case !move.InPlace && pod.Node == move.From:
 		e.bounce(move, "a replacement came back to node "+pod.Node)
+	case move.ArrivedUnseen:
+		// What is wrong with its node now may have come later.
 	case move.Futile != nil && node != nil && move.Futile(node):
 		e.bounce(move, "a replacement was no better off on node "+pod.Node)
 	case !move.Optional:

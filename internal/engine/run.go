@@ -18,16 +18,23 @@ const (
 // Run acts on the cluster until ctx ends. It can be called once.
 func (e *Engine) Run(ctx context.Context) {
 	// Requests outlive ctx, so that an eviction that happened is also reported.
-	requestCtx, abandon := context.WithCancel(context.WithoutCancel(ctx))
-	defer abandon()
 	var requests sync.WaitGroup
 	replied := make(chan struct{}, 1)
-	e.send = func(sent *call) {
-		requests.Go(func() {
-			e.finish(sent, e.evictor.Do(requestCtx, sent.request))
-			signal(replied)
-		})
+	open := func() (drain func()) {
+		requestCtx, abandon := context.WithCancel(context.WithoutCancel(ctx))
+		e.send = func(sent *call) {
+			requests.Go(func() {
+				e.finish(sent, e.evictor.Do(requestCtx, sent.request))
+				signal(replied)
+			})
+		}
+		return func() {
+			defer abandon()
+			defer time.AfterFunc(drainTime, abandon).Stop()
+			requests.Wait()
+		}
 	}
+	drain := open()
 
 	context.AfterFunc(ctx, e.queue.ShutDown)
 	e.begin()
@@ -43,10 +50,10 @@ func (e *Engine) Run(ctx context.Context) {
 		e.next(ctx)
 	}
 
-	defer time.AfterFunc(drainTime, abandon).Stop()
-	requests.Wait()
+	drain()
+	drain = open()
 	e.Update(func(*cluster.State) { e.restoreSurges() })
-	requests.Wait()
+	drain()
 	e.Update(func(*cluster.State) { e.acting = false })
 }
 

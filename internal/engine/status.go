@@ -26,7 +26,7 @@ func (e *Engine) Status() Status {
 	defer e.mu.Unlock()
 	status.Moves, status.BackOffs = len(e.state.Moves()), e.guard.BackOffs(e.clock.Now())
 	for _, move := range e.state.Moves() {
-		if move.Overdue() && move.Ours() {
+		if move.Overdue() {
 			status.Stuck[move.Victim.Subject().ID]++
 		}
 	}

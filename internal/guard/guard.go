@@ -31,6 +31,8 @@ type Guard struct {
 	allDry     bool
 	limits     []limit
 	window     time.Duration
+	// limitsNamespaces says that an object limiter shares those accounts.
+	limitsNamespaces bool
 
 	ledger   ledger
 	credit   credit
@@ -53,6 +55,7 @@ func New(config Config) *Guard {
 	}
 	for i := range config.Policy.Profiles {
 		evictor := &config.Policy.Profiles[i].Evictor
+		g.limitsNamespaces = g.limitsNamespaces || evictor.Budgets.Namespace.On()
 		g.buckets[evictor] = newBucket(&evictor.Budgets)
 		for scope, limiter := range map[memory.Scope]policy.Limiter{memory.Workload: evictor.Budgets.Workload, memory.Namespace: evictor.Budgets.Namespace} {
 			if limiter.On() {

@@ -127,6 +127,9 @@ func newBucket(budgets *policy.Budgets) *rate.Limiter {
 
 // spend charges a move that has passed every check.
 func (r *review) spend() {
+	if r.dryRun && !r.allDry {
+		return // a rehearsing profile takes nothing from the others
+	}
 	for _, scope := range limitScopes {
 		r.ledger.charge(accountOf(scope, r.Pod), r.view.Now)
 	}

@@ -78,7 +78,7 @@ func (g *Guard) Describe(d *memory.Document, last bool) (stored func()) {
 // itself.
 func (g *Guard) EndPass() {
 	for _, l := range g.limits {
-		if g.ledger.keep[l.scope] == g.window {
+		if l.scope != memory.Namespace || !g.limitsNamespaces {
 			maps.DeleteFunc(g.ledger.accounts, func(a account, _ memory.Tally) bool { return a.scope == l.scope })
 		}
 	}

@@ -89,3 +89,31 @@ func TestAMoveInFlightSurvivesACrashEvenUnrecorded(t *testing.T) {
 		s.ExpectEvicted("web-5")
 	}
 }
+
+func TestANewCauseAfterARestartIsNoBounce(t *testing.T) {
+	s := tainted(t, "")
+	s.Apply(Node("c"), Pod("web-0", "a", Of("web")))
+	s.ExpectEvicted("web-0")
+	s.Restart(s.Save(true), withNodes(Node("c", Taint("retire")), replace(s, 0, "c"))...)
+	s.ExpectEvicted("web-1")
+}
+
+func TestMovesThatDoNotFitKeepTheirSlots(t *testing.T) {
+	const apps = 400
+	s, roomy := tainted(t, ""), Node("b", Allocatable("cpu=1000,pods=10000"))
+	s.Apply(roomy)
+	after := []runtime.Object{Node("a", Taint("retire")), roomy}
+	for i := range apps {
+		app := fmt.Sprint("app", i)
+		pods := Replicas(app, 2, "a")
+		s.ApplyPods(pods)
+		after = append(after, pods[1], Pod(app+"-new", "b", Of(app), NotReady))
+	}
+	s.Settle()
+	s.Clock.Step(2 * time.Hour)
+	stored := s.Save(true)
+	s.Restart(stored, after...)
+	if s.Settle(); len(s.Moves) != apps || len(stored.Moves) == apps {
+		t.Errorf("%d moves were stored, and %d pods went", len(stored.Moves), len(s.Moves))
+	}
+}

@@ -86,7 +86,9 @@ func TestHowAnInterruptedSurgeEnds(t *testing.T) {
 		"no replacement":         {[]runtime.Object{atRevision("1")}, evict.Restore},
 		"an unready replacement": {[]runtime.Object{atRevision("1"), unready}, evict.Restore},
 		"a Ready replacement":    {[]runtime.Object{atRevision("1"), Pod("web-1", "b", Of("web"))}, evict.Evict},
-		"a new ReplicaSet":       {[]runtime.Object{atRevision("2"), unready}, evict.Evict},
+		"a new ReplicaSet":       {[]runtime.Object{atRevision("2"), Pod("web-1", "b", OfRevision("web", "r2"), NotReady)}, evict.Evict},
+		"rolled back":            {[]runtime.Object{atRevision("3"), unready}, evict.Restore},
+		"scaled to 0":            {[]runtime.Object{Deployment("web", 0, "deployment.kubernetes.io/revision", "1"), Budget("web", 0)}, evict.Restore},
 		"paused meanwhile":       {[]runtime.Object{atRevision("1", cluster.PausedAnnotation, "true"), Pod("web-1", "b", Of("web"))}, evict.Restore},
 	} {
 		for how, interrupt := range map[string]func(*sim.Sim){
@@ -130,6 +132,7 @@ func TestWhereASurgeIsUnsafe(t *testing.T) {
 			ObjectMeta: metav1.ObjectMeta{Namespace: Namespace, Name: "canary"}, Spec: v1.ServiceSpec{Selector: Labels(cluster.HashLabel + "=r1")},
 		}},
 		"PodDisruptionBudget default/web": {onHash},
+		"no owner":                        {Pod("web-0", "a", Bare, Annotated(cluster.EvictAnnotation, ""))},
 		"cannot be read":                  {Pod("web-0", "a", Of("unseen"))},
 	} {
 		s := surging(t, objects...)
@@ -162,6 +165,16 @@ func TestASoftEvictionHoldsItsSlotUntilSomeoneActs(t *testing.T) {
 
 	replace(s, 0, "b")
 	expectActions(t, s, evict.Annotate)
+}
+
+func TestAScaleUpDoesNotAnswerASoftEviction(t *testing.T) {
+	s := tainted(t, "evictionPolicy: Soft")
+	s.Apply(Deployment("web", 2), Pod("web-0", "a", Of("web")), Pod("web-5", "a", Of("web")))
+	expectActions(t, s, evict.Annotate)
+
+	s.Apply(Deployment("web", 3), Pod("more", "b", Of("web")))
+	replace(s, 0, "b", NotReady)
+	expectActions(t, s)
 }
 
 func TestBackgroundEvictionsAreMovesInFlight(t *testing.T) {

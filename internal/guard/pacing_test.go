@@ -256,3 +256,13 @@ func TestAWorkloadWithOnlyFinishedPodsGivesUpItsRoom(t *testing.T) {
 	s.Clock.Step(time.Minute)
 	s.ExpectEvicted("web")
 }
+
+func TestASlotPassesToTheSuccessorOfALostReplacement(t *testing.T) {
+	s := tainted(t, "")
+	s.ApplyPods(Replicas("web", 2, "a"))
+	s.ExpectEvicted("web-0")
+	s.Apply(Pod("first", "b", Of("web"), NotReady), Pod("second", "b", OfRevision("web", "r2"), NotReady))
+	s.Delete(Pod("first", "b"))
+	s.Clock.Step(time.Hour)
+	s.ExpectEvicted()
+}

@@ -25,7 +25,7 @@ func (r *review) chooseMethod() *rule.Block {
 	if method == "" || method == cluster.Delete {
 		method = r.evictor.Method
 	}
-	if !r.move.Replaced && method == cluster.Surge || r.Pod.Finished() && method == cluster.Soft {
+	if r.Pod.Finished() && method != cluster.Delete {
 		method = cluster.Eviction // there is nothing to hand over
 	}
 	r.move.Method = method
@@ -38,6 +38,9 @@ func (r *review) canSurge() *rule.Block {
 	}
 	unsafe := func(format string, args ...any) *rule.Block {
 		return r.untilOwnersChange(rule.Blocked(rule.SurgeUnsafe, "it cannot surge: "+format, args...))
+	}
+	if r.workload == nil {
+		return unsafe("it has no owner to replace it")
 	}
 	owner := r.view.Owner(r.workload.ID)
 	switch {
@@ -127,10 +130,8 @@ func (g *Guard) EndSurge(view *rule.View, move *cluster.Move, giveUp bool) (Endi
 	}
 	held := cmp.Or(r.consent(), r.noOutage(), r.notPaused())
 	relieved := view.Relieved(move)
-	owner := view.Owner(r.workload.ID)
-	current := owner != nil && owner.Revision == move.Release.Revision && owner.Deployment.UID == move.Release.DeploymentUID
 	switch {
-	case giveUp && current && (!relieved || held != nil):
+	case giveUp && view.OfCurrentReplicaSet(move) && (!relieved || held != nil || r.workload.Ready() == 0):
 		return Restore, nil
 	case !giveUp && !relieved:
 		held = rule.Blocked(rule.Surging, "it runs on until its replacement is Ready")

@@ -24,6 +24,8 @@ type Document struct {
 	// Complete says that nothing can have happened that is not in the document. It
 	// is set only by an orderly stop.
 	Complete bool `json:"complete,omitempty"`
+	// LeftOut is no later than the replacement of any move that there was no room for.
+	LeftOut time.Time `json:"leftOut,omitzero"`
 	// Advance is how many evictions the writer may make before it writes again.
 	// Whoever reads it takes them as made.
 	Advance int `json:"advance,omitempty"`
@@ -96,6 +98,11 @@ func (d Document) Encode() ([]byte, error) {
 	slices.SortFunc(d.BackOffs, func(a, b BackOff) int { return b.Until.Compare(a.Until) })
 	d.BackOffs = d.BackOffs[:fitting(d.BackOffs, backOffBytes)]
 	kept = fitting(d.Moves, moveBytes)
+	for _, move := range d.Moves[kept:] {
+		if began := time.Unix(move.Newest, 0).UTC(); move.Workload != "" && (d.LeftOut.IsZero() || began.Before(d.LeftOut)) {
+			d.LeftOut = began
+		}
+	}
 	d.Complete, d.Moves = d.Complete && kept == len(d.Moves), d.Moves[:kept]
 	return json.Marshal(d)
 }

@@ -140,7 +140,7 @@ func (k *Keeper) retry(ctx context.Context, attempt func(context.Context) error)
 		switch {
 		case err == nil, ctx.Err() != nil:
 			return
-		case apierrors.IsForbidden(err), apierrors.IsNotFound(err):
+		case apierrors.IsForbidden(err), apierrors.IsNotFound(err), apierrors.IsInvalid(err), apierrors.IsBadRequest(err):
 			k.Log.Warn("Cannot keep state in a ConfigMap: a restart forgets limits, back-offs and moves in flight", k.field(), zap.Error(err))
 			k.off = true
 			k.Holder.StopStoring()

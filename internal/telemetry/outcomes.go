@@ -36,8 +36,11 @@ func (r *Reporter) Progressed(move *cluster.Move, change cluster.ChangeKind) {
 			waitingFor = "the pod is still there"
 		}
 		r.Log.Warn("Move is stuck: "+waitingFor, fields(move.Victim, move.Why, zap.Stringer("workload", move.Victim.Subject()))...)
-		r.Events.Record(move.Workload, v1.EventTypeWarning, "MoveStuck",
-			fmt.Sprintf("%v after %s began to move pod %s of %v, %s", move.Timeout, move.Why.Strategy, move.Victim.Name(), move.Victim.Subject(), waitingFor))
+		began := "Reflex found a move under way in"
+		if move.Ours() {
+			began = move.Why.Strategy + " began to move pod " + move.Victim.Name() + " of"
+		}
+		r.Events.Record(move.Workload, v1.EventTypeWarning, "MoveStuck", fmt.Sprintf("%v after %s %v, %s", move.Timeout, began, move.Victim.Subject(), waitingFor))
 	case cluster.MoveEnded:
 		r.Metrics.outcomes.WithLabelValues(string(move.Outcome), move.Why.Strategy).Inc()
 		r.Log.Debug("Move is over", fields(move.Victim, move.Why, zap.String("outcome", string(move.Outcome)), zap.String("to", move.To))...)
