@@ -115,6 +115,13 @@ func (q *Queue) Find(key rule.Key, pod *cluster.Pod) *rule.Parked {
 	return nil
 }
 
+// Holds reports whether anything is parked under a key of a node or group.
+func (q *Queue) Holds(key rule.Key) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return len(q.lot.byNode[key]) > 0
+}
+
 // Parked returns every parked move, longest waiting first.
 func (q *Queue) Parked() []rule.Parked {
 	q.mu.Lock()

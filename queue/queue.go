@@ -24,6 +24,7 @@ type Queue struct {
 	// added is when each waiting key was first added.
 	added   map[item]time.Time
 	delayed map[rule.Key]*delay
+	bursts  map[rule.Key]*burst
 	lot     lot
 	busy    bool
 }
@@ -32,6 +33,8 @@ type item struct {
 	rule.Key
 	lane    rule.Lane
 	resumed bool
+	// quiet is set when a burst may have ended.
+	quiet time.Duration
 }
 
 // Work is a key that is due.
@@ -42,6 +45,8 @@ type Work struct {
 	Added time.Time
 	// Resumed is set for a key that comes from Resume.
 	Resumed bool
+	// Early is set for a merged key whose burst goes on. It is to be skipped.
+	Early bool
 }
 
 type delay struct {
@@ -51,7 +56,7 @@ type delay struct {
 
 // New returns an empty queue.
 func New(clock clock.WithDelayedExecution) *Queue {
-	q := &Queue{clock: clock, added: map[item]time.Time{}, delayed: map[rule.Key]*delay{}, lot: newLot()}
+	q := &Queue{clock: clock, added: map[item]time.Time{}, delayed: map[rule.Key]*delay{}, bursts: map[rule.Key]*burst{}, lot: newLot()}
 	q.work = workqueue.NewTypedWithConfig(workqueue.TypedQueueConfig[item]{Queue: &q.lanes})
 	return q
 }
@@ -84,6 +89,19 @@ func (q *Queue) add(it item, now time.Time) {
 func (q *Queue) AddAt(key rule.Key, until time.Time) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	q.addAt(key, until)
+}
+
+// AddBy is AddAt, unless the key is due earlier already.
+func (q *Queue) AddBy(key rule.Key, until time.Time) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if old := q.delayed[key]; old == nil || until.Before(old.until) {
+		q.addAt(key, until)
+	}
+}
+
+func (q *Queue) addAt(key rule.Key, until time.Time) {
 	if old := q.delayed[key]; old != nil {
 		if old.until.Equal(until) {
 			return
@@ -122,7 +140,7 @@ func (q *Queue) Next() (work Work, ok bool) {
 	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	work = Work{Key: it.Key, Lane: it.lane, Added: q.added[it], Resumed: it.resumed}
+	work = Work{Key: it.Key, Lane: it.lane, Added: q.added[it], Resumed: it.resumed, Early: q.lasts(it)}
 	delete(q.added, it)
 	q.work.Done(it)
 	q.busy = true
@@ -153,6 +171,9 @@ func (q *Queue) ShutDown() {
 	defer q.mu.Unlock()
 	for _, d := range q.delayed {
 		d.timer.Stop()
+	}
+	for _, b := range q.bursts {
+		b.timer.Stop()
 	}
 	for _, a := range q.lot.alarms {
 		a.timer.Stop()

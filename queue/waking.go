@@ -19,7 +19,7 @@ func (q *Queue) Wake(change cluster.Change) {
 	var woken []*spot
 	collect := func(candidates spots) {
 		for s := range candidates {
-			if _, queued := q.added[s.item()]; !queued && s.wokenBy(change) {
+			if _, queued := q.added[s.item()]; !queued && q.bursts[s.Retry] == nil && s.wokenBy(change) {
 				woken = append(woken, s)
 			}
 		}
@@ -30,7 +30,14 @@ func (q *Queue) Wake(change cluster.Change) {
 			collect(candidates)
 		}
 	}
-	q.requeue(woken, now)
+	slices.SortFunc(woken, firstVictimFirst)
+	for _, s := range woken {
+		if s.Quiet > 0 {
+			q.merge(s.Retry, s.Quiet, now)
+		} else {
+			q.add(s.item(), now)
+		}
+	}
 	for kinds, candidates := range q.lot.lazy {
 		if change.Is(kinds) {
 			delete(q.lot.lazy, kinds)

@@ -66,6 +66,13 @@ func (r *nodeTaints) React(view *rule.View, subject rule.Subject) iter.Seq[*rule
 	})
 }
 
+func (r *nodeTaints) Objects(_ *rule.View, pod *cluster.Pod) func(*cluster.Node) bool {
+	if !r.IncludePreferNoSchedule || !r.Selects(pod.Namespace, pod.Labels) {
+		return nil
+	}
+	return func(node *cluster.Node) bool { return r.oldestUntolerated(pod, node) != nil }
+}
+
 func (r *nodeTaints) Empties(node *cluster.Node) (since time.Time, emptying bool) {
 	for i := range node.Taints {
 		if taint := &node.Taints[i]; r.counts(&taint.Taint) && taint.Since.After(since) {

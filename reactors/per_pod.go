@@ -37,6 +37,11 @@ func candidates(view *rule.View, subject rule.Subject, selection *policy.Selecti
 			pods = append(pods, pod)
 		}
 	}
+	sortVictims(view, pods, order)
+	return pods
+}
+
+func sortVictims(view *rule.View, pods []*cluster.Pod, order func(a, b *cluster.Pod) int) {
 	slices.SortFunc(pods, func(a, b *cluster.Pod) int {
 		first := view.Order.Rank(a).Compare(view.Order.Rank(b))
 		if first == 0 && order != nil {
@@ -47,7 +52,6 @@ func candidates(view *rule.View, subject rule.Subject, selection *policy.Selecti
 		}
 		return cmp.Or(first, cmp.Compare(a.Key, b.Key))
 	})
-	return pods
 }
 
 // judgeEach proposes a move for each pod that judge finds one for.

@@ -71,3 +71,11 @@ func (r preferredAffinity) React(view *rule.View, subject rule.Subject) iter.Seq
 		return proposal
 	})
 }
+
+func (r preferredAffinity) Objects(view *rule.View, pod *cluster.Pod) func(*cluster.Node) bool {
+	if !pod.HasPreferences() || !r.Selects(pod.Namespace, pod.Labels) {
+		return nil
+	}
+	weight := pod.Preference(view.Node(pod.Node))
+	return func(node *cluster.Node) bool { return pod.Preference(node) < weight }
+}

@@ -13,6 +13,15 @@ func Plugins() []policy.Plugin {
 		plugin("RemovePodsViolatingNodeTaints", policy.Deschedule, zero[nodeTaints]),
 		plugin("RemovePodsViolatingNodeAffinity", policy.Deschedule, zero[nodeAffinity]),
 		plugin("RemovePodsHavingTooManyRestarts", policy.Deschedule, zero[tooManyRestarts]),
+		plugin("RemovePodsViolatingInterPodAntiAffinity", policy.Deschedule, zero[podAntiAffinity]),
+		plugin("PodLifeTime", policy.Deschedule, zero[podLifeTime]),
+		alias("RemoveFailedPod", plugin("RemoveFailedPods", policy.Deschedule, defaultFailedPods)),
+		plugin("RemovePodsViolatingPDB", policy.Deschedule, defaultStuckBudgets),
+		plugin("RemoveDuplicates", policy.Balance, zero[duplicates]),
+		plugin("RemovePodsViolatingTopologySpreadConstraint", policy.Balance, defaultTopologySpread),
+		plugin("LowNodeUtilization", policy.Balance, zero[lowUtilization]),
+		plugin("UseGoldenRatio", policy.Balance, zero[goldenRatio]),
+		plugin("HighNodeUtilization", policy.Balance, zero[highUtilization]),
 		plugin("ReduceHighLoadNode", policy.Balance, defaultHighLoad),
 	}
 }
@@ -24,6 +33,11 @@ type reactor interface {
 
 func plugin[R reactor](name string, point policy.Point, defaults func() R) policy.Plugin {
 	return policy.Plugin{Name: name, Point: point, NewArgs: func() policy.Args { return defaults() }}
+}
+
+func alias(name string, p policy.Plugin) policy.Plugin {
+	p.Alias = name
+	return p
 }
 
 func zero[T any]() *T { return new(T) }

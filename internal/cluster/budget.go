@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -20,6 +21,8 @@ type Budget struct {
 	Stale bool
 	// UnreadyGoFree says that a pod that is not Ready needs no budget.
 	UnreadyGoFree bool
+	// Starved says that it allows no disruption, and would if its pods were healthy.
+	Starved bool
 
 	selector  labels.Selector
 	allowed   int
@@ -35,6 +38,7 @@ func NewBudget(pdb *policyv1.PodDisruptionBudget) *Budget {
 		Stale:     status.ObservedGeneration < pdb.Generation,
 		UnreadyGoFree: ptr.Deref(pdb.Spec.UnhealthyPodEvictionPolicy, "") == policyv1.AlwaysAllow ||
 			status.DesiredHealthy > 0 && status.CurrentHealthy >= status.DesiredHealthy,
+		Starved:   status.ObservedGeneration >= pdb.Generation && status.DisruptionsAllowed <= 0 && status.ExpectedPods > status.DesiredHealthy,
 		selector:  ParseSelector(pdb.Spec.Selector),
 		allowed:   int(status.DisruptionsAllowed),
 		disrupted: slices.Collect(maps.Keys(status.DisruptedPods)),
@@ -50,6 +54,31 @@ func (s *State) Budgets(pod *Pod) []*Budget {
 		}
 	}
 	return selecting
+}
+
+// Budget returns the PDB with a key, or nil.
+func (s *State) Budget(key string) *Budget {
+	namespace, _, _ := strings.Cut(key, "/")
+	if i := slices.IndexFunc(s.budgets[namespace], func(b *Budget) bool { return b.Key == key }); i >= 0 {
+		return s.budgets[namespace][i]
+	}
+	return nil
+}
+
+// Guarded returns the placed pods that a PDB selects.
+func (s *State) Guarded(budget *Budget) iter.Seq[*Pod] {
+	return func(yield func(*Pod) bool) {
+		for cohort := range s.Candidates(budget.selector) {
+			if cohort.Namespace != budget.Namespace || !budget.selector.Matches(cohort.Labels) {
+				continue
+			}
+			for _, pod := range cohort.Pods {
+				if !yield(pod) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // Allowance is how many more disruptions the PDB allows, after the evictions of

@@ -39,10 +39,12 @@ type cohorts struct {
 	// terms are filed under each label that is one of their anchors, or under the
 	// zero label if they have none.
 	terms map[label][]HeldTerm
+	// spreading has, by namespace, the cohorts with spread constraints.
+	spreading map[string][]*Cohort
 }
 
 func newCohorts() cohorts {
-	return cohorts{all: map[shape]*Cohort{}, byLabel: map[string]map[string][]*Cohort{}, terms: map[label][]HeldTerm{}}
+	return cohorts{all: map[shape]*Cohort{}, byLabel: map[string]map[string][]*Cohort{}, terms: map[label][]HeldTerm{}, spreading: map[string][]*Cohort{}}
 }
 
 func (c *cohorts) add(pod *Pod) {
@@ -66,8 +68,11 @@ func (c *cohorts) remove(pod *Pod) (emptied bool) {
 	return len(cohort.Pods) == 0
 }
 
-// file enters a cohort in both indexes, or takes it out.
+// file enters a cohort in the indexes, or takes it out.
 func (c *cohorts) file(cohort *Cohort, byLabel func(map[string][]*Cohort, string, *Cohort), byTerm func(map[label][]HeldTerm, label, HeldTerm)) {
+	if len(cohort.Spreads) > 0 {
+		byLabel(c.spreading, cohort.Namespace, cohort)
+	}
 	for key, index := range c.byLabel {
 		if value, ok := cohort.Labels[key]; ok {
 			byLabel(index, value, cohort)
@@ -158,6 +163,18 @@ func (s *State) TermsSelecting(target *Identity) []HeldTerm {
 		collect(label{key, value})
 	}
 	return selecting
+}
+
+// SpreadOver returns the cohorts that have a spread constraint which may count a pod.
+func (s *State) SpreadOver(target *Identity) iter.Seq[*Cohort] {
+	return func(yield func(*Cohort) bool) {
+		for _, cohort := range s.cohorts.spreading[target.Namespace] {
+			counts := slices.ContainsFunc(cohort.spreadSelectors, func(selector labels.Selector) bool { return selector.Matches(target.Labels) })
+			if counts && !yield(cohort) {
+				return
+			}
+		}
+	}
 }
 
 func appendTo[K comparable, V any](index map[K][]V, key K, value V) {

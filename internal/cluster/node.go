@@ -21,6 +21,9 @@ type Node struct {
 	Used    Usage
 	Running int64
 
+	// leaving and leavingPods are the part of those that is on its way out.
+	leaving     Resources
+	leavingPods int64
 	// position is the node's index in every current Topology.
 	position     int
 	firstSeen    time.Time
@@ -91,6 +94,15 @@ func NewNode(node *v1.Node) *Node {
 		spec.Addresses = append(spec.Addresses, address.Address)
 	}
 	return &Node{Name: node.Name, NodeSpec: spec}
+}
+
+// Staying returns how much of a resource, or of "pods", is taken by the pods that are
+// not leaving, and how much there is.
+func (n *Node) Staying(name v1.ResourceName) (taken, allocatable int64) {
+	if name == v1.ResourcePods {
+		return n.Running - n.leavingPods, n.MaxPods
+	}
+	return n.Used.Requests.Of(name) - n.leaving.Of(name), n.Allocatable.Of(name)
 }
 
 // LabelsSince returns since when the given labels have been as they are now,

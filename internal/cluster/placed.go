@@ -45,6 +45,10 @@ func (s *State) detach(pod *Pod) {
 func (s *State) count(pod *Pod, node *Node, sign int64) {
 	node.Used.Add(pod.Held(), sign)
 	node.Running += sign
+	if pod.Leaving() {
+		node.leaving.Add(&pod.Held().Requests, sign)
+		node.leavingPods += sign
+	}
 	for _, claim := range pod.Claims {
 		if s.claimUsers[claim] += sign; s.claimUsers[claim] == 0 {
 			delete(s.claimUsers, claim)
@@ -82,9 +86,11 @@ func (s *State) Nominated(node *Node) []*Pod { return s.nominated[node.Name] }
 // ClaimUsers counts the placed pods that mount a claim.
 func (s *State) ClaimUsers(key string) int64 { return s.claimUsers[key] }
 
+var noStatus Status
+
 // standIn is a new pod like the given one, on a node.
 func standIn(pod *Pod, node string) *Pod {
-	return &Pod{Identity: pod.Identity, Template: pod.Template, Key: pod.Key, Claims: pod.Claims, Node: node, QoS: pod.QoS, Assumed: true}
+	return &Pod{Identity: pod.Identity, Template: pod.Template, Status: &noStatus, Key: pod.Key, Claims: pod.Claims, Node: node, QoS: pod.QoS, Assumed: true}
 }
 
 // Suppose puts a pod like the given one on a node, until undo is called. It
@@ -105,7 +111,7 @@ func (p *Pod) Interchangeable(other *Pod) bool {
 // placesLike reports whether two versions of a pod look the same to placement.
 func (p *Pod) placesLike(other *Pod) bool {
 	return p.Interchangeable(other) && p.Node == other.Node && p.gated == other.gated && p.Finished() == other.Finished() &&
-		p.Terminating == other.Terminating && p.Held().equal(other.Held())
+		p.Terminating == other.Terminating && (p.Release == nil) == (other.Release == nil) && p.Held().equal(other.Held())
 }
 
 func (s *State) emitPlacement(pod *Pod) {

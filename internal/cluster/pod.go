@@ -23,6 +23,7 @@ const (
 type Pod struct {
 	*Identity
 	*Template
+	Status *Status
 	// Key is "namespace/name".
 	Key string
 	UID types.UID
@@ -40,6 +41,7 @@ type Pod struct {
 
 	created, started int64 // Unix seconds, which is all that the API records
 	bound            int64 // Unix nanoseconds
+	transitions      transitions
 	App, Init        Containers
 	restarts         *restartLog
 	move             *Move
@@ -57,6 +59,8 @@ type Pod struct {
 	bornBound bool
 	// gated is set while scheduling gates hold the pod back.
 	gated bool
+	// sent is set on the replacement of a move.
+	sent bool
 }
 
 // Phase is v1.PodPhase in one byte.
@@ -96,6 +100,7 @@ func NewPod(pod *v1.Pod) *Pod {
 		gated:       len(pod.Spec.SchedulingGates) > 0,
 	}
 	p.Template, p.NamedNode = templateOf(&pod.Spec)
+	p.Status, p.transitions = statusOf(&pod.Status)
 	if p.waiting() {
 		p.Nominated = pod.Status.NominatedNodeName
 	}
@@ -147,6 +152,9 @@ func (p *Pod) BoundAfter(t time.Time) (time.Time, bool) {
 	return bound, p.bound != 0 && bound.After(t)
 }
 
+// Sent reports whether the pod is, or stands in for, the replacement of a move.
+func (p *Pod) Sent() bool { return p.sent || p.Assumed }
+
 // Finished reports whether the pod has stopped for good.
 func (p *Pod) Finished() bool { return p.Phase == Succeeded || p.Phase == Failed }
 
@@ -160,7 +168,8 @@ func (p *Pod) Live() bool { return !p.Finished() && !p.Leaving() }
 // differs reports whether anything but the restart counts has changed.
 func (p *Pod) differs(other *Pod) bool {
 	return !p.placesLike(other) || p.started != other.started || p.QoS != other.QoS || p.Phase != other.Phase || p.Ready != other.Ready ||
-		(p.Release == nil) != (other.Release == nil) || p.App.CrashLooping != other.App.CrashLooping || p.Init.CrashLooping != other.Init.CrashLooping
+		p.Status != other.Status || p.transitions != other.transitions ||
+		p.App.CrashLooping != other.App.CrashLooping || p.Init.CrashLooping != other.Init.CrashLooping
 }
 
 func without[T comparable](list []T, item T) []T {

@@ -112,7 +112,7 @@ func (s *State) trackReplacement(move *Move) {
 		return
 	}
 	if pod.Node != "" && !move.placed {
-		move.placed, move.To = true, pod.Node
+		move.placed, move.To, pod.sent = true, pod.Node, true
 		s.release(move)
 		s.emitMove(MovePlaced, move)
 	}

@@ -47,7 +47,7 @@ func (s *State) updatePod(pod, update *Pod, since time.Time) {
 	before := *pod
 	oldWorkload := s.leave(pod)
 	s.detach(pod)
-	update.Key, update.restarts, update.move, update.bound = pod.Key, pod.restarts, pod.move, pod.bound
+	update.Key, update.restarts, update.move, update.bound, update.sent = pod.Key, pod.restarts, pod.move, pod.bound, pod.sent
 	if pod.Node != update.Node {
 		update.bound = s.clock.Now().UnixNano()
 	}

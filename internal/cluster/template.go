@@ -6,6 +6,7 @@ import (
 
 	"github.com/go-logr/logr"
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/utils/ptr"
 )
@@ -44,7 +45,9 @@ type Template struct {
 	// Digest tells templates apart, also from one run to the next.
 	Digest uint32
 
-	tolerations []v1.Toleration
+	// spreadSelectors are those of Spreads, without their matchLabelKeys.
+	spreadSelectors []labels.Selector
+	tolerations     []v1.Toleration
 	// held is Usage as the scheduler counts it once the pod is bound.
 	held Usage
 }
@@ -114,6 +117,9 @@ func newTemplate(spec *v1.PodSpec) *Template {
 				t.HostPorts = append(t.HostPorts, newHostPort(port))
 			}
 		}
+	}
+	for i := range t.Spreads {
+		t.spreadSelectors = append(t.spreadSelectors, ParseSelector(t.Spreads[i].LabelSelector))
 	}
 	for _, volume := range spec.Volumes {
 		t.LocalStorage = t.LocalStorage || volume.EmptyDir != nil

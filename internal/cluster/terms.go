@@ -34,6 +34,12 @@ func (s *State) Selects(term *Term, holder, target *Identity) bool {
 	return s.coversNamespace(term, holder.Namespace, target.Namespace) && term.Selector.Matches(target.Labels)
 }
 
+// SurelySelects is Selects, but false where that rests on a namespace that cannot be seen.
+func (s *State) SurelySelects(term *Term, holder, target *Identity) bool {
+	_, known := s.namespaces[target.Namespace]
+	return (known || !term.ReadsNamespaces() || slices.Contains(term.namespaces, target.Namespace)) && s.Selects(term, holder, target)
+}
+
 func (s *State) coversNamespace(term *Term, own, namespace string) bool {
 	switch {
 	case slices.Contains(term.namespaces, namespace):

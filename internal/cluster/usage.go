@@ -85,3 +85,11 @@ func (p *Pod) Held() *Usage {
 func (u *Usage) equal(other *Usage) bool {
 	return u == other || u.Requests.equal(&other.Requests) && u.Weight.equal(&other.Weight)
 }
+
+// Amount is the pod's part of what Node.Staying counts.
+func (p *Pod) Amount(name v1.ResourceName) int64 {
+	if name == v1.ResourcePods {
+		return 1
+	}
+	return p.Held().Requests.Of(name)
+}

@@ -56,6 +56,14 @@ func (w *Workload) Ready() int {
 	return ready
 }
 
+// PodsOf returns the pods, in every state, of the workload with an ID.
+func (s *State) PodsOf(id string) []*Pod {
+	if w := s.workloads[id]; w != nil {
+		return slices.Clone(w.pods)
+	}
+	return nil
+}
+
 // Siblings returns the pods of a pod's workload in every state, and the
 // stand-ins for their replacements.
 func (s *State) Siblings(pod *Pod) []*Pod {
@@ -158,12 +166,19 @@ func (s *State) leave(pod *Pod) *Workload {
 // markLeaving ties a pod to the move that evicts it, or with nil unties it.
 func (s *State) markLeaving(pod *Pod, move *Move) {
 	s.emitPlacement(pod)
-	w := s.Workload(pod)
-	if w == nil || s.pods[pod.Key] != pod {
+	if s.pods[pod.Key] != pod {
 		pod.move = move
 		return
 	}
-	w.count(pod, -1)
+	recount := func(sign int) {
+		if w := s.Workload(pod); w != nil {
+			w.count(pod, sign)
+		}
+		if pod.Node != "" && !pod.Finished() {
+			s.count(pod, s.nodes[pod.Node], int64(sign))
+		}
+	}
+	recount(-1)
 	pod.move = move
-	w.count(pod, 1)
+	recount(1)
 }

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"slices"
+	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -47,6 +49,7 @@ func (e *Engine) begin() {
 			if r.lane != lane {
 				continue
 			}
+			e.queue.Add(rule.Key{Rule: r.index, Subject: rule.Everything}, rule.Routine)
 			for _, node := range e.state.Nodes() {
 				e.queue.Add(rule.Key{Rule: r.index, Subject: rule.Subject{Node: node.Name}}, rule.Routine)
 			}
@@ -70,7 +73,9 @@ func (e *Engine) decide(work queue.Work) {
 	case evacuationTask:
 		e.reviewEvacuation(work.Node)
 	default:
-		e.react(work)
+		if !work.Early {
+			e.react(work)
+		}
 	}
 }
 
@@ -91,6 +96,10 @@ func (e *Engine) react(work queue.Work) {
 	var earlier, blocked []rule.Parked
 	progressed := false
 	for proposal := range r.React(&r.view, work.Subject) {
+		if proposal.Revisit != nil {
+			e.revisit(r, proposal.Revisit)
+			continue
+		}
 		if pod := proposal.Pod; pod != nil {
 			if parked := e.queue.Find(work.Key, pod); parked != nil && checked.Has(pod) {
 				proposal.Blocked, earlier = parked.Block, append(earlier, *parked)
@@ -114,6 +123,41 @@ func (e *Engine) react(work queue.Work) {
 	e.afterDeciding(r, work.Node)
 }
 
+func (e *Engine) revisit(r *activeRule, revisit *rule.Revisit) {
+	switch key := (rule.Key{Rule: r.index, Subject: revisit.Subject}); {
+	case !revisit.At.IsZero():
+		e.queue.AddBy(key, revisit.At)
+	case revisit.Merged:
+		e.enqueue(r, revisit.Subject)
+	case !revisit.UnlessParked || !e.queue.Holds(key):
+		e.queue.Add(key, r.lane)
+	}
+}
+
+// opposition returns the test for a node to which another rule does not want the pod
+// moved. It asks them only when it is first used.
+func (e *Engine) opposition(r *activeRule, pod *cluster.Pod) func(*cluster.Node) bool {
+	objectors := slices.DeleteFunc(slices.Clone(e.rules), func(other *activeRule) bool {
+		_, objects := other.Reactor.(rule.Objector)
+		return other == r || !objects
+	})
+	if len(objectors) == 0 {
+		return nil
+	}
+	tests := sync.OnceValue(func() (tests []func(*cluster.Node) bool) {
+		for _, other := range objectors {
+			other.view.Now = r.view.Now
+			if test := other.Reactor.(rule.Objector).Objects(&other.view, pod); test != nil {
+				tests = append(tests, test)
+			}
+		}
+		return tests
+	})
+	return func(node *cluster.Node) bool {
+		return e.state.Node(pod.Node) != nil && slices.ContainsFunc(tests(), func(objects func(*cluster.Node) bool) bool { return objects(node) })
+	}
+}
+
 // mustBreakOff reports whether to leave the rest of a decision for later. A
 // watcher that waits for the lock may have something urgent.
 func (e *Engine) mustBreakOff(work queue.Work) bool {
@@ -134,6 +178,9 @@ func (e *Engine) attempt(r *activeRule, key rule.Key, proposal *rule.Proposal, w
 		why.Since = parked.Why.Since
 	}
 	e.judgeProposal(r, proposal)
+	if proposal.Optional {
+		proposal.Opposed = e.opposition(r, proposal.Pod)
+	}
 	move, block := e.guard.Admit(&r.view, r.evictor, proposal, why)
 	switch {
 	case block != nil:
@@ -159,7 +206,7 @@ func (r *activeRule) parked(key rule.Key, proposal *rule.Proposal, why cluster.W
 	if proposal.Pod != nil && r.point != policy.Balance {
 		key.Pod = proposal.Pod.Key
 	}
-	parked := rule.Parked{Retry: key, Lane: r.lane, Pod: proposal.Pod, Why: why, Block: proposal.Blocked}
+	parked := rule.Parked{Retry: key, Lane: r.lane, Quiet: r.quiet, Advice: proposal.Advice, Pod: proposal.Pod, Why: why, Block: proposal.Blocked}
 	if parked.Pod != nil {
 		parked.Rank = r.view.Order.Rank(parked.Pod)
 	}

@@ -47,6 +47,8 @@ type Reporter interface {
 type Config struct {
 	guard.Config
 	Schedulers placement.Schedulers
+	// BalanceDelay is how long balancing waits for a burst of changes to end.
+	BalanceDelay time.Duration
 	// MaxRequests pauses deciding while this many evictions await a reply, as a
 	// decision would be stale by the time it could be sent. Zero is the default.
 	MaxRequests int
@@ -57,15 +59,16 @@ type Config struct {
 
 // Engine keeps the state current from its creation, and acts on it during Run.
 type Engine struct {
-	clock       clock.Clock
-	dryRun      bool
-	gracePeriod *int64
-	maxRequests int
-	evictor     Evictor
-	reporter    Reporter
-	rules       []*activeRule
-	schedulers  placement.Schedulers
-	queue       *queue.Queue
+	clock        clock.Clock
+	dryRun       bool
+	gracePeriod  *int64
+	balanceDelay time.Duration
+	maxRequests  int
+	evictor      Evictor
+	reporter     Reporter
+	rules        []*activeRule
+	schedulers   placement.Schedulers
+	queue        *queue.Queue
 	// send starts a request that ends with a call to finish.
 	send func(*call)
 	// progress is signalled whenever a single pass may have come to its end.
@@ -104,6 +107,8 @@ type activeRule struct {
 	strategy, profile string
 	point             policy.Point
 	lane              rule.Lane
+	// quiet, unless 0, has the rule's keys merged.
+	quiet time.Duration
 	// enqueue is what Concerns calls.
 	enqueue func(rule.Subject)
 	evictor *policy.Evictor
@@ -113,23 +118,24 @@ type activeRule struct {
 // New returns an engine with an empty state.
 func New(config Config) *Engine {
 	e := &Engine{
-		clock:       config.Clock,
-		dryRun:      config.DryRun,
-		maxRequests: cmp.Or(config.MaxRequests, defaultMaxRequests),
-		brokenOff:   map[rule.Key]sets.Set[*cluster.Pod]{},
-		evictor:     config.Evictor,
-		reporter:    config.Reporter,
-		schedulers:  config.Schedulers,
-		queue:       queue.New(config.Clock),
-		progress:    make(chan struct{}, 1),
-		guard:       guard.New(config.Config),
-		gracePeriod: config.Policy.GracePeriodSeconds,
-		unsaved:     make(chan struct{}, 1),
-		starved:     make(chan struct{}, 1),
-		evacuations: map[string]*evacuation{},
-		calls:       sets.New[*cluster.Move](),
-		inherited:   sets.New[*cluster.Move](),
-		restored:    sets.New[*cluster.Move](),
+		clock:        config.Clock,
+		dryRun:       config.DryRun,
+		balanceDelay: config.BalanceDelay,
+		maxRequests:  cmp.Or(config.MaxRequests, defaultMaxRequests),
+		brokenOff:    map[rule.Key]sets.Set[*cluster.Pod]{},
+		evictor:      config.Evictor,
+		reporter:     config.Reporter,
+		schedulers:   config.Schedulers,
+		queue:        queue.New(config.Clock),
+		progress:     make(chan struct{}, 1),
+		guard:        guard.New(config.Config),
+		gracePeriod:  config.Policy.GracePeriodSeconds,
+		unsaved:      make(chan struct{}, 1),
+		starved:      make(chan struct{}, 1),
+		evacuations:  map[string]*evacuation{},
+		calls:        sets.New[*cluster.Move](),
+		inherited:    sets.New[*cluster.Move](),
+		restored:     sets.New[*cluster.Move](),
 	}
 	for i := range config.Policy.Profiles {
 		e.addRules(&config.Policy.Profiles[i], config.Policy.NodeSelector)
@@ -160,9 +166,27 @@ func (e *Engine) addRules(profile *policy.Profile, scope labels.Selector) {
 			} else if r.point == policy.Balance {
 				r.lane = rule.Routine
 			}
-			r.enqueue = func(subject rule.Subject) { e.queue.Add(rule.Key{Rule: r.index, Subject: subject}, r.lane) }
+			if _, packs := reactor.(rule.Packer); packs {
+				r.view.Schedulers = e.schedulers.Packing()
+			}
+			// Measured load comes at the pace of its polls already.
+			if _, polled := reactor.(rule.LoadReader); r.point == policy.Balance && !polled {
+				r.quiet = e.balanceDelay
+			}
+			r.enqueue = func(subject rule.Subject) { e.enqueue(r, subject) }
 			e.rules = append(e.rules, r)
 		}
+	}
+}
+
+func (e *Engine) enqueue(r *activeRule, subject rule.Subject) {
+	switch key := (rule.Key{Rule: r.index, Subject: subject}); {
+	case r.quiet > 0:
+		e.queue.Merge(key, r.quiet)
+	case subject == rule.Everything:
+		e.queue.Add(key, rule.Routine)
+	default:
+		e.queue.Add(key, r.lane)
 	}
 }
 

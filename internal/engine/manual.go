@@ -57,5 +57,5 @@ func (m *Manual) Answer(request evict.Request, reply evict.Reply) {
 // Parked returns the blocked moves.
 func (m *Manual) Parked() []rule.Parked { return m.queue.Parked() }
 
-// Roused counts the blocked moves that a lazy wake-up is on its way to.
-func (m *Manual) Roused() int { return m.queue.Roused() }
+// Roused counts the keys that are on their way to the queue, lazily or merged.
+func (m *Manual) Roused() int { return m.queue.Roused() + m.queue.Merging() }

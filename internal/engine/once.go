@@ -48,7 +48,7 @@ func (e *Engine) passIsOver() bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	unpolled := func(gauge Gauge) bool { return e.state.Gauge(gauge.Name) == nil }
-	return e.acting && e.calls.Len() == 0 && e.restored.Len() == 0 && e.queue.Idle() &&
+	return e.acting && e.calls.Len() == 0 && e.restored.Len() == 0 && e.queue.Idle() && e.queue.Merging() == 0 &&
 		!slices.ContainsFunc(e.Gauges(), unpolled) && !slices.ContainsFunc(e.queue.Parked(), e.awaitsItsTurn)
 }
 

@@ -13,6 +13,7 @@ var (
 	notReady    = placement.Is("not Ready")
 	notSelected = placement.Is("outside the evictor's nodeSelector")
 	notLasting  = placement.Is("virtual or marked for removal")
+	opposed     = &placement.Objection{One: "would set another rule back", Many: "would set another rule back"}
 	noBetter    = placement.Is("no better")
 )
 
@@ -92,10 +93,14 @@ func (r *review) suits(query *placement.Query) func(*cluster.Node) placement.Mis
 		case r.Optional && (node.Virtual || node.Retiring):
 			objection = notLasting
 		default:
-			if misfit := query.Fit(node); !misfit.Fits() || r.Helps == nil || r.Helps(node) {
+			switch misfit := query.Fit(node); {
+			case !misfit.Fits():
 				return misfit
+			case r.Helps != nil && !r.Helps(node):
+				objection = noBetter
+			case r.Opposed != nil && r.Opposed(node):
+				objection = opposed
 			}
-			objection = noBetter
 		}
 		return placement.Misfit{Objection: objection}
 	}
@@ -107,7 +112,7 @@ func (r *review) untilRoom(block *rule.Block, queries []*placement.Query, misfit
 	for _, rival := range misfits.Rivals {
 		block.Until(cluster.AnyPodChange, rival.Key)
 	}
-	if len(misfits.Rivals) > 0 {
+	if len(misfits.Rivals) > 0 || r.Optional {
 		block.Eventually(placement.FitChanges)
 	}
 	return block.UntilAny(placement.FitChanges, func(change cluster.Change) bool {

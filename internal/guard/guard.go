@@ -56,6 +56,12 @@ func New(config Config) *Guard {
 	for i := range config.Policy.Profiles {
 		evictor := &config.Policy.Profiles[i].Evictor
 		g.limitsNamespaces = g.limitsNamespaces || evictor.Budgets.Namespace.On()
+		for _, enabled := range config.Policy.Profiles[i].Rules {
+			if spreader, ok := enabled.Args.(rule.Spreader); ok && spreader.NodeLimit() != nil {
+				g.ledger.track(memory.RuleNode, g.window)
+				g.credit.allow(int(min(*spreader.NodeLimit(), memory.Everything)))
+			}
+		}
 		g.buckets[evictor] = newBucket(&evictor.Budgets)
 		for scope, limiter := range map[memory.Scope]policy.Limiter{memory.Workload: evictor.Budgets.Workload, memory.Namespace: evictor.Budgets.Namespace} {
 			if limiter.On() {
@@ -116,6 +122,7 @@ var checks = []func(*review) *rule.Block{
 	(*review).enoughAvailable,
 	(*review).withinLimiters,
 	(*review).withinLimits,
+	(*review).withinNodeLimit,
 	(*review).fewInFlight,
 	(*review).withinRate,
 	(*review).onRecord,

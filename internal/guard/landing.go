@@ -34,7 +34,7 @@ func (r *review) landsWell(query *placement.Query) *rule.Block {
 }
 
 func (r *review) harms(node *cluster.Node) bool {
-	if node == r.node || node.Virtual || node.Retiring {
+	if node == r.node || node.Virtual || node.Retiring || r.Opposed != nil && r.Opposed(node) {
 		return true
 	}
 	return r.Helps != nil && !r.Helps(node) && (r.Harmless == nil || !r.Harmless(node))

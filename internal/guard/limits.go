@@ -63,6 +63,21 @@ func (r *review) withinLimits() *rule.Block {
 	return nil
 }
 
+func ruleNodeAccount(move *cluster.Move) account {
+	return account{memory.RuleNode, move.Why.Strategy + "/" + move.Victim.Node}
+}
+
+func (r *review) withinNodeLimit() *rule.Block {
+	if r.NodeLimit == nil {
+		return nil
+	}
+	spent, drops := r.ledger.spent(ruleNodeAccount(r.move), r.window, r.view.Now)
+	if int64(spent) < int64(*r.NodeLimit) {
+		return nil
+	}
+	return rule.Blocked(rule.RateLimited, "evictionLimits.node of %d is reached", *r.NodeLimit).UntilTime(drops).UntilAny(cluster.MoveCancelled, nil)
+}
+
 // stillInBackground counts the background evictions that the window does not.
 // They hold their place in the limits for as long as they last.
 func (r *review) stillInBackground(a account) (count int) {
@@ -136,6 +151,9 @@ func (r *review) spend() {
 	if bucket := r.buckets[r.evictor]; bucket != nil {
 		bucket.AllowN(r.view.Now, 1)
 	}
+	if r.NodeLimit != nil {
+		r.ledger.charge(ruleNodeAccount(r.move), r.view.Now)
+	}
 	if r.churns() {
 		r.ledger.charge(accountOf(memory.Churn, r.Pod), r.view.Now)
 	}
@@ -143,6 +161,7 @@ func (r *review) spend() {
 }
 
 func (g *Guard) refund(move *cluster.Move) {
+	g.ledger.refund(ruleNodeAccount(move), move.Started)
 	for _, scope := range append(limitScopes, memory.Churn) {
 		g.ledger.refund(accountOf(scope, move.Victim), move.Started)
 	}

@@ -25,8 +25,8 @@ func (r *review) chooseMethod() *rule.Block {
 	if method == "" || method == cluster.Delete {
 		method = r.evictor.Method
 	}
-	if r.Pod.Finished() && method != cluster.Delete {
-		method = cluster.Eviction // there is nothing to hand over
+	if r.EvictionOnly || r.Pod.Finished() && method != cluster.Delete {
+		method = cluster.Eviction
 	}
 	r.move.Method = method
 	return nil

@@ -45,6 +45,8 @@ const (
 	Node      Scope = "node"
 	Namespace Scope = "namespace"
 	Workload  Scope = "workload"
+	// RuleNode is named by a strategy and a node.
+	RuleNode Scope = "ruleNode"
 	// Churn is the loop breaker's count of a workload's moves. It is no limit of the
 	// policy's.
 	Churn Scope = "churn"

@@ -1,6 +1,8 @@
 package placement
 
 import (
+	"cmp"
+
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -93,12 +95,24 @@ var (
 )
 
 func (s Schedulers) profileOf(pod *cluster.Pod) *Profile {
-	switch profile := s.Profiles[pod.Scheduler]; {
+	name := cmp.Or(pod.Scheduler, v1.DefaultSchedulerName)
+	switch profile := s.Profiles[name]; {
 	case profile != nil:
 		return profile
-	case pod.Scheduler == v1.DefaultSchedulerName || pod.Scheduler == "":
+	case name == v1.DefaultSchedulerName:
 		return defaultProfile
 	default:
 		return unknownProfile
 	}
+}
+
+// Packing returns the schedulers with the default one taken to be MostAllocated,
+// unless there is a configuration.
+func (s Schedulers) Packing() Schedulers {
+	if len(s.Profiles) == 0 {
+		packer := DefaultProfile()
+		packer.Allocation.Strategy = MostAllocated
+		s.Profiles = map[string]*Profile{v1.DefaultSchedulerName: packer}
+	}
+	return s
 }

@@ -63,6 +63,11 @@ func (s Schedulers) AskBeside(state *cluster.State, pod *cluster.Pod) *Query {
 	return s.ask(state, pod, released)
 }
 
+// AskOfNodes is a query that is good for Admit alone, and costs nothing to prepare.
+func (s Schedulers) AskOfNodes(state *cluster.State, pod *cluster.Pod) *Query {
+	return s.askOfRoom(state, pod, terminating)
+}
+
 // OnceGone is the same query for when the pod has been deleted.
 func (q *Query) OnceGone() *Query {
 	if q.victim == gone {

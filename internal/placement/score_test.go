@@ -16,7 +16,7 @@ func TestBalanceIsScoredAsTheServersVersionDoes(t *testing.T) {
 	profile := placement.DefaultProfile()
 	profile.Weights = map[placement.Plugin]int64{placement.BalancedAllocation: 1}
 	for minor, want := range map[uint][]int64{35: {87, 87, 62}, 36: {68, 81, 68}} {
-		schedulers := placement.Schedulers{Profiles: map[string]*placement.Profile{"": profile}, Minor: minor}
+		schedulers := placement.Schedulers{Profiles: map[string]*placement.Profile{v1.DefaultSchedulerName: profile}, Minor: minor}
 		if got := schedulers.Ask(state, state.Pod("default/p")).Scores(state.Nodes()); !slices.Equal(got, want) {
 			t.Errorf("1.%d scores %v, want %v", minor, got, want)
 		}
@@ -40,7 +40,7 @@ func TestFitScoreLeavesOutTheNewPodsPodLevelRequests(t *testing.T) {
 		state := stateOf(Pod("p", "", options...))
 		profile := placement.DefaultProfile()
 		delete(profile.Weights, placement.BalancedAllocation)
-		return placement.Schedulers{Profiles: map[string]*placement.Profile{"": profile}}.Ask(state, state.Pod("default/p")).Scores(state.Nodes())
+		return placement.Schedulers{Profiles: map[string]*placement.Profile{v1.DefaultSchedulerName: profile}}.Ask(state, state.Pod("default/p")).Scores(state.Nodes())
 	}
 	podLevel := func(pod *v1.Pod) { pod.Spec.Resources = &v1.ResourceRequirements{Requests: Resources("cpu=3")} }
 	if got, want := scores(podLevel), scores(); !slices.Equal(got, want) {

@@ -89,7 +89,7 @@ func migrationDefaults() Args {
 }
 
 func (a *migrationArgs) applyTo(e *Evictor, path *field.Path) field.ErrorList {
-	errs := a.Namespaces.validate(path.Child("namespaces"))
+	errs := a.Namespaces.Validate(path.Child("namespaces"))
 	e.DryRun, e.AllBarePods, e.Namespaces, e.Records = a.DryRun, a.EvictAllBarePods, a.Namespaces, a.koordinator
 	if a.koordinator {
 		e.Order = cluster.KoordinatorOrder

@@ -52,6 +52,8 @@ type Rule struct {
 type Plugin struct {
 	Name  string
 	Point Point
+	// Alias is another spelling of the name, if there is one.
+	Alias string
 	// NewArgs returns a pointer to the plugin's default args. A file's keys are
 	// matched with their json tags.
 	NewArgs func() Args

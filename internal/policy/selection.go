@@ -22,7 +22,8 @@ type Namespaces struct {
 	Exclude []string `json:"exclude"`
 }
 
-func (n *Namespaces) validate(path *field.Path) field.ErrorList {
+// Validate checks that at most one list is set.
+func (n *Namespaces) Validate(path *field.Path) field.ErrorList {
 	if len(n.Include) > 0 && len(n.Exclude) > 0 {
 		return field.ErrorList{field.Forbidden(path, "set include or exclude, not both")}
 	}
@@ -36,7 +37,7 @@ func (n *Namespaces) Has(namespace string) bool {
 
 // Complete implements Args.
 func (s *Selection) Complete(path *field.Path) field.ErrorList {
-	errs := s.Namespaces.validate(path.Child("namespaces"))
+	errs := s.Namespaces.Validate(path.Child("namespaces"))
 	s.selector = parseLabelSelector(s.LabelSelector, path.Child("labelSelector"), &errs)
 	return errs
 }

@@ -133,6 +133,9 @@ type Parked struct {
 	// Retry is the key to decide again.
 	Retry Key
 	Lane  Lane
+	// Quiet, unless 0, has the key merged when it is woken.
+	Quiet  time.Duration
+	Advice string
 	// Pod is nil when a whole subject waits.
 	Pod *cluster.Pod
 	// Rank is the pod's place among those woken together.

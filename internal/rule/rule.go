@@ -5,6 +5,7 @@ import (
 	"iter"
 	"time"
 
+	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
@@ -38,6 +39,26 @@ type Evacuator interface {
 	Empties(*cluster.Node) (since time.Time, emptying bool)
 }
 
+// Objector is a Reactor that has a say in other rules' optional moves. As none may
+// set another back, rules that pull in opposite ways come to rest.
+type Objector interface {
+	// Objects returns the test for a node to which the pod should not be moved, or nil.
+	Objects(*View, *cluster.Pod) func(*cluster.Node) bool
+}
+
+// Packer is a Reactor that empties the nodes under some utilisation, in percent. It
+// needs a scheduler that packs.
+type Packer interface {
+	PacksBelow() map[v1.ResourceName]float64
+}
+
+// Spreader is a Reactor that relieves the nodes over some utilisation, which may be
+// relative to the mean.
+type Spreader interface {
+	SpreadsAbove() (percents map[v1.ResourceName]float64, relative bool)
+	NodeLimit() *uint32
+}
+
 // RestartCounter is a Reactor that counts restarts in a window.
 type RestartCounter interface {
 	RestartWindow() time.Duration
@@ -61,11 +82,28 @@ type LoadMetric struct {
 	Threshold   float64
 }
 
-// Subject is what a reactor is asked about: a node, or one pod on it.
+// Subject is what a reactor is asked about: a node, one pod on it, or a group.
 type Subject struct {
 	Node string
 	// Pod is the pod's key, or empty for the whole node.
 	Pod string
+	// Group is set in place of the others. It is a workload's ID, say.
+	Group string
+}
+
+// Everything is the subject for a change that may concern any other. A reactor
+// answers it with Revisits. It is also asked at the start, before each node is.
+var Everything = Subject{Group: "*"}
+
+// Revisit asks for a subject to be decided.
+type Revisit struct {
+	Subject
+	// At, unless zero, is when.
+	At time.Time
+	// Merged lets it wait for others like it.
+	Merged bool
+	// UnlessParked leaves out a subject that has blocked moves, whose own wakers will do.
+	UnlessParked bool
 }
 
 // Key is the unit of work: one rule's look at one subject.
@@ -127,10 +165,14 @@ func (v *View) HasNodes(n int) bool {
 
 // Proposal is a move that a reactor wants.
 type Proposal struct {
+	// Revisit, if set, is all that the proposal says.
+	Revisit *Revisit
 	// Pod is nil when the proposal only says why the whole subject must Wait.
 	Pod *cluster.Pod
 	// Cause tells a person why the pod should move.
 	Cause string
+	// Advice, if set, is given to the pod's owner when a PDB stands in the way.
+	Advice string
 	// Wait is the reactor's own reason not to move yet.
 	Wait *Block
 	// Expires is when time alone changes the proposal, if it does.
@@ -145,6 +187,10 @@ type Proposal struct {
 	Periodic bool
 	// InPlace says that a new pod on the same node would do.
 	InPlace bool
+	// EvictionOnly overrides evictionPolicy.
+	EvictionOnly bool
+	// NodeLimit, if set, caps the rule's moves from one node within the window.
+	NodeLimit *uint32
 	// MustFit asks for nodeFit whatever the evictor says.
 	MustFit bool
 	// Helps, if set, says whether a replacement on the node would be rid of the
@@ -153,6 +199,9 @@ type Proposal struct {
 	// Harmless, if set, says whether an optional move may risk landing on a node
 	// that does not help.
 	Harmless func(*cluster.Node) bool
+	// Opposed is filled in by the engine. It says whether another rule would want to
+	// undo an optional move to the node.
+	Opposed func(*cluster.Node) bool
 	// Futile says whether an optional move whose replacement has arrived on the node
 	// was for nothing.
 	Futile func(*cluster.Node) bool

@@ -77,6 +77,9 @@ func (r *Reporter) Parked(parked rule.Parked) {
 	if line := r.Log.Check(level, "Move is blocked"); line != nil {
 		line.Write(fields(parked.Pod, parked.Why, zap.String("blockedBy", string(block.Reason)), zap.String("because", block.Detail))...)
 	}
+	if parked.Advice != "" && (block.Reason == rule.DisruptionBudget || block.Reason == rule.Refused) {
+		r.Events.Record(parked.Pod.Reference(), v1.EventTypeWarning, "EvictionRefused", fmt.Sprintf("%s cannot replace this pod: %s. %s", parked.Why.Strategy, block.Detail, parked.Advice))
+	}
 	if block.Reason == rule.Limit {
 		r.count(limitResults[block.Limit], parked.Pod, parked.Why)
 		r.failed(parked.Pod, parked.Why, block.Detail)

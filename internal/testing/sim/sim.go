@@ -88,7 +88,7 @@ func New(t T, policyText string, options ...Option) *Sim {
 		t.Fatalf("loading the policy: %v", err)
 	}
 	s := &Sim{t: t, Clock: clocktesting.NewFakeClock(build.Epoch), pods: map[string]*v1.Pod{}}
-	config := engine.Config{Config: guard.Config{Policy: p, Window: Window, Home: Home}, Reporter: reporter{s}, Clock: s.Clock}
+	config := engine.Config{Config: guard.Config{Policy: p, Window: Window, Home: Home}, BalanceDelay: time.Second, Reporter: reporter{s}, Clock: s.Clock}
 	for _, option := range options {
 		option(&config)
 	}

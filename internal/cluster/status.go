@@ -1,0 +1,108 @@
+package cluster
+
+import (
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+)
+
+// Status is what a pod's status says in words and codes. Like Identity it is shared
+// and never changes.
+type Status struct {
+	Reason     string
+	Conditions []Condition
+	// These hold the containers that are waiting or have terminated.
+	App, Init, Ephemeral []Stop
+}
+
+// Condition is a pod condition, without its time.
+type Condition struct {
+	Type   v1.PodConditionType
+	Status v1.ConditionStatus
+	Reason string
+}
+
+// Stop is why a container is not running.
+type Stop struct {
+	Reason     string
+	Terminated bool
+	ExitCode   int32
+}
+
+// transitions has the time of each of Status.Conditions, in Unix seconds. The last
+// stands for any further ones too, with the latest of their times.
+type transitions [6]uint32
+
+var statuses interner[Status]
+
+func statusOf(status *v1.PodStatus) (*Status, transitions) {
+	var times transitions
+	common := v1.PodStatus{
+		Reason: status.Reason, ContainerStatuses: trimStates(status.ContainerStatuses),
+		InitContainerStatuses: trimStates(status.InitContainerStatuses), EphemeralContainerStatuses: trimStates(status.EphemeralContainerStatuses),
+	}
+	for i := range status.Conditions {
+		c := &status.Conditions[i]
+		common.Conditions = append(common.Conditions, v1.PodCondition{Type: c.Type, Status: c.Status, Reason: c.Reason})
+		if slot := &times[min(i, len(times)-1)]; !c.LastTransitionTime.IsZero() {
+			*slot = max(*slot, uint32(c.LastTransitionTime.Unix()))
+		}
+	}
+	return statuses.intern(&common, func() *Status {
+		s := &Status{Reason: common.Reason, App: stops(common.ContainerStatuses), Init: stops(common.InitContainerStatuses), Ephemeral: stops(common.EphemeralContainerStatuses)}
+		for _, c := range common.Conditions {
+			s.Conditions = append(s.Conditions, Condition{c.Type, c.Status, c.Reason})
+		}
+		return s
+	}), times
+}
+
+func trimStates(containers []v1.ContainerStatus) (trimmed []v1.ContainerStatus) {
+	for i := range containers {
+		var state v1.ContainerState
+		switch current := &containers[i].State; {
+		case current.Waiting != nil:
+			state.Waiting = &v1.ContainerStateWaiting{Reason: current.Waiting.Reason}
+		case current.Terminated != nil:
+			state.Terminated = &v1.ContainerStateTerminated{Reason: current.Terminated.Reason, ExitCode: current.Terminated.ExitCode}
+		default:
+			continue
+		}
+		trimmed = append(trimmed, v1.ContainerStatus{State: state})
+	}
+	return trimmed
+}
+
+func stops(containers []v1.ContainerStatus) (all []Stop) {
+	for i := range containers {
+		if state := &containers[i].State; state.Waiting != nil {
+			all = append(all, Stop{Reason: state.Waiting.Reason})
+		} else {
+			all = append(all, Stop{Reason: state.Terminated.Reason, Terminated: true, ExitCode: state.Terminated.ExitCode})
+		}
+	}
+	return all
+}
+
+// Transitioned returns when one of Status.Conditions last changed, or the zero time.
+func (p *Pod) Transitioned(condition int) time.Time {
+	if seconds := p.transitions[min(condition, len(p.transitions)-1)]; seconds != 0 {
+		return time.Unix(int64(seconds), 0)
+	}
+	return time.Time{}
+}
+
+// UnreadySince returns since when a pod that is not Ready has been so.
+func (p *Pod) UnreadySince() time.Time {
+	for i, condition := range p.Status.Conditions {
+		if since := p.Transitioned(i); condition.Type == v1.PodReady && since.After(p.Created()) {
+			return since
+		}
+	}
+	return p.Created()
+}
+
+// String is the phase as the API spells it.
+func (p Phase) String() string {
+	return string([...]v1.PodPhase{v1.PodPending, v1.PodRunning, v1.PodSucceeded, v1.PodFailed, v1.PodUnknown}[p])
+}

@@ -1,0 +1,86 @@
+package reactors
+
+import (
+	"iter"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/rule"
+)
+
+const onlyThresholdingResources = "OnlyThresholdingResources"
+
+// highUtilization moves the pods of nearly empty nodes to the other nodes.
+type highUtilization struct {
+	pool
+	Thresholds percents `json:"thresholds"`
+	Modes      []string `json:"evictionModes"`
+
+	low []bound
+}
+
+func (r *highUtilization) Complete(path *field.Path) field.ErrorList {
+	errs := append(r.validate(path), r.Thresholds.validate(path.Child("thresholds"))...)
+	for i, mode := range r.Modes {
+		if mode != onlyThresholdingResources {
+			errs = append(errs, field.NotSupported(path.Child("evictionModes").Index(i), mode, []string{onlyThresholdingResources}))
+		}
+	}
+	r.low = r.Thresholds.bounds()
+	return errs
+}
+
+func (r *highUtilization) PacksBelow() map[v1.ResourceName]float64 { return r.Thresholds }
+
+func (r *highUtilization) Concerns(_ *rule.View, change cluster.Change, concerned func(rule.Subject)) {
+	if change.Node != "" && change.Is(utilizationChanges) {
+		concerned(rule.Subject{Node: change.Node})
+	}
+}
+
+func (r *highUtilization) sparse(node *cluster.Node) bool { return loadOf(node).within(r.low) }
+
+// movable leaves out what stays on a node however empty it is.
+func (r *highUtilization) movable(pod *cluster.Pod) bool {
+	return pod.Live() && r.evictable(pod) && !pod.Marks.Static && !pod.OwnedBy(cluster.KindDaemonSet) &&
+		(len(r.Modes) == 0 || slices.ContainsFunc(r.low, func(b bound) bool { return pod.Requests.Of(b.resource) > 0 }))
+}
+
+func (r *highUtilization) React(view *rule.View, subject rule.Subject) iter.Seq[*rule.Proposal] {
+	return func(yield func(*rule.Proposal) bool) {
+		node := view.Node(subject.Node)
+		if !view.InScope(node) || !r.sparse(node) {
+			return
+		}
+		cause := loadOf(node).describe(r.low[0]) + ", and is under every threshold"
+		victims := slices.DeleteFunc(r.victims(view, node, nil), func(pod *cluster.Pod) bool { return !r.movable(pod) })
+		if len(victims) > 0 && !r.enough(view, r.sparse) {
+			wait := rule.Blocked(rule.TooFewNodes, "no more than %d nodes are under the thresholds", r.NumberOfNodes)
+			yield(&rule.Proposal{Cause: cause, Wait: wait.Eventually(utilizationChanges)})
+			return
+		}
+		for _, pod := range victims {
+			if !yield(&rule.Proposal{
+				Pod: pod, Cause: cause, Optional: true, LapsesOn: utilizationChanges, Futile: r.sparse,
+				Helps: func(other *cluster.Node) bool { return view.InScope(other) && !r.sparse(other) },
+			}) {
+				return
+			}
+		}
+	}
+}
+
+// Objects keeps other rules from adding to the pods on sparse nodes.
+func (r *highUtilization) Objects(view *rule.View, pod *cluster.Pod) func(*cluster.Node) bool {
+	from := view.Node(pod.Node)
+	if r.sparse(from) {
+		return nil
+	}
+	strands := loadOf(from).with(pod, -1).within(r.low) && slices.ContainsFunc(from.Pods, func(other *cluster.Pod) bool { return other != pod && r.movable(other) })
+	return func(to *cluster.Node) bool {
+		return strands || r.movable(pod) && view.InScope(to) && loadOf(to).with(pod, 1).within(r.low)
+	}
+}

@@ -1,0 +1,181 @@
+package reactors
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/rule"
+)
+
+// spreader moves pods from nodes over a target to nodes under a threshold, and
+// fills those no further than the target.
+type spreader struct {
+	pool
+	Limits struct {
+		Node *uint32 `json:"node"`
+	} `json:"evictionLimits"`
+
+	low, target []bound
+	// relative says that the bounds are distances from the mean.
+	relative bool
+}
+
+// lowUtilization is the spreader with bounds of the user's.
+type lowUtilization struct {
+	spreader
+	Thresholds percents  `json:"thresholds"`
+	Targets    percents  `json:"targetThresholds"`
+	Deviation  bool      `json:"useDeviationThresholds"`
+	Measured   yaml.Node `json:"metricsUtilization"`
+}
+
+func (r *lowUtilization) Complete(path *field.Path) field.ErrorList {
+	errs := slices.Concat(r.validate(path), r.Thresholds.validate(path.Child("thresholds")), r.Targets.validate(path.Child("targetThresholds")))
+	if len(r.Measured.Content) > 0 {
+		return field.ErrorList{field.Forbidden(path.Child("metricsUtilization"), "this version goes by requests only; ReduceHighLoadNode reads measured load")}
+	}
+	if len(errs) == 0 && !slices.Equal(r.Thresholds.resources(), r.Targets.resources()) {
+		errs = append(errs, field.Invalid(path.Child("targetThresholds"), r.Targets.resources(), "must name the same resources as thresholds"))
+	}
+	for _, name := range r.Thresholds.resources() {
+		if target, ok := r.Targets[name]; ok && !r.Deviation && r.Thresholds[name] > target {
+			errs = append(errs, field.Invalid(path.Child("thresholds", string(name)), r.Thresholds[name], "must not be above its targetThreshold"))
+		}
+	}
+	r.low, r.target, r.relative = r.Thresholds.bounds(), r.Targets.bounds(), r.Deviation
+	return errs
+}
+
+// goldenRatio is the spreader with both bounds at 61.8% of CPU and memory.
+type goldenRatio struct{ spreader }
+
+func (r *goldenRatio) Complete(path *field.Path) field.ErrorList {
+	r.low = percents{v1.ResourceCPU: 61.8, v1.ResourceMemory: 61.8}.bounds()
+	r.target = r.low
+	return r.validate(path)
+}
+
+func (r *spreader) NodeLimit() *uint32 { return r.Limits.Node }
+
+func (r *spreader) SpreadsAbove() (map[v1.ResourceName]float64, bool) {
+	above := map[v1.ResourceName]float64{}
+	for _, b := range r.target {
+		above[b.resource] = b.percent
+	}
+	return above, r.relative
+}
+
+func (r *spreader) Concerns(_ *rule.View, change cluster.Change, concerned func(rule.Subject)) {
+	if change.Node == "" || !change.Is(utilizationChanges) {
+		return
+	}
+	concerned(rule.Subject{Node: change.Node})
+	if r.relative {
+		concerned(rule.Everything) // the mean has moved
+	}
+}
+
+// boundsIn returns the bounds as they stand in the cluster.
+func (r *spreader) boundsIn(view *rule.View) (low, target []bound) {
+	if !r.relative {
+		return r.low, r.target
+	}
+	for i, b := range r.low {
+		var sum, nodes float64
+		for _, node := range view.Nodes() {
+			if _, capacity := node.Staying(b.resource); capacity > 0 && view.InScope(node) {
+				sum, nodes = sum+loadOf(node).percent(b.resource), nodes+1
+			}
+		}
+		mean := sum / max(nodes, 1)
+		low, target = append(low, bound{b.resource, max(mean-b.percent, 0)}), append(target, bound{b.resource, min(mean+r.target[i].percent, 100)})
+	}
+	return low, target
+}
+
+// underused leaves out of account the pods that Reflex has sent to the node. Paced
+// moves therefore fill it up to the target, as one run of a periodic descheduler does.
+func underused(node *cluster.Node, low, target []bound) bool {
+	if node.Cordoned || !loadOf(node).within(target) {
+		return false
+	}
+	return loadOf(node).within(low) || load{node, func(name v1.ResourceName) (sent int64) {
+		for _, pod := range node.Pods {
+			if pod.Sent() && pod.Live() {
+				sent -= pod.Amount(name)
+			}
+		}
+		return sent
+	}}.within(low)
+}
+
+func (r *spreader) React(view *rule.View, subject rule.Subject) iter.Seq[*rule.Proposal] {
+	low, target := r.boundsIn(view)
+	overused := func(node *cluster.Node) bool { return view.InScope(node) && !loadOf(node).within(target) }
+	if subject == rule.Everything {
+		return unlessParked(revisitNodes(view, overused))
+	}
+	return func(yield func(*rule.Proposal) bool) {
+		node := view.Node(subject.Node)
+		if !overused(node) {
+			return
+		}
+		wait := rule.Blocked(rule.TooFewNodes, "no more than %d nodes are under the thresholds", r.NumberOfNodes)
+		if r.enough(view, func(node *cluster.Node) bool { return underused(node, low, target) }) {
+			wait = rule.Blocked(rule.NoVictim, "no more of its pods can move")
+			for _, pod := range r.victims(view, node, nil) {
+				i := slices.IndexFunc(target, func(b bound) bool { return loadOf(node).exceeds(b) && pod.Amount(b.resource) > 0 })
+				if i >= 0 && !yield(r.propose(view, pod, target[i], low, target)) {
+					return
+				}
+			}
+		}
+		if i := slices.IndexFunc(target, loadOf(node).exceeds); i >= 0 {
+			// A node that joins, or comes to be underused, is looked at without delay.
+			wait.Eventually(utilizationChanges).UntilAny(utilizationChanges, func(change cluster.Change) bool {
+				other := view.Node(change.Node)
+				return wait.Reason == rule.TooFewNodes && view.InScope(other) && underused(other, low, target)
+			})
+			yield(&rule.Proposal{Cause: overTarget(node, target[i]), Wait: wait})
+		}
+	}
+}
+
+func overTarget(node *cluster.Node, b bound) string {
+	return fmt.Sprintf("%s, over the target of %.3g%%", loadOf(node).describe(b), b.percent)
+}
+
+func (r *spreader) propose(view *rule.View, pod *cluster.Pod, over bound, low, target []bound) *rule.Proposal {
+	absorbs := func(node *cluster.Node) bool { return loadOf(node).with(pod, 1).within(target) }
+	return &rule.Proposal{
+		Pod: pod, Cause: overTarget(view.Node(pod.Node), over), Optional: true, NodeLimit: r.Limits.Node,
+		Helps: func(node *cluster.Node) bool {
+			return view.InScope(node) && absorbs(node) && underused(node, low, target)
+		},
+		Harmless: absorbs,
+	}
+}
+
+func (r *spreader) Objects(view *rule.View, pod *cluster.Pod) func(*cluster.Node) bool {
+	_, target := r.boundsIn(view)
+	return func(node *cluster.Node) bool {
+		return view.InScope(node) && slices.ContainsFunc(target, func(b bound) bool { return pod.Amount(b.resource) > 0 && loadOf(node).with(pod, 1).exceeds(b) })
+	}
+}
+
+// unlessParked spares the nodes that already wait for something.
+func unlessParked(revisits iter.Seq[*rule.Proposal]) iter.Seq[*rule.Proposal] {
+	return func(yield func(*rule.Proposal) bool) {
+		for proposal := range revisits {
+			if proposal.Revisit.UnlessParked = true; !yield(proposal) {
+				return
+			}
+		}
+	}
+}
