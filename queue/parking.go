@@ -115,6 +115,17 @@ func (q *Queue) Find(key rule.Key, pod *cluster.Pod) *rule.Parked {
 	return nil
 }
 
+// Forget unparks the moves of the keys that match.
+func (q *Queue) Forget(matches func(rule.Key) bool) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for key := range q.lot.byNode {
+		if matches(key) {
+			q.unpark(key)
+		}
+	}
+}
+
 // Holds reports whether anything is parked under a key of a node or group.
 func (q *Queue) Holds(key rule.Key) bool {
 	q.mu.Lock()

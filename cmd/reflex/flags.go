@@ -2,11 +2,13 @@ package main
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
 
 	"github.com/reflex-descheduler/reflex/internal/app"
+	"github.com/reflex-descheduler/reflex/internal/policy"
 )
 
 // runFlags are shared by `reflex` and `reflex run`. Where the community
@@ -17,12 +19,19 @@ type runFlags struct {
 	verbosity int
 }
 
+func registerSource(flags *pflag.FlagSet, source *app.PolicySource) {
+	flags.StringSliceVar(&source.Presets, "preset", nil, "Built-in policies to combine, in place of a file: "+strings.Join(policy.Presets, ", "))
+	flags.BoolVar(&source.LenientPolicy, "lenient-policy", false, "Only warn of unknown fields in the scheduler configuration, and in the policy outside a plugin's args")
+	flags.StringVar(&source.PrometheusURL, "prometheus-url", "", "Where to read node load; adds ReduceHighLoadNode to the default preset")
+}
+
 func (f *runFlags) register(flags *pflag.FlagSet) {
-	flags.SortFlags = false
-	flags.StringVar(&f.PolicyFile, "policy-config-file", "", "The policy (default: a built-in one for taints, node affinity and restarts)")
-	flags.BoolVar(&f.LenientPolicy, "lenient-policy", false, "Only warn of unknown fields in the scheduler configuration, and in the policy outside a plugin's args")
+	flags.SortFlags, f.Given = false, flags.Changed
+	flags.StringVar(&f.PolicyFile, "policy-config-file", "", "The policy, which is reloaded when it changes (default: the default preset)")
+	flags.StringVar(&f.PolicyFile, "config", "", "The same as --policy-config-file")
+	registerSource(flags, &f.PolicySource)
 	flags.StringArrayVar(&f.SchedulerFiles, "scheduler-config", nil, "A KubeSchedulerConfiguration to predict with; may be repeated (default: the scheduler's defaults)")
-	flags.StringVar(&f.PrometheusURL, "prometheus-url", "", "Where to read node load; adds ReduceHighLoadNode to the built-in policy")
+	flags.DurationVar(&f.BalanceDelay, "balance-delay", time.Second, "How long balancing waits for a burst of changes to end; at most five times that in all")
 	flags.DurationVar(&f.Interval, "descheduling-interval", 0, "The sliding window of the policy's limits (default 5m); it delays nothing")
 	flags.BoolVar(&f.DryRun, "dry-run", false, "Log and count the moves, but change nothing")
 	flags.DurationVar(&f.Timeout, "timeout", time.Minute, "How long a single pass waits for its own paced moves")
@@ -46,6 +55,8 @@ func (f *runFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&serving.HTTPAddress, "http-address", "", "Also serve /metrics, /healthz and /readyz over plain HTTP at this host:port")
 	flags.StringVar(&serving.BindAddress, "bind-address", "0.0.0.0", "The IP address for HTTPS")
 	flags.IntVar(&serving.SecurePort, "secure-port", 10258, "The port for HTTPS; 0 turns it off")
+	flags.StringVar(&serving.Address, "address", "", "The IP address for HTTP, in place of a DeschedulerConfiguration's")
+	flags.IntVar(&serving.Port, "port", 0, "The port for HTTP, in place of a DeschedulerConfiguration's; 0 turns it off")
 	flags.BoolVar(&serving.DisableMetrics, "disable-metrics", false, "Do not serve /metrics")
 	flags.BoolVar(&serving.EnableHTTP2, "enable-http2", false, "Offer HTTP/2 over HTTPS")
 	flags.StringVar(&serving.CertFile, "tls-cert-file", "", "The serving certificate (default: self-signed)")
@@ -67,16 +78,18 @@ func (f *runFlags) register(flags *pflag.FlagSet) {
 	}
 }
 
-// The community descheduler's flags that mean nothing to Reflex.
+// The flags of the community descheduler, and of Koordinator's, that mean nothing to Reflex.
 var (
 	inertSwitches = []string{
 		"disable-http2-serving", "log-json-split-stream", "log-text-split-stream", "otel-fallback-no-op-on-error",
 		"permit-address-sharing", "permit-port-sharing",
+		"add_dir_header", "alsologtostderr", "logtostderr", "one_output", "skip_headers", "skip_log_headers", "profiling", "contention-profiling",
 	}
 	inertSettings = []string{
 		"feature-gates", "http2-max-streams-per-connection", "log-flush-frequency", "log-json-info-buffer-size",
 		"log-text-info-buffer-size", "otel-collector-endpoint", "otel-sample-rate", "otel-service-name",
 		"otel-trace-namespace", "otel-transport-ca-cert", "tls-curve-preferences", "tls-sni-cert-key", "vmodule",
+		"log_backtrace_at", "log_dir", "log_file", "log_file_max_size", "stderrthreshold",
 	}
 )
 

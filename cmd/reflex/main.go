@@ -42,19 +42,20 @@ func newRootCommand() *cobra.Command {
 		Long: `Reflex evicts pods that should no longer be where they are, as soon as that is so.
 
 Without a subcommand it behaves as the community descheduler's binary does: it
-makes one pass and exits, unless --descheduling-interval is given.`,
+makes one pass and exits, unless --descheduling-interval is given, or the
+policy is Koordinator's DeschedulerConfiguration.`,
 		Example: `  # See what the built-in policy would move
   reflex run --once --dry-run --kubeconfig ~/.kube/config`,
 		Args:          cobra.NoArgs,
 		SilenceUsage:  true,
 		SilenceErrors: true,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			f.Once = f.Interval == 0
+			f.Once, f.OnceByDefault = f.Interval == 0, true
 			return run(cmd, &f)
 		},
 	}
 	f.register(root.Flags())
-	root.AddCommand(newRunCommand(), &cobra.Command{
+	root.AddCommand(newRunCommand(), newValidateCommand(), &cobra.Command{
 		Use:   "version",
 		Short: "Print the version",
 		Args:  cobra.NoArgs,

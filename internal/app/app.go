@@ -12,7 +12,6 @@ import (
 	"github.com/reflex-descheduler/reflex/internal/engine"
 	"github.com/reflex-descheduler/reflex/internal/evict"
 	"github.com/reflex-descheduler/reflex/internal/guard"
-	"github.com/reflex-descheduler/reflex/internal/load"
 	"github.com/reflex-descheduler/reflex/internal/placement"
 	"github.com/reflex-descheduler/reflex/internal/policy"
 	"github.com/reflex-descheduler/reflex/internal/telemetry"
@@ -22,31 +21,46 @@ import (
 // app is one run of Reflex.
 type app struct {
 	*Options
-	log      *zap.Logger
-	clock    clock.RealClock
-	policy   *policy.Policy
-	profiles map[string]*placement.Profile
-	metrics  *telemetry.Metrics
-	ready    atomic.Bool
-	clients  *clients
-	reporter *telemetry.Reporter
-	engine   *engine.Engine
+	log   *zap.Logger
+	clock clock.RealClock
+	// policy is the one at the start.
+	policy     *policy.Policy
+	policyText []byte
+	pollers    pollers
+	// The engine's lock guards these: whether any policy so far has asked for
+	// PodMigrationJobs, and whether this process may write them.
+	wantsJobs, leading bool
+	profiles           map[string]*placement.Profile
+	metrics            *telemetry.Metrics
+	ready              atomic.Bool
+	clients            *clients
+	reporter           *telemetry.Reporter
+	engine             *engine.Engine
 }
 
 // Run runs Reflex until ctx ends or its single pass is over.
 func Run(ctx context.Context, options *Options, log *zap.Logger) error {
-	if err := options.validate(); err != nil {
+	data, err := options.read()
+	if err != nil {
 		return err
 	}
-	p, err := loadPolicy(options, log)
+	p, err := options.load(data, log)
 	if err != nil {
+		return err
+	}
+	if p.Process != nil {
+		// Koordinator's descheduler keeps running whatever its interval.
+		options.Once = options.Once && !options.OnceByDefault
+		options.adopt(p.Process)
+	}
+	if err := options.validate(); err != nil {
 		return err
 	}
 	profiles, err := loadSchedulers(options, log)
 	if err != nil {
 		return err
 	}
-	a := &app{Options: options, log: log, policy: p, profiles: profiles, metrics: telemetry.NewMetrics(options.Version)}
+	a := &app{Options: options, log: log, policy: p, policyText: data, profiles: profiles, metrics: telemetry.NewMetrics(options.Version)}
 	stopServing, err := serve(a.Serving, a.metrics.Registry, &a.ready, log)
 	if err != nil {
 		return err
@@ -70,7 +84,7 @@ func (a *app) run(ctx context.Context) (err error) {
 	a.reporter = &telemetry.Reporter{Log: a.log, Metrics: a.metrics, FailureEvents: a.policy.FailureEvents, Clock: a.clock}
 	config := engine.Config{
 		Config:     guard.Config{Policy: a.policy, Window: limitWindow(a.Options, a.policy, a.log), Self: ownPod(), Home: a.home(), DryRun: a.DryRun},
-		Schedulers: placement.Schedulers{Profiles: a.profiles, Minor: a.clients.minor}, Reporter: a.reporter, Clock: a.clock,
+		Schedulers: placement.Schedulers{Profiles: a.profiles, Minor: a.clients.minor}, BalanceDelay: a.BalanceDelay, Reporter: a.reporter, Clock: a.clock,
 	}
 	if a.QPS > 0 {
 		config.MaxRequests = a.clients.config.Burst // more would only grow stale in the limiter
@@ -103,10 +117,11 @@ func (a *app) watch(parent context.Context) (stop func(), err error) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(parent))
 	defer context.AfterFunc(parent, cancel)()
 	informers := &watchers.Watchers{Client: a.clients.kube, Metadata: a.clients.metadata, Sink: a.engine, Clock: a.clock, Log: a.log}
-	var pollers sync.WaitGroup
+	var reloading sync.WaitGroup
 	stop = func() {
 		cancel()
-		pollers.Wait()
+		reloading.Wait()
+		a.pollers.stop()
 		informers.Wait()
 	}
 	started := a.clock.Now()
@@ -115,16 +130,11 @@ func (a *app) watch(parent context.Context) (stop func(), err error) {
 	}
 	a.log.Info("Synced with the cluster", zap.Duration("took", a.clock.Since(started)))
 
-	for _, gauge := range a.engine.Gauges() {
-		prometheus, err := load.NewPrometheus(a.policy.PrometheusURL)
-		if err != nil {
-			return stop, err
-		}
-		poller := &watchers.LoadPoller{
-			Prometheus: prometheus, Gauge: gauge.Name, Query: gauge.LoadQuery,
-			Sink: a.engine, Clock: a.clock, Polled: a.reporter.LoadPolled(gauge.Profile),
-		}
-		pollers.Go(func() { poller.Run(ctx) })
+	if err := a.pollers.restart(ctx, a, a.policy); err != nil {
+		return stop, err
+	}
+	if a.PolicyFile != "" && a.PolicyFile != "-" && !a.Once {
+		reloading.Go(func() { a.reloadOnChange(ctx, a.policyText) })
 	}
 	return stop, nil
 }

@@ -8,6 +8,7 @@ import (
 	"go.uber.org/zap"
 	v1 "k8s.io/api/core/v1"
 
+	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/jobs"
 	"github.com/reflex-descheduler/reflex/internal/memory"
 	"github.com/reflex-descheduler/reflex/internal/policy"
@@ -54,13 +55,27 @@ func (a *app) keepState(ctx, term context.Context) (stop func()) {
 }
 
 func (a *app) keepJobs() (stop func()) {
-	if !slices.ContainsFunc(a.policy.Profiles, func(p policy.Profile) bool { return p.Evictor.Records }) {
-		return func() {}
+	a.engine.Update(func(*cluster.State) {
+		a.leading = true
+		a.recordJobsFor(a.policy)
+	})
+	return func() {
+		var recorder *jobs.Recorder
+		a.engine.Update(func(*cluster.State) { a.leading, recorder = false, a.reporter.Jobs })
+		if recorder != nil {
+			recorder.Close()
+		}
 	}
-	a.reporter.Jobs = jobs.Start(a.clients.kube.Discovery().RESTClient(), func(regarding v1.ObjectReference, reason, note string) {
-		a.reporter.Events.Record(regarding, v1.EventTypeNormal, reason, note)
-	}, a.log)
-	return a.reporter.Jobs.Close
+}
+
+// recordJobsFor starts the recorder once it is needed. It runs under the engine's lock.
+func (a *app) recordJobsFor(p *policy.Policy) {
+	a.wantsJobs = a.wantsJobs || slices.ContainsFunc(p.Profiles, func(p policy.Profile) bool { return p.Evictor.Records })
+	if a.wantsJobs && a.leading && a.reporter.Jobs == nil {
+		a.reporter.Jobs = jobs.Start(a.clients.kube.Discovery().RESTClient(), func(regarding v1.ObjectReference, reason, note string) {
+			a.reporter.Events.Record(regarding, v1.EventTypeNormal, reason, note)
+		}, a.log)
+	}
 }
 
 func (a *app) makePass(ctx context.Context) {

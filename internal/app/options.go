@@ -6,23 +6,25 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/validation"
-
-	"github.com/reflex-descheduler/reflex/internal/policy"
 )
 
 // Options are the settings of one run, as the flags give them.
 type Options struct {
 	Version string
 
-	PolicyFile     string
-	LenientPolicy  bool
+	// Given reports whether a flag was set.
+	Given func(flag string) bool
+
+	PolicySource
 	SchedulerFiles []string
-	PrometheusURL  string
+	BalanceDelay   time.Duration
 	// Interval is the window of the policy's limits. Zero is the default window.
 	Interval time.Duration
 	DryRun   bool
 	Once     bool
-	Timeout  time.Duration
+	// OnceByDefault says that Once is only for want of an interval.
+	OnceByDefault bool
+	Timeout       time.Duration
 	// StateName names the ConfigMap that holds the state.
 	StateName string
 
@@ -49,6 +51,10 @@ type Serving struct {
 	SecurePort     int
 	DisableMetrics bool
 	EnableHTTP2    bool
+	// Address and Port are Koordinator's, and override a DeschedulerConfiguration's.
+	Address  string
+	Port     int
+	fromFile []string
 
 	CertDir, CertFile, KeyFile string
 	MinTLSVersion              string
@@ -59,6 +65,8 @@ func (o *Options) validate() error {
 	switch {
 	case o.Interval < 0:
 		return errors.New("--descheduling-interval must not be negative")
+	case o.BalanceDelay < 0:
+		return errors.New("--balance-delay must not be negative")
 	case o.Timeout <= 0:
 		return errors.New("--timeout must be more than 0")
 	case o.Once && o.Election.Enabled && !o.DryRun:
@@ -67,9 +75,6 @@ func (o *Options) validate() error {
 		return fmt.Errorf("--state-configmap is %q, which is not a valid name", o.StateName)
 	case o.Election.Lock != "leases":
 		return fmt.Errorf("--leader-elect-resource-lock is %q, but must be leases", o.Election.Lock)
-	}
-	if err := policy.CheckURL(o.PrometheusURL); o.PrometheusURL != "" && err != nil {
-		return fmt.Errorf("--prometheus-url %w", err)
 	}
 	return nil
 }

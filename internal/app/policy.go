@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"time"
 
@@ -14,57 +15,115 @@ import (
 
 	"github.com/reflex-descheduler/reflex/internal/policy"
 	"github.com/reflex-descheduler/reflex/internal/rule"
+	"github.com/reflex-descheduler/reflex/internal/strictyaml"
 	"github.com/reflex-descheduler/reflex/reactors"
 )
 
 const defaultWindow = 5 * time.Minute
 
-func loadPolicy(o *Options, log *zap.Logger) (*policy.Policy, error) {
-	name, data := "the built-in policy", policy.Builtin(o.PrometheusURL != "")
-	if o.PolicyFile != "" {
-		var err error
-		if data, err = os.ReadFile(o.PolicyFile); err != nil {
-			return nil, fmt.Errorf("reading the policy: %w", err)
-		}
-		name = o.PolicyFile
+// PolicySource says where the policy comes from.
+type PolicySource struct {
+	// PolicyFile is "-" for standard input.
+	PolicyFile    string
+	Presets       []string
+	LenientPolicy bool
+	PrometheusURL string
+}
+
+func (s *PolicySource) name() string {
+	if s.PolicyFile == "-" {
+		return "standard input"
 	}
-	p, warnings, err := policy.Load(data, policy.Options{Plugins: reactors.Plugins(), Lenient: o.LenientPolicy})
+	return cmp.Or(s.PolicyFile, "the built-in policy")
+}
+
+func (s *PolicySource) read() ([]byte, error) {
+	if err := policy.CheckURL(s.PrometheusURL); s.PrometheusURL != "" && err != nil {
+		return nil, fmt.Errorf("--prometheus-url %w", err)
+	}
+	switch {
+	case s.PolicyFile != "" && len(s.Presets) > 0:
+		return nil, errors.New("give a policy file or --preset, not both; `reflex validate --preset NAME -o yaml` prints a preset to build on")
+	case s.PolicyFile == "" && len(s.Presets) == 0:
+		return policy.Preset([]string{policy.DefaultPreset}, s.PrometheusURL != "")
+	case s.PolicyFile == "":
+		return policy.Preset(s.Presets, s.PrometheusURL != "")
+	}
+	data, err := readLimited(s.PolicyFile)
+	if err != nil {
+		return nil, fmt.Errorf("reading the policy: %w", err)
+	}
+	return data, nil
+}
+
+// readLimited reads just enough of a huge file for it to be refused.
+func readLimited(path string) (data []byte, err error) {
+	file := os.Stdin
+	if path != "-" {
+		if file, err = os.Open(path); err != nil {
+			return nil, err
+		}
+		defer file.Close()
+	}
+	return io.ReadAll(io.LimitReader(file, strictyaml.MaxBytes+1))
+}
+
+func (s *PolicySource) parse(data []byte) (p *policy.Policy, warnings []string, err error) {
+	if p, warnings, err = policy.Load(data, policy.Options{Plugins: reactors.Plugins(), Lenient: s.LenientPolicy}); err != nil {
+		return nil, warnings, fmt.Errorf("%s is not a valid policy:\n%w", s.name(), err)
+	}
+	p.PrometheusURL = cmp.Or(s.PrometheusURL, p.PrometheusURL)
+	return p, warnings, nil
+}
+
+func (s *PolicySource) checkPrometheus(p *policy.Policy) error {
+	for _, profile := range p.Profiles {
+		for _, enabled := range profile.Rules {
+			if _, readsLoad := enabled.Args.(rule.LoadReader); readsLoad && p.PrometheusURL == "" {
+				return fmt.Errorf("%s enables %s, which needs metricsProviders[].prometheus.url or --prometheus-url", s.name(), enabled.Name)
+			}
+		}
+	}
+	return nil
+}
+
+func (s *PolicySource) load(data []byte, log *zap.Logger) (*policy.Policy, error) {
+	p, warnings, err := s.parse(data)
 	for _, warning := range warnings {
 		log.Warn("Policy: " + warning)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s is not a valid policy:\n%w", name, err)
+		return nil, err
 	}
-	p.PrometheusURL = cmp.Or(o.PrometheusURL, p.PrometheusURL)
-
+	if err := s.checkPrometheus(p); err != nil {
+		return nil, err
+	}
 	var rules []string
 	for _, profile := range p.Profiles {
 		if profile.Evictor.ReservationFirst {
 			log.Info("ReservationFirst means nodeFit, with room reserved in Reflex's own view; no Reservation object is made", zap.String("profile", profile.Name))
 		}
 		for _, enabled := range profile.Rules {
-			if _, readsLoad := enabled.Args.(rule.LoadReader); readsLoad && p.PrometheusURL == "" {
-				return nil, fmt.Errorf("%s enables %s, which needs metricsProviders[].prometheus.url or --prometheus-url", name, enabled.Name)
-			}
 			rules = append(rules, profile.Name+"/"+enabled.Name)
 		}
 	}
-	if len(rules) == 0 {
-		log.Warn("The policy enables no rule, so no pod will move")
-	}
-	log.Info("Loaded "+name, zap.Strings("rules", rules))
+	log.Info("Loaded "+s.name(), zap.Strings("rules", rules))
 	return p, nil
 }
 
 // limitWindow is the span over which the policy's limits count.
 func limitWindow(o *Options, p *policy.Policy, log *zap.Logger) time.Duration {
-	if o.Once {
-		return max(o.Interval, o.Timeout+time.Minute) // at least the whole pass
+	interval := o.Interval
+	if p.Process != nil {
+		interval = cmp.Or(interval, p.Process.Interval.Duration)
 	}
-	if o.Interval == 0 && p.Limits.Any() {
+	if o.Once {
+		return max(interval, o.Timeout+time.Minute) // at least the whole pass
+	}
+	if interval == 0 && p.Limits.Any() {
 		log.Info("The policy's limits count in a sliding window, which --descheduling-interval sets", zap.Duration("window", defaultWindow))
 	}
-	return cmp.Or(o.Interval, defaultWindow)
+	return cmp.Or(interval, defaultWindow)
 }
 
 // resolvePriorityClasses turns each priorityThreshold.name into its value.

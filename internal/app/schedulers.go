@@ -3,7 +3,6 @@ package app
 import (
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 
 	"go.uber.org/zap"
@@ -15,7 +14,7 @@ import (
 func loadSchedulers(o *Options, log *zap.Logger) (map[string]*placement.Profile, error) {
 	profiles := map[string]*placement.Profile{}
 	for _, file := range o.SchedulerFiles {
-		data, err := os.ReadFile(file)
+		data, err := readLimited(file)
 		if err != nil {
 			return nil, fmt.Errorf("reading the scheduler configuration: %w", err)
 		}

@@ -56,8 +56,10 @@ func serve(s Serving, metrics prometheus.Gatherer, ready *atomic.Bool, log *zap.
 			err = listen("HTTPS", net.JoinHostPort(s.BindAddress, strconv.Itoa(s.SecurePort)), config)
 		}
 	}
-	if s.HTTPAddress != "" && err == nil {
-		err = listen("HTTP", s.HTTPAddress, nil)
+	for _, address := range append(s.fromFile, s.HTTPAddress) {
+		if address != "" && err == nil {
+			err = listen("HTTP", address, nil)
+		}
 	}
 	if err != nil {
 		stop()

@@ -48,30 +48,32 @@ type State struct {
 }
 
 // NewState returns an empty state.
-func NewState(clock clock.PassiveClock, restartHistory time.Duration) *State {
+func NewState(clock clock.PassiveClock) *State {
 	return &State{
-		clock:          clock,
-		restartHistory: restartHistory,
-		nodes:          map[string]*Node{},
-		pods:           map[string]*Pod{},
-		workloads:      map[string]*Workload{},
-		owners:         map[string]*Owner{},
-		budgets:        map[string][]*Budget{},
-		namespaces:     map[string]Namespace{},
-		gaps:           map[Kind]gap{},
-		claims:         map[string]*Claim{},
-		gauges:         map[string]*Gauge{},
-		sources:        map[Kind]Availability{},
-		volumes:        map[string]*Volume{},
-		attachLimits:   map[string]map[string]int{},
-		services:       map[string]map[string]labels.Set{},
-		cohorts:        newCohorts(),
-		nominated:      map[string][]*Pod{},
-		claimUsers:     map[string]int64{},
-		imageNodes:     map[ImageID]int{},
-		derived:        newDerived(),
+		clock:        clock,
+		nodes:        map[string]*Node{},
+		pods:         map[string]*Pod{},
+		workloads:    map[string]*Workload{},
+		owners:       map[string]*Owner{},
+		budgets:      map[string][]*Budget{},
+		namespaces:   map[string]Namespace{},
+		gaps:         map[Kind]gap{},
+		claims:       map[string]*Claim{},
+		gauges:       map[string]*Gauge{},
+		sources:      map[Kind]Availability{},
+		volumes:      map[string]*Volume{},
+		attachLimits: map[string]map[string]int{},
+		services:     map[string]map[string]labels.Set{},
+		cohorts:      newCohorts(),
+		nominated:    map[string][]*Pod{},
+		claimUsers:   map[string]int64{},
+		imageNodes:   map[ImageID]int{},
+		derived:      newDerived(),
 	}
 }
+
+// SetRestartHistory says how far back restarts are to be remembered.
+func (s *State) SetRestartHistory(history time.Duration) { s.restartHistory = history }
 
 // TakeChanges returns what has changed since it was last called.
 func (s *State) TakeChanges() []Change {

@@ -44,17 +44,7 @@ func (e *Engine) begin() {
 		e.dispatch()
 		e.queue.AddAt(rule.Key{Rule: expiryTask}, e.state.NextDeadline())
 	}
-	for _, lane := range []rule.Lane{rule.Urgent, rule.Routine} {
-		for _, r := range e.rules {
-			if r.lane != lane {
-				continue
-			}
-			e.queue.Add(rule.Key{Rule: r.index, Subject: rule.Everything}, rule.Routine)
-			for _, node := range e.state.Nodes() {
-				e.queue.Add(rule.Key{Rule: r.index, Subject: rule.Subject{Node: node.Name}}, rule.Routine)
-			}
-		}
-	}
+	e.sweep()
 }
 
 // decide handles one key.
@@ -73,7 +63,7 @@ func (e *Engine) decide(work queue.Work) {
 	case evacuationTask:
 		e.reviewEvacuation(work.Node)
 	default:
-		if !work.Early {
+		if !work.Early && work.Rule >= e.firstRule {
 			e.react(work)
 		}
 	}
@@ -91,7 +81,7 @@ func (e *Engine) react(work queue.Work) {
 		return // it has been decided afresh since
 	}
 
-	r := e.rules[work.Rule]
+	r := e.rules[work.Rule-e.firstRule]
 	r.view.Now = e.clock.Now()
 	var earlier, blocked []rule.Parked
 	progressed := false

@@ -5,13 +5,11 @@ package engine
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/clock"
 
@@ -19,7 +17,6 @@ import (
 	"github.com/reflex-descheduler/reflex/internal/evict"
 	"github.com/reflex-descheduler/reflex/internal/guard"
 	"github.com/reflex-descheduler/reflex/internal/placement"
-	"github.com/reflex-descheduler/reflex/internal/policy"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 	"github.com/reflex-descheduler/reflex/queue"
 )
@@ -61,12 +58,10 @@ type Config struct {
 type Engine struct {
 	clock        clock.Clock
 	dryRun       bool
-	gracePeriod  *int64
 	balanceDelay time.Duration
 	maxRequests  int
 	evictor      Evictor
 	reporter     Reporter
-	rules        []*activeRule
 	schedulers   placement.Schedulers
 	queue        *queue.Queue
 	// send starts a request that ends with a call to finish.
@@ -81,6 +76,10 @@ type Engine struct {
 	mu    sync.Mutex
 	state *cluster.State
 	guard *guard.Guard
+	rules []*activeRule
+	// firstRule is the index of rules[0].
+	firstRule   int
+	gracePeriod *int64
 	// brokenOff has the pods that each unfinished decision has checked.
 	brokenOff   map[rule.Key]sets.Set[*cluster.Pod]
 	unrefined   []refinement
@@ -100,21 +99,6 @@ type Engine struct {
 	drawnOn sets.Set[string]
 }
 
-// activeRule is a rule of the policy, with its profile.
-type activeRule struct {
-	rule.Reactor
-	index             int
-	strategy, profile string
-	point             policy.Point
-	lane              rule.Lane
-	// quiet, unless 0, has the rule's keys merged.
-	quiet time.Duration
-	// enqueue is what Concerns calls.
-	enqueue func(rule.Subject)
-	evictor *policy.Evictor
-	view    rule.View
-}
-
 // New returns an engine with an empty state.
 func New(config Config) *Engine {
 	e := &Engine{
@@ -129,7 +113,6 @@ func New(config Config) *Engine {
 		queue:        queue.New(config.Clock),
 		progress:     make(chan struct{}, 1),
 		guard:        guard.New(config.Config),
-		gracePeriod:  config.Policy.GracePeriodSeconds,
 		unsaved:      make(chan struct{}, 1),
 		starved:      make(chan struct{}, 1),
 		evacuations:  map[string]*evacuation{},
@@ -137,81 +120,9 @@ func New(config Config) *Engine {
 		inherited:    sets.New[*cluster.Move](),
 		restored:     sets.New[*cluster.Move](),
 	}
-	for i := range config.Policy.Profiles {
-		e.addRules(&config.Policy.Profiles[i], config.Policy.NodeSelector)
-	}
-	var restartHistory time.Duration
-	for _, r := range e.rules {
-		if counter, ok := r.Reactor.(rule.RestartCounter); ok {
-			restartHistory = max(restartHistory, counter.RestartWindow())
-		}
-	}
-	e.state = cluster.NewState(config.Clock, restartHistory)
-	for _, r := range e.rules {
-		r.view.State = e.state
-	}
+	e.state = cluster.NewState(config.Clock)
+	e.setRules(config.Policy)
 	return e
-}
-
-func (e *Engine) addRules(profile *policy.Profile, scope labels.Selector) {
-	for _, enabled := range profile.Rules {
-		for _, reactor := range reactorsOf(enabled.Args) {
-			r := &activeRule{
-				Reactor: reactor, index: len(e.rules), point: enabled.Point,
-				strategy: enabled.Name, profile: profile.Name, evictor: &profile.Evictor,
-			}
-			r.view = rule.View{Scope: scope, Order: profile.Evictor.Order, Schedulers: e.schedulers, RuleID: fmt.Sprintf("%d/%s", r.index, r.strategy)}
-			if chooser, ok := reactor.(rule.LaneChooser); ok {
-				r.lane = chooser.Lane()
-			} else if r.point == policy.Balance {
-				r.lane = rule.Routine
-			}
-			if _, packs := reactor.(rule.Packer); packs {
-				r.view.Schedulers = e.schedulers.Packing()
-			}
-			// Measured load comes at the pace of its polls already.
-			if _, polled := reactor.(rule.LoadReader); r.point == policy.Balance && !polled {
-				r.quiet = e.balanceDelay
-			}
-			r.enqueue = func(subject rule.Subject) { e.enqueue(r, subject) }
-			e.rules = append(e.rules, r)
-		}
-	}
-}
-
-func (e *Engine) enqueue(r *activeRule, subject rule.Subject) {
-	switch key := (rule.Key{Rule: r.index, Subject: subject}); {
-	case r.quiet > 0:
-		e.queue.Merge(key, r.quiet)
-	case subject == rule.Everything:
-		e.queue.Add(key, rule.Routine)
-	default:
-		e.queue.Add(key, r.lane)
-	}
-}
-
-func reactorsOf(args policy.Args) []rule.Reactor {
-	if compound, ok := args.(rule.Compound); ok {
-		return compound.Reactors()
-	}
-	return []rule.Reactor{args.(rule.Reactor)}
-}
-
-// Gauge is the measured load that one rule needs to have polled.
-type Gauge struct {
-	Name, Profile string
-	rule.LoadQuery
-}
-
-// Gauges lists what the policy's rules need polled.
-func (e *Engine) Gauges() []Gauge {
-	var gauges []Gauge
-	for _, r := range e.rules {
-		if reader, ok := r.Reactor.(rule.LoadReader); ok {
-			gauges = append(gauges, Gauge{Name: r.view.RuleID, Profile: r.profile, LoadQuery: reader.LoadQuery()})
-		}
-	}
-	return gauges
 }
 
 // Update lets a watcher change the state, then queues what that concerns.

@@ -3,6 +3,8 @@
 package guard
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -45,24 +47,32 @@ type Guard struct {
 // New returns a guard that remembers nothing yet.
 func New(config Config) *Guard {
 	g := &Guard{
-		self: config.Self, home: config.Home, allDry: config.DryRun, limits: limitsOf(config.Policy.Limits), window: config.Window,
-		ledger:  ledger{keep: map[memory.Scope]time.Duration{memory.Churn: churnWindow}, accounts: map[account]memory.Tally{}},
-		buckets: map[*policy.Evictor]*rate.Limiter{}, refusals: map[string]*refusal{}, backOffs: map[backOffKey]memory.BackOff{},
+		self: config.Self, home: config.Home, allDry: config.DryRun, ledger: ledger{accounts: map[account]memory.Tally{}},
+		refusals: map[string]*refusal{}, backOffs: map[backOffKey]memory.BackOff{},
 	}
+	g.SetPolicy(config.Policy, config.Window)
+	return g
+}
+
+// SetPolicy takes over a policy's limits. What has been spent stays spent.
+func (g *Guard) SetPolicy(p *policy.Policy, window time.Duration) {
+	former := slices.Collect(maps.Values(g.buckets))
+	g.limits, g.window, g.limitsNamespaces, g.credit.block = limitsOf(p.Limits), window, false, 0
+	g.ledger.keep, g.buckets = map[memory.Scope]time.Duration{memory.Churn: churnWindow}, map[*policy.Evictor]*rate.Limiter{}
 	for _, l := range g.limits {
 		g.ledger.track(l.scope, g.window)
 		g.credit.allow(l.max)
 	}
-	for i := range config.Policy.Profiles {
-		evictor := &config.Policy.Profiles[i].Evictor
+	for i := range p.Profiles {
+		evictor := &p.Profiles[i].Evictor
 		g.limitsNamespaces = g.limitsNamespaces || evictor.Budgets.Namespace.On()
-		for _, enabled := range config.Policy.Profiles[i].Rules {
+		for _, enabled := range p.Profiles[i].Rules {
 			if spreader, ok := enabled.Args.(rule.Spreader); ok && spreader.NodeLimit() != nil {
 				g.ledger.track(memory.RuleNode, g.window)
 				g.credit.allow(int(min(*spreader.NodeLimit(), memory.Everything)))
 			}
 		}
-		g.buckets[evictor] = newBucket(&evictor.Budgets)
+		g.buckets[evictor] = bucketFor(&evictor.Budgets, &former)
 		for scope, limiter := range map[memory.Scope]policy.Limiter{memory.Workload: evictor.Budgets.Workload, memory.Namespace: evictor.Budgets.Namespace} {
 			if limiter.On() {
 				g.ledger.track(scope, limiter.Window)
@@ -70,7 +80,6 @@ func New(config Config) *Guard {
 			}
 		}
 	}
-	return g
 }
 
 // review is one proposal on its way through the checks.

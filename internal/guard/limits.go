@@ -133,9 +133,16 @@ func (r *review) withinRate() *rule.Block {
 	return rule.Blocked(rule.Throttled, "evictQPS is %g", bucket.Limit()).UntilTime(r.view.Now.Add(wait + time.Microsecond))
 }
 
-func newBucket(budgets *policy.Budgets) *rate.Limiter {
+// bucketFor takes a former bucket of the same rate, if there is one.
+func bucketFor(budgets *policy.Budgets, former *[]*rate.Limiter) *rate.Limiter {
 	if budgets.QPS == 0 {
 		return nil
+	}
+	for i, bucket := range *former {
+		if bucket != nil && bucket.Limit() == rate.Limit(budgets.QPS) && bucket.Burst() == budgets.Burst {
+			(*former)[i] = nil
+			return bucket
+		}
 	}
 	return rate.NewLimiter(rate.Limit(budgets.QPS), budgets.Burst)
 }

@@ -19,7 +19,7 @@ type objects = []runtime.Object
 // stateOf has the nodes a and b in zone 1 and c in zone 2, unless the objects
 // replace them.
 func stateOf(all ...runtime.Object) *cluster.State {
-	state := cluster.NewState(clocktesting.NewFakeClock(Epoch), 0)
+	state := cluster.NewState(clocktesting.NewFakeClock(Epoch))
 	for _, kind := range []cluster.Kind{cluster.KindNamespace, cluster.KindClaim, cluster.KindVolume} {
 		state.SetSource(kind, cluster.Synced)
 	}

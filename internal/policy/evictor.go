@@ -31,12 +31,8 @@ type evictorArgs struct {
 		} `json:"config"`
 	} `json:"podProtections"`
 
-	EvictSystemCriticalPods bool `json:"evictSystemCriticalPods"`
-	EvictFailedBarePods     bool `json:"evictFailedBarePods"`
-	EvictLocalStoragePods   bool `json:"evictLocalStoragePods"`
-	EvictDaemonSetPods      bool `json:"evictDaemonSetPods"`
-	IgnorePvcPods           bool `json:"ignorePvcPods"`
-	IgnorePodsWithoutPDB    bool `json:"ignorePodsWithoutPDB"`
+	evictorSwitches
+	IgnorePodsWithoutPDB bool `json:"ignorePodsWithoutPDB"`
 
 	PriorityThreshold struct {
 		Value *int32 `json:"value"`
@@ -53,6 +49,15 @@ type evictorArgs struct {
 	RequireMajorityReady   bool                  `json:"requireMajorityReady"`
 
 	evictor Evictor
+}
+
+// evictorSwitches are the older way to set protections.
+type evictorSwitches struct {
+	EvictSystemCriticalPods bool `json:"evictSystemCriticalPods"`
+	EvictFailedBarePods     bool `json:"evictFailedBarePods"`
+	EvictLocalStoragePods   bool `json:"evictLocalStoragePods"`
+	EvictDaemonSetPods      bool `json:"evictDaemonSetPods"`
+	IgnorePvcPods           bool `json:"ignorePvcPods"`
 }
 
 type named struct {

@@ -30,43 +30,50 @@ var (
 // Load parses and checks a policy. The error lists every problem found, each
 // with its line and path.
 func Load(data []byte, options Options) (policy *Policy, warnings []string, err error) {
-	root, err := strictyaml.Parse(data)
+	document, err := findPolicy(data)
 	if err != nil {
 		return nil, nil, err
 	}
 	l := &loader{Decoder: strictyaml.NewDecoder(), plugins: append([]Plugin{evictorPlugin}, options.Plugins...)}
-	if err := checkType(root); err != nil {
-		return nil, nil, err
+	format, convert := reflect.TypeFor[policyFile](), l.convert
+	switch {
+	case document.APIVersion == v1alpha2 && document.Kind == configurationKind:
+		format, convert = reflect.TypeFor[configurationFile](), l.convertConfiguration
+	case document.Kind != "" && document.Kind != policyKind, document.APIVersion != v1alpha1 && document.APIVersion != v1alpha2:
+		return nil, nil, wrongType(document)
+	case document.APIVersion == v1alpha1:
+		format, convert = reflect.TypeFor[olderFile](), l.convertOlder
 	}
-	l.Learn(reflect.TypeFor[policyFile](), "")
-	for _, plugin := range l.plugins {
-		l.Learn(reflect.TypeOf(plugin.NewArgs()), "profiles[].pluginConfig["+plugin.Name+"].args")
+	if l.Learn(format, ""); document.APIVersion == v1alpha2 {
+		for _, plugin := range l.plugins {
+			l.Learn(reflect.TypeOf(plugin.NewArgs()), "profiles[].pluginConfig["+plugin.Name+"].args")
+		}
 	}
 	l.plugins = append(l.plugins, migrationPlugin) // a hint need not name both evictors
 
-	var file policyFile
 	l.Lenient = options.Lenient
-	l.Decode(root, &file, nil)
-	policy = l.convert(&file)
+	policy = convert(document.Node)
 	if err := l.Err(); err != nil {
 		return nil, l.Warnings(), err
 	}
-	return policy, l.Warnings(), nil
+	warnings = append(l.Warnings(), policy.advice()...)
+	if document.helm && (len(policy.Profiles) == 0 || document.APIVersion == v1alpha1) {
+		warnings = append(warnings, "Helm would merge these values with its chart's default policy; Reflex reads only what is here")
+	}
+	return policy, warnings, nil
 }
 
-// checkType comes first, so that a file of another kind gets one error instead
-// of one for each field.
-func checkType(root *yaml.Node) error {
-	var meta typeMeta
+// wrongType gives a file of another kind one error, instead of one for each field.
+func wrongType(document document) error {
 	d := strictyaml.NewDecoder()
 	d.Lenient = true
-	d.Decode(root, &meta, nil)
+	d.Decode(document.Node, &typeMeta{}, nil)
 	switch {
 	case d.Err() != nil:
-	case meta.Kind != "" && meta.Kind != policyKind:
-		d.Errorf(field.NewPath("kind"), "is %q, but must be %q", meta.Kind, policyKind)
-	case meta.APIVersion != v1alpha2:
-		d.Errorf(field.NewPath("apiVersion"), "is %q, but must be %q", meta.APIVersion, v1alpha2)
+	case document.Kind != "" && document.Kind != policyKind && document.Kind != configurationKind:
+		d.Errorf(field.NewPath("kind"), "is %q, but must be %q or %q", document.Kind, policyKind, configurationKind)
+	default:
+		d.Errorf(field.NewPath("apiVersion"), "is %q, but must be %q", document.APIVersion, v1alpha2)
 	}
 	return d.Err()
 }
@@ -74,11 +81,17 @@ func checkType(root *yaml.Node) error {
 type loader struct {
 	*strictyaml.Decoder
 	plugins []Plugin
+	// koordinator says that the file is a DeschedulerConfiguration.
+	koordinator bool
 }
 
 func (l *loader) plugin(name string, path *field.Path) (Plugin, bool) {
-	if i := slices.IndexFunc(l.plugins, func(p Plugin) bool { return p.Name == name }); i >= 0 {
+	if i := slices.IndexFunc(l.plugins, func(p Plugin) bool { return p.Name == name || p.Alias == name && name != "" }); i >= 0 {
 		return l.plugins[i], true
+	}
+	if slices.Contains(lacking, name) {
+		l.Errorf(path, "%s is a plugin of Koordinator's that Reflex does not have", name)
+		return Plugin{}, false
 	}
 	var names []string
 	for _, plugin := range l.plugins {
@@ -97,6 +110,9 @@ func (l *loader) args(plugin Plugin, node *yaml.Node, path *field.Path) Args {
 	l.Lenient = false
 
 	args := plugin.NewArgs()
+	if l.koordinator {
+		node = withFullSelector(node)
+	}
 	l.Decode(node, args, path, "apiVersion", "kind")
 	l.report(args.Complete(path))
 	return args

@@ -25,6 +25,8 @@ type Policy struct {
 	FailureEvents bool
 	PrometheusURL string
 	Profiles      []Profile
+	// Process is set for a DeschedulerConfiguration.
+	Process *Process
 }
 
 // Limits cap the evictions in one window. Nil is unlimited and 0 allows none.
@@ -40,6 +42,11 @@ type Profile struct {
 	Name    string
 	Evictor Evictor
 	Rules   []Rule
+	// NodeSelector, unless nil, narrows the policy's.
+	NodeSelector labels.Selector
+
+	// evictor is what Evictor was made from.
+	evictor Rule
 }
 
 // Rule is an enabled plugin.

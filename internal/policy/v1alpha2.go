@@ -27,61 +27,55 @@ type policyFile struct {
 	// Metadata means nothing here, but a file with a kind often has it.
 	Metadata yaml.Node `json:"metadata"`
 
-	NodeSelector       string `json:"nodeSelector"`
-	MaxPerNode         *uint  `json:"maxNoOfPodsToEvictPerNode"`
-	MaxPerNamespace    *uint  `json:"maxNoOfPodsToEvictPerNamespace"`
-	MaxTotal           *uint  `json:"maxNoOfPodsToEvictTotal"`
+	NodeSelector string `json:"nodeSelector"`
+	limitsFile
 	GracePeriodSeconds *int64 `json:"gracePeriodSeconds"`
 	FailureEvents      bool   `json:"evictionFailureEventNotification"`
 	MetricsCollector   struct {
 		Enabled bool `json:"enabled"`
 	} `json:"metricsCollector"`
-	MetricsProviders []providerFile `json:"metricsProviders"`
-	Profiles         []profileFile  `json:"profiles"`
+	MetricsProviders []providerFile      `json:"metricsProviders"`
+	Profiles         []scopedProfileFile `json:"profiles"`
 }
 
 type providerFile struct {
-	Source     string `json:"source"`
-	Prometheus *struct {
-		URL       string `json:"url"`
-		AuthToken *struct {
-			SecretReference struct {
-				Namespace string `json:"namespace"`
-				Name      string `json:"name"`
-			} `json:"secretReference"`
-		} `json:"authToken"`
-	} `json:"prometheus"`
+	Source     string          `json:"source"`
+	Prometheus *prometheusFile `json:"prometheus"`
 }
 
-type profileFile struct {
-	Name         string `json:"name"`
-	PluginConfig []struct {
-		Name string    `json:"name"`
-		Args yaml.Node `json:"args"`
-	} `json:"pluginConfig"`
-	Plugins struct {
-		Deschedule pluginSet `json:"deschedule"`
-		Balance    pluginSet `json:"balance"`
-		// An evictor is always on, so the rest at most say which.
-		Evict                  pluginSet `json:"evict"`
-		Filter                 pluginSet `json:"filter"`
-		PreEvictionFilter      pluginSet `json:"preEvictionFilter"`
-		PreEvictionFilterLower pluginSet `json:"preevictionfilter"`
-		Presort                pluginSet `json:"presort"`
-		Sort                   pluginSet `json:"sort"`
-	} `json:"plugins"`
+type prometheusFile struct {
+	URL       string `json:"url"`
+	AuthToken *struct {
+		SecretReference struct {
+			Namespace string `json:"namespace"`
+			Name      string `json:"name"`
+		} `json:"secretReference"`
+	} `json:"authToken"`
 }
 
-type pluginSet struct {
-	Enabled  []string `json:"enabled"`
-	Disabled []string `json:"disabled"`
+// scopedProfileFile adds Reflex's own nodeSelector to the community's profile.
+type scopedProfileFile struct {
+	profileFile
+	NodeSelector string `json:"nodeSelector"`
 }
 
-func (l *loader) convert(file *policyFile) *Policy {
+type limitsFile struct {
+	MaxPerNode      *uint `json:"maxNoOfPodsToEvictPerNode"`
+	MaxPerNamespace *uint `json:"maxNoOfPodsToEvictPerNamespace"`
+	MaxTotal        *uint `json:"maxNoOfPodsToEvictTotal"`
+}
+
+func (f *limitsFile) limits() Limits {
+	return Limits{PerNode: f.MaxPerNode, PerNamespace: f.MaxPerNamespace, Total: f.MaxTotal}
+}
+
+func (l *loader) convert(root *yaml.Node) *Policy {
+	file := &policyFile{}
+	l.Decode(root, file, nil)
 	var errs field.ErrorList
 	policy := &Policy{
 		NodeSelector:       parseSelector(file.NodeSelector, field.NewPath("nodeSelector"), &errs),
-		Limits:             Limits{PerNode: file.MaxPerNode, PerNamespace: file.MaxPerNamespace, Total: file.MaxTotal},
+		Limits:             file.limits(),
 		GracePeriodSeconds: file.GracePeriodSeconds,
 		FailureEvents:      file.FailureEvents,
 		PrometheusURL:      l.prometheusURL(file),
@@ -89,10 +83,13 @@ func (l *loader) convert(file *policyFile) *Policy {
 	if file.GracePeriodSeconds != nil && *file.GracePeriodSeconds < 0 {
 		errs = append(errs, field.Invalid(field.NewPath("gracePeriodSeconds"), *file.GracePeriodSeconds, "must not be negative"))
 	}
-	l.report(errs)
 	for i := range file.Profiles {
-		policy.Profiles = append(policy.Profiles, l.profile(&file.Profiles[i], field.NewPath("profiles").Index(i)))
+		path := field.NewPath("profiles").Index(i)
+		profile := l.profile(&file.Profiles[i].profileFile, path)
+		profile.NodeSelector = parseSelector(file.Profiles[i].NodeSelector, path.Child("nodeSelector"), &errs)
+		policy.Profiles = append(policy.Profiles, profile)
 	}
+	l.report(errs)
 	return policy
 }
 
@@ -135,60 +132,4 @@ func CheckURL(address string) error {
 		return fmt.Errorf("must be an http or https URL, such as %q", "http://prometheus.monitoring:9090")
 	}
 	return nil
-}
-
-func (l *loader) profile(file *profileFile, path *field.Path) Profile {
-	configured := map[string]Args{}
-	for i := range file.PluginConfig {
-		config, at := &file.PluginConfig[i], path.Child("pluginConfig").Index(i)
-		plugin, ok := l.plugin(config.Name, at.Child("name"))
-		if !ok {
-			continue
-		}
-		args := l.args(plugin, &config.Args, at.Child("args"))
-		if configured[plugin.Name] != nil {
-			l.Warnf(at, "%s is configured twice; the first entry applies", plugin.Name)
-			continue
-		}
-		configured[plugin.Name] = args
-	}
-	argsOf := func(plugin Plugin, at *field.Path) Args {
-		if args := configured[plugin.Name]; args != nil {
-			return args
-		}
-		return l.args(plugin, &yaml.Node{}, at.Child("args"))
-	}
-
-	evictor := evictorPlugin
-	if configured[migrationController] != nil || slices.Contains(slices.Concat(file.Plugins.Evict.Enabled, file.Plugins.Filter.Enabled), migrationController) {
-		if evictor = migrationPlugin; configured[defaultEvictor] != nil {
-			l.Errorf(path.Child("pluginConfig"), "has %s beside %s; a profile has one evictor, and either takes the other's args", defaultEvictor, migrationController)
-		}
-	}
-	profile := Profile{Name: file.Name, Evictor: argsOf(evictor, path).(*evictorArgs).evictor}
-	for _, list := range []struct {
-		key   string
-		point Point
-		set   pluginSet
-	}{
-		{"deschedule", Deschedule, file.Plugins.Deschedule},
-		{"balance", Balance, file.Plugins.Balance},
-		{"evict", filter, file.Plugins.Evict},
-		{"filter", filter, file.Plugins.Filter},
-		{"preEvictionFilter", filter, file.Plugins.PreEvictionFilter},
-		{"preevictionfilter", filter, file.Plugins.PreEvictionFilterLower},
-	} {
-		for i, name := range list.set.Enabled {
-			at := path.Child("plugins", list.key, "enabled").Index(i)
-			plugin, ok := l.plugin(name, at)
-			switch {
-			case !ok:
-			case plugin.Point != list.point:
-				l.Errorf(at, "%s belongs under plugins.%s.enabled", name, plugin.Point)
-			case plugin.Point != filter && !slices.Contains(list.set.Enabled[:i], name):
-				profile.Rules = append(profile.Rules, Rule{Plugin: plugin, Args: argsOf(plugin, at)})
-			}
-		}
-	}
-	return profile
 }

@@ -108,7 +108,7 @@ type Revisit struct {
 
 // Key is the unit of work: one rule's look at one subject.
 type Key struct {
-	// Rule is the rule's position in the policy.
+	// Rule numbers the rule.
 	Rule int
 	Subject
 }
@@ -138,7 +138,7 @@ type View struct {
 	// Scope is the policy's nodeSelector.
 	Scope labels.Selector
 	Order cluster.VictimOrder
-	// RuleID is unique in the policy. It names the rule's gauge, if it has one.
+	// RuleID names the rule's gauge, if it has one.
 	RuleID string
 }
 

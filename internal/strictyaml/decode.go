@@ -44,6 +44,11 @@ func (d *Decoder) Decode(node *yaml.Node, target any, path *field.Path, ignored 
 	}
 }
 
+// DecodeMap is Decode for a pointer to a map.
+func (d *Decoder) DecodeMap(node *yaml.Node, target any, path *field.Path) {
+	d.decode(node, reflect.ValueOf(target).Elem(), path)
+}
+
 func (d *Decoder) decode(node *yaml.Node, out reflect.Value, path *field.Path) {
 	node = resolve(node)
 	switch {
@@ -153,6 +158,7 @@ func (d *Decoder) wrongType(node *yaml.Node, path *field.Path, want string) {
 
 type entry struct {
 	key   string
+	line  int
 	path  *field.Path
 	value *yaml.Node
 }
@@ -177,7 +183,7 @@ func (d *Decoder) entries(node *yaml.Node, path *field.Path) []entry {
 			}
 			continue
 		}
-		e := entry{key: key.Value, path: path.Child(key.Value), value: value}
+		e := entry{key: key.Value, line: key.Line, path: path.Child(key.Value), value: value}
 		d.lines[e.path.String()] = key.Line
 		if i, repeated := position[e.key]; repeated {
 			d.Warnf(e.path, "is set twice; the last value applies")

@@ -17,26 +17,15 @@ import (
 )
 
 const (
-	maxBytes = 1 << 20
+	// MaxBytes is the size of the largest file that is read.
+	MaxBytes = 1 << 20
 	// maxNodes stops a small file whose aliases expand to a huge one.
 	maxNodes = 1 << 18
 )
 
-// Parse returns the one document in data.
-func Parse(data []byte) (*yaml.Node, error) {
-	documents, err := ParseAll(data)
-	switch {
-	case err != nil:
-		return nil, err
-	case len(documents) > 1:
-		return nil, fmt.Errorf("line %d: a second document, where one is expected", documents[1].Line)
-	}
-	return documents[0], nil
-}
-
 // ParseAll returns the documents in data that are not empty: at least one.
 func ParseAll(data []byte) ([]*yaml.Node, error) {
-	if len(data) > maxBytes {
+	if len(data) > MaxBytes {
 		return nil, errors.New("the file is larger than 1 MiB")
 	}
 	var documents []*yaml.Node

@@ -16,6 +16,9 @@ type Metrics struct {
 	Registry *prometheus.Registry
 	Leader   prometheus.Gauge
 
+	reloads      *prometheus.CounterVec
+	policyBroken prometheus.Gauge
+
 	// evicted has the community descheduler's counter under both of its names.
 	evicted      [2]*prometheus.CounterVec
 	reaction     *prometheus.HistogramVec
@@ -53,6 +56,12 @@ func NewMetrics(version string) *Metrics {
 			Name: "reflex_reaction_seconds", Help: "Time from seeing a cause to the accepted eviction, time spent parked included.",
 			Buckets: []float64{.001, .0025, .005, .01, .025, .05, .1, .25, 1, 5, 30, 120, 600, 3600},
 		}, []string{"strategy"}),
+		reloads: with.NewCounterVec(prometheus.CounterOpts{
+			Name: "reflex_policy_reloads_total", Help: "Changes to the policy file by result: success or error.",
+		}, []string{"result"}),
+		policyBroken: with.NewGauge(prometheus.GaugeOpts{
+			Name: "reflex_policy_outdated", Help: "1 while the policy file is refused, and the last good policy runs.",
+		}),
 		outcomes: with.NewCounterVec(prometheus.CounterOpts{
 			Name: "reflex_move_outcomes_total", Help: "Moves that are over, by outcome: landed, bounced, stuck or withdrawn.",
 		}, []string{"outcome", "strategy"}),
@@ -66,6 +75,16 @@ func NewMetrics(version string) *Metrics {
 			Name: "reflex_load_unknown_nodes", Help: "Nodes with missing, stale or NaN load in the last poll.",
 		}, []string{"profile"}),
 	}
+}
+
+// ObserveReload counts a change to the policy file.
+func (m *Metrics) ObserveReload(loaded bool) {
+	result, outdated := "error", 1.0
+	if loaded {
+		result, outdated = "success", 0
+	}
+	m.policyBroken.Set(outdated)
+	m.reloads.WithLabelValues(result).Inc()
 }
 
 // ObserveState counts a use of the state ConfigMap.

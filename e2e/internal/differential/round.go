@@ -41,7 +41,7 @@ type round struct {
 func newRound(c *rig.Cluster, schedulers placement.Schedulers, report *Report, seed uint64) *round {
 	r := &round{
 		Cluster: c, Rand: rand.New(rand.NewPCG(seed, 0)), seed: seed, schedulers: schedulers, report: report,
-		state: cluster.NewState(clock.RealClock{}, 0),
+		state: cluster.NewState(clock.RealClock{}),
 	}
 	for _, kind := range []cluster.Kind{cluster.KindNamespace, cluster.KindClaim, cluster.KindVolume} {
 		r.state.SetSource(kind, cluster.Synced)

@@ -1,0 +1,43 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reflex-descheduler/reflex/internal/app"
+)
+
+func newValidateCommand() *cobra.Command {
+	var source app.PolicySource
+	var output string
+	cmd := &cobra.Command{
+		Use:   "validate [FILE]",
+		Short: "Check a policy, and say what it means",
+		Long: `Validate needs no cluster. It reports every mistake at once, or else prints the policy
+with its defaults, and which pods it makes evictable. FILE may be - for standard input.`,
+		Example: `  reflex validate policy.yaml
+
+  # Convert Helm values, Koordinator's configuration or v1alpha1
+  reflex validate values.yaml -o yaml > policy.yaml
+
+  # Start from a preset
+  reflex validate --preset rebalance -o yaml`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			switch {
+			case output != "text" && output != "yaml":
+				return fmt.Errorf("--output is %q, but must be text or yaml", output)
+			case len(args) == 1:
+				source.PolicyFile = args[0]
+			case len(source.Presets) == 0:
+				return errors.New("name a policy file, or a --preset")
+			}
+			return app.Validate(&source, output == "yaml", cmd.OutOrStdout(), cmd.ErrOrStderr())
+		},
+	}
+	registerSource(cmd.Flags(), &source)
+	cmd.Flags().StringVarP(&output, "output", "o", "text", "text, or yaml for the policy alone, as descheduler/v1alpha2")
+	return cmd
+}

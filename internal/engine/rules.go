@@ -1,0 +1,157 @@
+package engine
+
+import (
+	"fmt"
+	"hash/crc32"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/reflex-descheduler/reflex/internal/policy"
+	"github.com/reflex-descheduler/reflex/internal/rule"
+)
+
+// activeRule is a rule of the policy, with its profile.
+type activeRule struct {
+	rule.Reactor
+	// index is never used again, so the keys of a former policy match no rule.
+	index             int
+	strategy, profile string
+	point             policy.Point
+	lane              rule.Lane
+	// quiet, unless 0, has the rule's keys merged.
+	quiet time.Duration
+	// enqueue is what Concerns calls.
+	enqueue func(rule.Subject)
+	evictor *policy.Evictor
+	view    rule.View
+}
+
+// SetPolicy replaces the policy, and looks at everything again. Moves in flight, counts
+// and back-offs carry over.
+func (e *Engine) SetPolicy(p *policy.Policy, window time.Duration) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.guard.SetPolicy(p, window)
+	e.setRules(p)
+	e.queue.Forget(func(key rule.Key) bool { return key.Rule >= 0 })
+	clear(e.brokenOff)
+	if e.acting {
+		e.sweep()
+		for node := range e.evacuations {
+			e.queue.Add(evacuationKey(node), rule.Routine)
+		}
+	}
+}
+
+func (e *Engine) setRules(p *policy.Policy) {
+	e.firstRule, e.rules, e.gracePeriod = e.firstRule+len(e.rules), nil, p.GracePeriodSeconds
+	var restartHistory time.Duration
+	for i := range p.Profiles {
+		profile := &p.Profiles[i]
+		for _, enabled := range profile.Rules {
+			for _, reactor := range reactorsOf(enabled.Args) {
+				e.rules = append(e.rules, e.newRule(reactor, enabled.Plugin, profile, both(p.NodeSelector, profile.NodeSelector)))
+				if counter, ok := reactor.(rule.RestartCounter); ok {
+					restartHistory = max(restartHistory, counter.RestartWindow())
+				}
+			}
+		}
+	}
+	e.state.SetRestartHistory(restartHistory)
+}
+
+func both(selector, other labels.Selector) labels.Selector {
+	if other == nil {
+		return selector
+	}
+	requirements, _ := other.Requirements()
+	return selector.Add(requirements...)
+}
+
+func reactorsOf(args policy.Args) []rule.Reactor {
+	if compound, ok := args.(rule.Compound); ok {
+		return compound.Reactors()
+	}
+	return []rule.Reactor{args.(rule.Reactor)}
+}
+
+func (e *Engine) newRule(reactor rule.Reactor, plugin policy.Plugin, profile *policy.Profile, scope labels.Selector) *activeRule {
+	r := &activeRule{
+		Reactor: reactor, index: e.firstRule + len(e.rules), point: plugin.Point, strategy: plugin.Name, profile: profile.Name, evictor: &profile.Evictor,
+		view: rule.View{State: e.state, Scope: scope, Order: profile.Evictor.Order, Schedulers: e.schedulers},
+	}
+	r.enqueue = func(subject rule.Subject) { e.enqueue(r, subject) }
+	if r.point == policy.Balance {
+		r.lane, r.quiet = rule.Routine, e.balanceDelay
+	}
+	if chooser, ok := reactor.(rule.LaneChooser); ok {
+		r.lane = chooser.Lane()
+	}
+	if _, packs := reactor.(rule.Packer); packs {
+		r.view.Schedulers = e.schedulers.Packing()
+	}
+	if reader, ok := reactor.(rule.LoadReader); ok {
+		r.quiet = 0 // its polls set the pace
+		r.view.RuleID = e.gaugeName(r, reader.LoadQuery())
+	}
+	return r
+}
+
+// gaugeName stays the same over a reload that keeps the queries, so that a node's
+// cooldown does.
+func (e *Engine) gaugeName(r *activeRule, query rule.LoadQuery) string {
+	var queries []byte
+	for _, metric := range query.Metrics {
+		queries = fmt.Appendln(queries, metric.Name, metric.Query)
+	}
+	name := fmt.Sprintf("%s/%s/%08x", r.profile, r.strategy, crc32.ChecksumIEEE(queries))
+	for slices.ContainsFunc(e.rules, func(other *activeRule) bool { return other.view.RuleID == name }) {
+		name += "+"
+	}
+	return name
+}
+
+func (e *Engine) enqueue(r *activeRule, subject rule.Subject) {
+	switch key := (rule.Key{Rule: r.index, Subject: subject}); {
+	case r.quiet > 0:
+		e.queue.Merge(key, r.quiet)
+	case subject == rule.Everything:
+		e.queue.Add(key, rule.Routine)
+	default:
+		e.queue.Add(key, r.lane)
+	}
+}
+
+// sweep queues a look at everything, required moves first.
+func (e *Engine) sweep() {
+	for _, lane := range []rule.Lane{rule.Urgent, rule.Routine} {
+		for _, r := range e.rules {
+			if r.lane != lane {
+				continue
+			}
+			e.queue.Add(rule.Key{Rule: r.index, Subject: rule.Everything}, rule.Routine)
+			for _, node := range e.state.Nodes() {
+				e.queue.Add(rule.Key{Rule: r.index, Subject: rule.Subject{Node: node.Name}}, rule.Routine)
+			}
+		}
+	}
+}
+
+// Gauge is the measured load that one rule needs to have polled.
+type Gauge struct {
+	Name, Profile string
+	rule.LoadQuery
+}
+
+// Gauges lists what the policy's rules need polled. It must not run beside SetPolicy.
+func (e *Engine) Gauges() []Gauge {
+	var gauges []Gauge
+	for _, r := range e.rules {
+		if reader, ok := r.Reactor.(rule.LoadReader); ok {
+			gauges = append(gauges, Gauge{Name: r.view.RuleID, Profile: r.profile, LoadQuery: reader.LoadQuery()})
+		}
+	}
+	return gauges
+}

@@ -1,0 +1,48 @@
+package policy
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/reflex-descheduler/reflex/internal/rule"
+)
+
+// advice says what is valid in a policy, but unlikely to be meant.
+func (p *Policy) advice() (warnings []string) {
+	var rules []Rule
+	for _, profile := range p.Profiles {
+		rules = append(rules, profile.Rules...)
+	}
+	if len(rules) == 0 {
+		warnings = append(warnings, "the policy enables no rule, so no pod will move")
+	}
+	if slices.ContainsFunc([]*uint{p.Limits.Total, p.Limits.PerNode, p.Limits.PerNamespace}, func(limit *uint) bool { return limit != nil && *limit == 0 }) {
+		warnings = append(warnings, "a maxNoOfPodsToEvict limit is 0, which allows none, so no pod will move")
+	}
+	for _, packing := range rules {
+		packer, packs := packing.Args.(rule.Packer)
+		for _, spreading := range rules {
+			if spreader, spreads := spreading.Args.(rule.Spreader); packs && spreads {
+				if conflict := opposition(packer, spreader); conflict != "" {
+					warnings = append(warnings, fmt.Sprintf("%s and %s oppose each other: %s. Neither will make a move that the other would undo", packing.Name, spreading.Name, conflict))
+				}
+			}
+		}
+	}
+	return warnings
+}
+
+func opposition(packer rule.Packer, spreader rule.Spreader) string {
+	above, relative := spreader.SpreadsAbove()
+	if relative {
+		return "one empties nodes, and the other evens them out"
+	}
+	below := packer.PacksBelow()
+	for _, name := range slices.Sorted(maps.Keys(below)) {
+		if target, ok := above[name]; ok && target <= below[name] {
+			return fmt.Sprintf("one empties nodes up to %g%% of %s, and the other relieves those over %g%%", below[name], name, target)
+		}
+	}
+	return ""
+}

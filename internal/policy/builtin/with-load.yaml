@@ -1,4 +1,0 @@
-      # Appended to default.yaml when Prometheus is given.
-      balance:
-        enabled:
-          - ReduceHighLoadNode

@@ -1,0 +1,18 @@
+- name: default
+  pluginConfig:
+    - name: DefaultEvictor
+      args:
+        nodeFit: true
+    - name: RemovePodsViolatingNodeAffinity
+      args:
+        nodeAffinityType: [requiredDuringSchedulingIgnoredDuringExecution]
+    - name: RemovePodsHavingTooManyRestarts
+      args:
+        podRestartThreshold: 10
+        window: 1h
+  plugins:
+    deschedule:
+      enabled:
+        - RemovePodsViolatingNodeTaints
+        - RemovePodsViolatingNodeAffinity
+        - RemovePodsHavingTooManyRestarts
