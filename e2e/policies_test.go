@@ -3,6 +3,7 @@ package e2e
 import (
 	"cmp"
 	"fmt"
+	"slices"
 )
 
 // policy is a DeschedulerPolicy with one profile, named "e2e".
@@ -29,6 +30,8 @@ var (
 	affinity = rule{affinityRule, "nodeAffinityType: [requiredDuringSchedulingIgnoredDuringExecution]"}
 )
 
+var balancers = []string{loadRule, spread.name, lowNode.name, "RemoveDuplicates", "UseGoldenRatio", "HighNodeUtilization"}
+
 func (r rule) with(args string) rule {
 	if r.args != "" {
 		args = r.args + ", " + args
@@ -42,7 +45,7 @@ func (p policy) String() string {
 	var config, deschedule, balance string
 	for _, rule := range p.rules {
 		config += fmt.Sprintf("  - {name: %s, args: {%s}}\n", rule.name, rule.args)
-		if rule.name == loadRule {
+		if slices.Contains(balancers, rule.name) {
 			balance += rule.name + ","
 		} else {
 			deschedule += rule.name + ","

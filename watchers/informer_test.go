@@ -60,7 +60,7 @@ func TestARelistMendsWhatTheWatchLost(t *testing.T) {
 		started := func(pod *v1.Pod) { pod.Status.StartTime = new(metav1.NewTime(time.Now().Add(-24 * time.Hour))) }
 		server := &scriptedPods{
 			pods:  []*v1.Pod{build.Pod("deleted", "a"), build.Pod("recreated", "a"), build.Pod("crashing", "a", started)},
-			state: cluster.NewState(clock.RealClock{}, time.Hour),
+			state: cluster.NewState(clock.RealClock{}),
 		}
 		w := &Watchers{Sink: server, Clock: clock.RealClock{}, followed: sets.New(cluster.KindReplicaSet)}
 		if err := w.watch(t.Context(), newSource(cluster.KindPod, &v1.Pod{}, server, w.trimPod, (*cluster.State).DeletePod)); err != nil {

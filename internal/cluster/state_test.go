@@ -15,7 +15,8 @@ import (
 )
 
 func newState(objects ...runtime.Object) *cluster.State {
-	state := cluster.NewState(clocktesting.NewFakeClock(Epoch), time.Hour)
+	state := cluster.NewState(clocktesting.NewFakeClock(Epoch))
+	state.SetRestartHistory(time.Hour)
 	for _, object := range objects {
 		Store(state, object, Epoch)
 	}

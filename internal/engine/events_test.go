@@ -22,12 +22,17 @@ var (
 	appNames  = []string{"web", "db", "queue", "cache"}
 )
 
-// randomPolicy enables every rule. A new rule or blocker is added here, and
+// randomPolicy can enable every rule. A new rule or blocker is added here, and
 // what it reads is added to the events below.
-func randomPolicy(random *rand.Rand) string {
+func randomPolicy(random *rand.Rand, lifeTime bool) string {
 	args := func(chance float64, choices ...string) string {
 		return strings.Join(Some(random, chance, choices...), ", ")
 	}
+	deschedule := args(0.6, "RemovePodsViolatingInterPodAntiAffinity", "RemoveFailedPods", "RemovePodsViolatingPDB")
+	if lifeTime && random.IntN(4) == 0 {
+		deschedule = "PodLifeTime, " + deschedule
+	}
+	balance := args(0.4, "RemoveDuplicates", "RemovePodsViolatingTopologySpreadConstraint", "LowNodeUtilization", "HighNodeUtilization", "UseGoldenRatio")
 	return fmt.Sprintf(`apiVersion: descheduler/v1alpha2
 %s
 profiles:
@@ -37,9 +42,15 @@ profiles:
   - {name: RemovePodsViolatingNodeAffinity, args: {nodeAffinityType: [requiredDuringSchedulingIgnoredDuringExecution, preferredDuringSchedulingIgnoredDuringExecution], %s}}
   - {name: RemovePodsHavingTooManyRestarts, args: {podRestartThreshold: 3, %s}}
   - {name: ReduceHighLoadNode, args: {minNodes: 3, minNodesBelowTarget: 1, cooldown: 1m, %s}}
+  - {name: PodLifeTime, args: {maxPodLifeTimeSeconds: 600}}
+  - {name: RemoveFailedPods, args: {minPodLifetimeSeconds: 60}}
+  - {name: RemovePodsViolatingPDB, args: {unhealthyFor: 1m}}
+  - {name: RemovePodsViolatingTopologySpreadConstraint, args: {constraints: [DoNotSchedule, ScheduleAnyway]}}
+  - {name: LowNodeUtilization, args: {thresholds: {cpu: %d}, targetThresholds: {cpu: %d}, %s}}
+  - {name: HighNodeUtilization, args: {thresholds: {cpu: %d}, %s}}
   plugins:
-    deschedule: {enabled: [RemovePodsViolatingNodeTaints, RemovePodsViolatingNodeAffinity, RemovePodsHavingTooManyRestarts]}
-    balance: {enabled: [ReduceHighLoadNode]}
+    deschedule: {enabled: [RemovePodsViolatingNodeTaints, RemovePodsViolatingNodeAffinity, RemovePodsHavingTooManyRestarts, %s]}
+    balance: {enabled: [ReduceHighLoadNode, %s]}
 `,
 		strings.Join(Some(random, 0.15, "maxNoOfPodsToEvictTotal: 3", "maxNoOfPodsToEvictPerNode: 1", "maxNoOfPodsToEvictPerNamespace: 2", "nodeSelector: '!excluded'"), "\n"),
 		random.IntN(2) == 0,
@@ -53,6 +64,8 @@ profiles:
 		args(0.4, "settleTime: 30s"),
 		args(0.5, "window: 2m", "states: [Running]"),
 		args(0.7, "sustainedPolls: 1", "requireOptIn: false", "requireMajorityReady: false"),
+		Pick(random, 5, 20), Pick(random, 20, 50), args(0.3, "useDeviationThresholds: true", "numberOfNodes: 1", "evictionLimits: {node: 1}"),
+		Pick(random, 10, 30, 50), args(0.3, "numberOfNodes: 1"), deschedule, balance,
 	)
 }
 
@@ -142,7 +155,9 @@ func (w *world) changeOther() {
 	deployment.Spec.Template.Spec.NodeName = Pick(w.Rand, "", "", "", "", "n0")
 	overlapping := Budget(app, 1)
 	overlapping.Name = "overlapping"
-	w.put(Pick[runtime.Object](w.Rand, deployment, deployment, Budget(app, w.Int32N(2)), Budget(app, w.Int32N(2)), overlapping,
+	starved := Budget(app, 0)
+	starved.Status.ExpectedPods, starved.Status.DesiredHealthy, starved.Status.CurrentHealthy = 2, 1, w.Int32N(2)
+	w.put(Pick[runtime.Object](w.Rand, deployment, deployment, Budget(app, w.Int32N(2)), starved, overlapping,
 		&v1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: Namespace, Labels: Labels(Pick(w.Rand, "env=dev", "env=dev", "env=prod"))}},
 		&v1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: Namespace, Name: "front"}, Spec: v1.ServiceSpec{Selector: Labels("app=" + app)}}))
 }

@@ -26,7 +26,7 @@ func TestNothingIsMissed(t *testing.T) {
 	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
-			policy := randomPolicy(random)
+			policy := randomPolicy(random, true)
 			w := newWorld(t, random, policy, Some(random, 0.1, sim.Option(sim.DryRun))...)
 			for range 8 {
 				w.changeNode()

@@ -19,7 +19,7 @@ type Status struct {
 // Status returns a snapshot.
 func (e *Engine) Status() Status {
 	status := Status{
-		Queued: map[rule.Lane]int{rule.Urgent: e.queue.Depth(rule.Urgent), rule.Routine: e.queue.Depth(rule.Routine)},
+		Queued: map[rule.Lane]int{rule.Urgent: e.queue.Depth(rule.Urgent), rule.Routine: e.queue.Depth(rule.Routine) + e.queue.Merging()},
 		Parked: e.queue.ParkedByReason(), Stuck: map[string]int{}, Evacuations: map[string]Evacuation{},
 	}
 	e.mu.Lock()

@@ -15,7 +15,7 @@ const helmKey = "deschedulerPolicy"
 
 // document is a policy, wherever in a file it was.
 type document struct {
-	*yaml.Node
+	Node *yaml.Node
 	typeMeta
 	// helm says that it is part of a chart's values.
 	helm bool
@@ -45,7 +45,7 @@ func findPolicy(data []byte) (document, error) {
 	case len(s.found) == 1:
 		return s.found[0], nil
 	case len(s.found) > 1:
-		return document{}, fmt.Errorf("line %d: a second policy, after the one at line %d; keep one to a file", s.found[1].Line, s.found[0].Line)
+		return document{}, fmt.Errorf("line %d: a second policy, after the one at line %d; keep one to a file", s.found[1].Node.Line, s.found[0].Node.Line)
 	case len(roots) > 1 || kind == "ConfigMap" || kind == "HelmRelease":
 		return document{}, errors.New("it holds no policy: no " + policyKind + ", " + configurationKind + " or " + helmKey + " of Helm values")
 	}

@@ -39,7 +39,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"profiles: [":                     "line 1",
 		"profiles: []":                    `apiVersion: is "", but must be "descheduler/v1alpha2"`,
 		"apiVersion: v1\nkind: Pod":       `line 2: kind: is "Pod"`,
-		header + "---\n" + header:         "line 4: a second document",
+		header + "---\n" + header:         "line 4: a second policy",
 		header + "x: &x [*x]":             "aliases refer to themselves",
 		header + strings.Repeat("#", 2e6): "larger than 1 MiB",
 
@@ -165,10 +165,10 @@ profiles: [{pluginConfig: [{name: DefaultEvictor, args: {minReplicas: 3}}, {name
 }
 
 func TestBuiltinPolicy(t *testing.T) {
-	if p, _ := mustLoad(t, string(policy.Builtin(false))); len(p.Profiles[0].Rules) != 3 || !p.Profiles[0].Evictor.NodeFit {
+	if p, _ := mustLoad(t, preset(t, false, "default")); len(p.Profiles[0].Rules) != 3 || !p.Profiles[0].Evictor.NodeFit {
 		t.Errorf("without Prometheus it is %+v", p.Profiles[0])
 	}
-	p, _ := mustLoad(t, string(policy.Builtin(true)))
+	p, _ := mustLoad(t, preset(t, true, "default"))
 	want := rule.LoadQuery{
 		Metrics:      []rule.LoadMetric{{Name: "cpu", Query: "cpu_usage_avg_5m", Threshold: 80}, {Name: "memory", Query: "mem_usage_avg_5m", Threshold: 80}},
 		PollInterval: 15 * time.Second, MaxSampleAge: 3 * time.Minute,
@@ -176,4 +176,13 @@ func TestBuiltinPolicy(t *testing.T) {
 	if diff := cmp.Diff(want, p.Profiles[0].Rules[3].Args.(rule.LoadReader).LoadQuery()); diff != "" {
 		t.Errorf("the load query (-want +got):\n%s", diff)
 	}
+}
+
+func preset(t *testing.T, prometheus bool, names ...string) string {
+	t.Helper()
+	text, err := policy.Preset(names, prometheus)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
 }

@@ -23,6 +23,8 @@ type Launch struct {
 	Account Account
 	// HTTPS also serves the secure port.
 	HTTPS bool
+	// ByPort gives the plain address as Koordinator's Deployment does.
+	ByPort bool
 	// Via, if set, is the way to the API server.
 	Via *Relay
 }
@@ -66,10 +68,14 @@ func (c *Cluster) StartReflex(ctx context.Context, launch Launch) (*Reflex, erro
 	}
 	args := slices.Concat(launch.Args, []string{
 		"--kubeconfig=" + kubeconfig,
-		"--http-address=" + plain.String(),
 		"--bind-address=" + loopback,
 		fmt.Sprintf("--secure-port=%d", securePort),
 	})
+	if launch.ByPort {
+		args = append(args, "--address="+loopback, fmt.Sprintf("--port=%d", plain.Port()))
+	} else {
+		args = append(args, "--http-address="+plain.String())
+	}
 	if launch.Policy != "" {
 		path, err := c.WriteFile("policy.yaml", []byte(launch.Policy))
 		if err != nil {

@@ -1,0 +1,103 @@
+package engine_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/evict"
+	. "github.com/reflex-descheduler/reflex/internal/testing/build"
+	"github.com/reflex-descheduler/reflex/internal/testing/sim"
+)
+
+// Under any policy without PodLifeTime, a cluster that is left alone comes to rest.
+// Replacements land where they were predicted to.
+func TestAClusterLeftAloneComesToRest(t *testing.T) {
+	total := 0
+	for seed := range *seeds {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			random := rand.New(rand.NewPCG(seed, 2))
+			w := newWorld(t, random, randomPolicy(random, false))
+			w.Synced(w.Engine)
+			w.populate()
+			// Back-offs and windows are over within a day.
+			for quietHours, hours := 0, 0; quietHours < 26; hours++ {
+				before := len(w.Moves)
+				w.play()
+				if quietHours++; len(w.Moves) > before {
+					quietHours = 0
+				}
+				if len(w.Moves) > 200 || hours > 500 {
+					t.Fatalf("it is still moving after %d moves, the last by %s", len(w.Moves), w.Moves[len(w.Moves)-1].Why.Strategy)
+				}
+				w.Clock.Step(time.Hour + 7*time.Minute)
+			}
+			total += len(w.Moves)
+		})
+	}
+	if total < 2*int(*seeds) {
+		t.Errorf("only %d pods moved", total)
+	}
+}
+
+func (w *world) populate() {
+	for i := range 6 {
+		options := append(Some(w.Rand, 0.25, NodeLabels("disk=ssd"), Allocatable("cpu=8"), Taint("avoid:PreferNoSchedule")), InZone(Pick(w.Rand, "1", "2", "3")))
+		w.put(Node(fmt.Sprint("n", i), options...))
+	}
+	for i := range 8 {
+		app, replicas := fmt.Sprint("app", i), 1+w.Int32N(5)
+		selector := Pick(w.Rand, "app="+app, "app="+app, "tier=web")
+		options := append(Some(w.Rand, 0.3, Spreading(Zone, 1, selector), Spreading(Host, 1, selector, Softly), Preferring(5, "disk=ssd"), PodLabels("tier=web")),
+			Of(app), Requests(Pick(w.Rand, "cpu=100m", "cpu=300m", "cpu=700m")))
+		options = append(options, Some(w.Rand, 0.1, Avoiding(Required, Term(Host, selector)), Avoiding(50, Term(Zone, selector)))...)
+		w.put(Deployment(app, replicas, cluster.EvictableAnnotation, "true"))
+		for j := range replicas {
+			w.create(Pod(fmt.Sprint(app, "-", j), fmt.Sprint("n", w.IntN(1+w.IntN(6))), options...))
+		}
+	}
+}
+
+// play carries out every request, and replaces each victim at once.
+func (w *world) play() {
+	for {
+		for _, kind := range w.kinds() {
+			w.deliver(kind, len(w.backlog[kind]), false)
+		}
+		if w.Rise(); len(w.Requests()) == 0 {
+			return
+		}
+		for _, request := range w.Requests() {
+			pod := w.target(request)
+			w.Answer(request, evict.Reply{Outcome: evict.Done})
+			if request.Action == evict.Release {
+				w.put(sim.After(request, pod))
+			} else {
+				w.drop(pod)
+			}
+			if request.Action == evict.Release || request.Release == nil {
+				w.Decide()
+				w.replace(pod)
+			}
+		}
+		if len(w.Moves) > 200 {
+			return
+		}
+	}
+}
+
+func (w *world) replace(victim *v1.Pod) {
+	pod := victim.DeepCopy()
+	w.Update(func(state *cluster.State) {
+		pod.Spec.NodeName = state.Pod(cluster.Key(pod.Namespace, pod.Name)).Move().To
+	})
+	if pod.Name, pod.CreationTimestamp = fmt.Sprint("new", w.uids), metav1.NewTime(w.Clock.Now()); pod.Spec.NodeName == "" {
+		Phase(v1.PodPending)(pod)
+	}
+	w.create(pod)
+}
