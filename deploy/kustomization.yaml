@@ -11,7 +11,9 @@ resources:
 # components:
 # - patch-pods
 # - delete-pods
-# The generated name carries a hash, so a new policy rolls the Deployment.
+# Reflex reloads its policy, so the name needs no hash to roll the Deployment.
+generatorOptions:
+  disableNameSuffixHash: true
 configMapGenerator:
 - name: reflex-policy
   files:

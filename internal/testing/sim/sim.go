@@ -155,9 +155,15 @@ func (s *Sim) Decide() {
 
 // Rise is Decide, with time let pass until no lazy wake-up is outstanding.
 func (s *Sim) Rise() {
-	for s.Decide(); s.Roused() > 0; s.Decide() {
+	s.t.Helper()
+	const mostSeconds = 1000
+	for range mostSeconds {
+		if s.Decide(); s.Roused() == 0 {
+			return
+		}
 		s.Clock.Step(time.Second)
 	}
+	s.t.Fatalf("the engine keeps waking itself; blocked: %v", s.Details())
 }
 
 // Settle runs until the engine rests, and returns what it asked for. Every request
