@@ -4,6 +4,8 @@ PODS ?= 30000
 TRIALS ?= 30
 
 CONTROL_PLANE := etcd kube-apiserver kube-scheduler kube-controller-manager kubectl prometheus
+# These run on one goroutine, where the race detector only costs time.
+PROPERTIES := NothingIsMissed|HostileCluster|ComesToRest
 WITH_BINARY := REFLEX_BINARY="$(CURDIR)/bin/reflex"
 
 .DEFAULT_GOAL := help
@@ -23,7 +25,8 @@ tools: ## Find or install the control plane that tests, demo and benchmark run
 test: tools test-unit test-e2e ## Run every test
 
 test-unit: ## Run the unit tests with the race detector
-	go test -race $$(go list ./... | grep -v /e2e)
+	go test -race -skip='$(PROPERTIES)' $$(go list ./... | grep -v /e2e)
+	go test -run='$(PROPERTIES)' ./internal/engine
 
 test-e2e: tools build ## Run the end-to-end tests; RUN=regexp picks some
 	$(WITH_BINARY) go test -count=1 -timeout=15m -run='$(RUN)' ./e2e/...

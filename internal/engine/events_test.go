@@ -89,7 +89,11 @@ func (w *world) createPod() {
 	options := append(Some(w.Rand, 0.3, Requests("cpu=1500m"), Selecting("disk=ssd"), Tolerating("retire"), Priority(1), Annotated(cluster.EvictableAnnotation, "true")),
 		Some(w.Rand, 0.06, NotReady, Claiming("data"), Bare, OwnedBy("apps/v1", "DaemonSet", "agent"), OwnedBy("batch/v1", "Job", "train"),
 			OfRevision("web", "r2"), Annotated(cluster.DoNotDisruptAnnotation, "24h2m"), Annotated(cluster.EvictAnnotation, "true"))...)
-	app := "app=" + Pick(w.Rand, appNames...)
+	own := Pick(w.Rand, appNames...)
+	app := "app=" + Pick(w.Rand, own, Pick(w.Rand, appNames...))
+	if own == "cache" {
+		options = append(options, Spreading(Zone, 1, "app=cache", Softly))
+	}
 	anyNamespace := Term(Zone, app)
 	anyNamespace.NamespaceSelector = Selector("env=prod")
 	options = append(options, Some(w.Rand, 0.12, Preferring(5, "disk=ssd"), Spreading(Zone, 1, app), Avoiding(Required, Term(Host, app)), HostPort("", 80, ""))...)
@@ -97,7 +101,7 @@ func (w *world) createPod() {
 		Annotated(cluster.MethodAnnotation, Pick(w.Rand, "Surge", "Soft", "Drop")), Annotated(cluster.RequestOnlyAnnotation, ""),
 		Claiming("logs"), DeviceClaim, Nominated(Pick(w.Rand, nodeNames...)))...)
 	// A name in use makes this a pod recreated between two looks.
-	pod := Pod(fmt.Sprint("p", w.IntN(30)), Pick(w.Rand, slices.Concat(nodeNames, nodeNames, []string{""})...), append([]PodOption{Of(Pick(w.Rand, appNames...))}, options...)...)
+	pod := Pod(fmt.Sprint("p", w.IntN(30)), Pick(w.Rand, slices.Concat(nodeNames, nodeNames, []string{""})...), append([]PodOption{Of(own)}, options...)...)
 	pod.CreationTimestamp = metav1.NewTime(w.Clock.Now())
 	w.create(pod)
 }

@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -92,8 +93,10 @@ func (w *world) checkSweepFindsNothing() {
 	}
 }
 
-// checkFreshStartFindsNothing catches a state that has drifted from the truth.
+// checkFreshStartFindsNothing catches a state that has drifted from the truth. It leaves
+// out balancing, whose choice of pods follows from the moves that came before.
 func (w *world) checkFreshStartFindsNothing(policy string) {
+	policy, _, _ = strings.Cut(policy, "    balance:")
 	fresh := sim.New(w.t, policy, sim.DryRun)
 	fresh.Clock.SetTime(w.Clock.Now())
 	fresh.List(all[runtime.Object](w)...)

@@ -125,12 +125,12 @@ func (r *review) withinRate() *rule.Block {
 	if bucket == nil {
 		return nil
 	}
-	lacking := 1 - bucket.TokensAt(r.view.Now)
-	if lacking <= 0 {
+	seconds := min((1-bucket.TokensAt(r.view.Now))/float64(bucket.Limit()), lastBackOff.Seconds())
+	wait := time.Duration(max(seconds, 0) * float64(time.Second)).Round(time.Microsecond)
+	if wait == 0 {
 		return nil
 	}
-	wait := time.Duration(min(lacking/float64(bucket.Limit()), lastBackOff.Seconds()) * float64(time.Second))
-	return rule.Blocked(rule.Throttled, "evictQPS is %g", bucket.Limit()).UntilTime(r.view.Now.Add(wait + time.Microsecond))
+	return rule.Blocked(rule.Throttled, "evictQPS is %g", bucket.Limit()).UntilTime(r.view.Now.Add(wait))
 }
 
 // bucketFor takes a former bucket of the same rate, if there is one.
@@ -156,7 +156,7 @@ func (r *review) spend() {
 		r.ledger.charge(accountOf(scope, r.Pod), r.view.Now)
 	}
 	if bucket := r.buckets[r.evictor]; bucket != nil {
-		bucket.AllowN(r.view.Now, 1)
+		bucket.ReserveN(r.view.Now, 1)
 	}
 	if r.NodeLimit != nil {
 		r.ledger.charge(ruleNodeAccount(r.move), r.view.Now)

@@ -110,7 +110,7 @@ line 8: gracePeriodSeconds: must be a whole number, not the string "soon"`
 
 func TestLenienceStopsAtAPluginsArgs(t *testing.T) {
 	options := policy.Options{Plugins: reactors.Plugins(), Lenient: true}
-	if _, warnings, err := policy.Load([]byte(header+"minReplicas: 2"), options); err != nil || len(warnings) != 1 {
+	if _, warnings, err := policy.Load([]byte(header+"minReplicas: 2"), options); err != nil || !strings.Contains(warnings[0], "minReplicas") {
 		t.Errorf("a stray top-level field gives %v and warnings %q", err, warnings)
 	}
 	if _, _, err := policy.Load([]byte(sim.Policy(taints, "", "minReplica: 2")), options); err == nil {
@@ -159,7 +159,7 @@ func TestRepeatsResolveAsInTheCommunityDescheduler(t *testing.T) {
 	p, warnings := mustLoad(t, header+`maxNoOfPodsToEvictTotal: 1
 maxNoOfPodsToEvictTotal: 2
 profiles: [{pluginConfig: [{name: DefaultEvictor, args: {minReplicas: 3}}, {name: DefaultEvictor, args: {minReplicas: 4}}]}]`)
-	if *p.Limits.Total != 2 || p.Profiles[0].Evictor.MinReplicas != 3 || len(warnings) != 2 {
+	if *p.Limits.Total != 2 || p.Profiles[0].Evictor.MinReplicas != 3 || strings.Count(strings.Join(warnings, ""), " twice") != 2 {
 		t.Errorf("got limit %d, minReplicas %d and warnings %q", *p.Limits.Total, p.Profiles[0].Evictor.MinReplicas, warnings)
 	}
 }
