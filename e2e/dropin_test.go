@@ -25,12 +25,14 @@ func (s *scene) file(name string) string {
 // asKoordinator starts Reflex with the flags of Koordinator's own Deployment.
 func (s *scene) asKoordinator(file string) reflex {
 	s.Helper()
+	config, err := rig.RepoPath("e2e", "testdata", file)
+	s.must(err)
 	s.cleanUp(func(ctx context.Context) error {
 		return cluster.Client.CoordinationV1().Leases(metav1.NamespaceSystem).Delete(ctx, "koord-descheduler", metav1.DeleteOptions{})
 	})
 	leases := rbacv1.PolicyRule{APIGroups: []string{"coordination.k8s.io"}, Resources: []string{"leases"}, Verbs: []string{"get", "create", "update"}}
 	r := s.startReady(rig.Launch{
-		Args: []string{"--logtostderr=true", "--feature-gates=", "--config=" + filepath.Join("testdata", file)}, Account: s.account(append(s.reflexRules(), leases)...), ByPort: true,
+		Args: []string{"--logtostderr=true", "--feature-gates=", "--config=" + config}, Account: s.account(append(s.reflexRules(), leases)...), ByPort: true,
 	})
 	r.awaitMetric("reflex_leader", nil, 1)
 	return r
@@ -57,9 +59,7 @@ func TestACKsAdvancedConfiguration(t *testing.T) {
 	s.addNode("b", rig.Label("alibabacloud.com/nodepool-id", "nodepool-1"))
 	accelerated := func(d *appsv1.Deployment) { d.Spec.Template.Labels["accelerator"] = "nvidia-tesla-p100" }
 	s.replicas("elsewhere", []string{"a", "a", "a"}, accelerated)
-	s.namespace = "namespace1"
-	s.must(cluster.AddNamespace(t.Context(), s.namespace))
-	s.cleanUp(func(ctx context.Context) error { return cluster.RetireNamespace(ctx, "namespace1") })
+	s.enter("namespace1")
 	s.replicas("plain", []string{"a", "a", "a"})
 	s.replicas("web", []string{"a", "a", "outside"}, accelerated)
 	r := s.asKoordinator("ack-advanced.yaml")

@@ -34,19 +34,26 @@ func newScene(t *testing.T, nodes ...string) *scene {
 	t.Helper()
 	scenes++
 	s := &scene{T: t, namespace: fmt.Sprintf("scene-%d", scenes), began: time.Now()}
-	s.must(cluster.AddNamespace(t.Context(), s.namespace))
 	s.cleanUp(deleteState)
 	s.cleanUp(func(ctx context.Context) error {
 		return cluster.Client.CoreV1().Nodes().DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{})
 	})
-	s.cleanUp(func(ctx context.Context) error {
-		cluster.Kubelets.Set(rig.Behavior{})
-		return cluster.RetireNamespace(ctx, s.namespace)
-	})
+	s.enter(s.namespace)
 	for _, node := range nodes {
 		s.addNode(node)
 	}
 	return s
+}
+
+// enter makes a new namespace the scene's.
+func (s *scene) enter(namespace string) {
+	s.Helper()
+	s.namespace = namespace
+	s.must(cluster.AddNamespace(s.Context(), namespace))
+	s.cleanUp(func(ctx context.Context) error {
+		cluster.Kubelets.Set(rig.Behavior{})
+		return cluster.RetireNamespace(ctx, namespace)
+	})
 }
 
 func (s *scene) must(err error) {

@@ -61,7 +61,9 @@ func (r *nodeTaints) React(view *rule.View, subject rule.Subject) iter.Seq[*rule
 			Pod:   pod,
 			Cause: fmt.Sprintf("node %s has taint %s, which the pod does not tolerate", pod.Node, taint.ToString()),
 			Wait:  settling(view, pod, taint.Since, r.SettleTime.Duration),
-			Helps: func(node *cluster.Node) bool { return r.oldestUntolerated(pod, node) == nil },
+			// Only a hard taint keeps the replacement from coming back.
+			MustLand: taint.Effect == v1.TaintEffectPreferNoSchedule && view.Schedulers.AskOfNodes(view.State, pod).Admit(view.Node(pod.Node)).Fits(),
+			Helps:    func(node *cluster.Node) bool { return r.oldestUntolerated(pod, node) == nil },
 		}
 	})
 }

@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 	. "github.com/reflex-descheduler/reflex/internal/testing/build"
 	"github.com/reflex-descheduler/reflex/internal/testing/sim"
@@ -100,11 +99,16 @@ func (w *world) checkFreshStartFindsNothing(policy string) {
 	fresh := sim.New(w.t, policy, sim.DryRun)
 	fresh.Clock.SetTime(w.Clock.Now())
 	fresh.List(all[runtime.Object](w)...)
+	for _, move := range w.InFlight() {
+		if pod := fresh.Pod(move.Victim.Name()); pod != nil && pod.UID == move.Victim.UID {
+			fresh.Delete(pod) // nothing need be found about it, and others count on its going
+		}
+	}
 	fresh.Decide()
 
 	found, handled := handledPods(fresh), handledPods(w.Sim)
 	if missed := found.Difference(handled); missed.Len() > 0 {
-		w.t.Fatalf("a fresh start finds the pods with UIDs %v", sets.List(missed))
+		w.t.Fatalf("a fresh start finds the pods with UIDs %v; it blocks %v", sets.List(missed), fresh.Details())
 	}
 }
 
@@ -113,13 +117,11 @@ func handledPods(s *sim.Sim) sets.Set[types.UID] {
 	for _, move := range s.Moves {
 		pods.Insert(move.Victim.UID)
 	}
-	s.Update(func(state *cluster.State) {
-		for _, move := range state.Moves() {
-			if move.Ours() {
-				pods.Insert(move.Victim.UID)
-			}
+	for _, move := range s.InFlight() {
+		if move.Ours() {
+			pods.Insert(move.Victim.UID)
 		}
-	})
+	}
 	for _, parked := range s.Parked() {
 		if parked.Pod != nil {
 			pods.Insert(parked.Pod.UID)

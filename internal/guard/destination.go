@@ -42,7 +42,7 @@ func (r *review) destination() *rule.Block {
 		node, misfits = query.First(r.view.Nodes(), r.suits(query))
 	}
 	switch {
-	case node != nil && r.Optional:
+	case node != nil && (r.Optional || r.MustLand):
 		return r.landsWell(query)
 	case node != nil:
 		r.move.To = node.Name
@@ -63,7 +63,7 @@ func ask(view *rule.View, move *cluster.Move) *placement.Query {
 	return view.Ask(move.Victim)
 }
 
-func (r *review) mustFit() bool { return r.evictor.NodeFit || r.MustFit || r.Optional }
+func (r *review) mustFit() bool { return r.evictor.NodeFit || r.MustFit || r.MustLand || r.Optional }
 
 func (r *review) fitKnown(query *placement.Query) *rule.Block {
 	for _, kind := range query.Reads {

@@ -193,6 +193,8 @@ type Proposal struct {
 	NodeLimit *uint32
 	// MustFit asks for nodeFit whatever the evictor says.
 	MustFit bool
+	// MustLand holds a required move to the landing that an optional one needs.
+	MustLand bool
 	// Helps, if set, says whether a replacement on the node would be rid of the
 	// cause.
 	Helps func(*cluster.Node) bool

@@ -241,3 +241,9 @@ func (s *Sim) Poll(values map[string][]float64) {
 	}
 	s.Update(func(state *cluster.State) { state.SetLoad(gauge.Name, readings) })
 }
+
+// InFlight returns the moves that the state assumes.
+func (s *Sim) InFlight() (moves []*cluster.Move) {
+	s.Update(func(state *cluster.State) { moves = slices.Clone(state.Moves()) })
+	return moves
+}
