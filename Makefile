@@ -39,7 +39,7 @@ demo: tools build ## Watch each trigger move pods; KEEP=1 leaves the cluster up
 	@go build -o bin/demo ./e2e/demo
 	@$(WITH_BINARY) bin/demo $(if $(filter-out 0,$(KEEP)),-keep)
 
-bench: tools build ## Measure; NODES, PODS and TRIALS set the size, ONLY=reaction|agreement|speed picks a part
+bench: tools build ## Measure; NODES, PODS and TRIALS set the size, ONLY=reaction|agreement|packing|speed picks a part
 	@go build -o bin/bench ./e2e/bench
 ifneq ($(ONLY),speed)
 	@$(WITH_BINARY) bin/bench -nodes=$(NODES) -pods=$(PODS) -trials=$(TRIALS) -only='$(ONLY)'

@@ -7,8 +7,9 @@ resources:
 - rbac.yaml
 - deployment.yaml
 - service.yaml
-# An evictionPolicy other than Eviction needs more permissions.
+# Steering, and an evictionPolicy other than Eviction, need more permissions.
 # components:
+# - steering
 # - patch-pods
 # - delete-pods
 # Reflex reloads its policy, so the name needs no hash to roll the Deployment.

@@ -33,6 +33,10 @@ rules:
 - apiGroups: [batch]
   resources: [jobs, cronjobs]
   verbs: [list, watch]
+# For measured load, where there is no Prometheus.
+- apiGroups: [metrics.k8s.io]
+  resources: [nodes, pods]
+  verbs: [list]
 # For priorityThreshold.name.
 - apiGroups: [scheduling.k8s.io]
   resources: [priorityclasses]

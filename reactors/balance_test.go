@@ -60,6 +60,9 @@ func TestHowManyPodsBalancingMoves(t *testing.T) {
 		{low, between + ", evictableNamespaces: {exclude: [default]}", []int{10, 0}, "", tenth, 0},
 		{low, even, []int{10, 10, 0}, "", Requests(""), 6},
 		{low, even, []int{2, 1}, "", Requests(""), 0},
+		{"EvenPodCount", "", []int{10, 10, 0}, "", Requests(""), 6},
+		{"EvenPodCount", "", []int{3, 3, 3, 3, 3, 0}, "", Requests(""), 2},
+		{"EvenPodCount", "", []int{2, 1}, "", Requests(""), 0},
 		{"UseGoldenRatio", "", []int{9, 4}, "", tenth, 2},
 		{high, "thresholds: {cpu: 20}", []int{2, 7, 0}, "", tenth, 2},
 		{high, "thresholds: {cpu: 20}", []int{2, 2}, "", tenth, 0},
@@ -116,4 +119,29 @@ func TestOnlyABudgetThatHealthWouldOpenIsStuck(t *testing.T) {
 		s.ExpectEvicted()
 		s.ExpectBlocked(want)
 	}
+}
+
+func TestWhichRulesMayObjectToAMove(t *testing.T) {
+	for name, other := range map[string]string{
+		"utilisation yields to how a workload asks to lie": "{pluginConfig: [{name: LowNodeUtilization, args: {thresholds: {cpu: 1}, targetThresholds: {cpu: 2}}}], plugins: {balance: {enabled: [LowNodeUtilization]}}}",
+		"a rule has no say outside its nodes":              "{nodeSelector: pool=a, plugins: {balance: {enabled: [RemoveDuplicates]}}}",
+	} {
+		s := sim.New(t, sim.Policy("RemovePodsViolatingTopologySpreadConstraint", "", "", "- "+other), sim.DryRun)
+		lay(s, []int{5, 1}, "web", Spreading(Zone, 1, "app=web"))
+		if s.Rise(); len(s.Moves) != 2 {
+			t.Errorf("%s: %d pods move; blocked: %v", name, len(s.Moves), s.Details())
+		}
+	}
+}
+
+func TestANodeThatWasFilledLongAgoIsNotUnderused(t *testing.T) {
+	s, tenth := sim.New(t, sim.Policy("LowNodeUtilization", "thresholds: {cpu: 20}, targetThresholds: {cpu: 50}", "")), Requests("cpu=400m")
+	lay(s, []int{6, 2}, "", tenth)
+	s.Rest()
+	s.ExpectEvicted("n0-0")
+	s.Apply(Pod("new", "n1", Of("n0-0"), tenth, func(pod *v1.Pod) { pod.CreationTimestamp.Time = s.Clock.Now() }))
+	s.Clock.Step(time.Hour)
+	s.Apply(Pod("more", "n0", tenth))
+	s.Rest()
+	s.ExpectEvicted()
 }

@@ -99,16 +99,19 @@ func (r *duplicates) propose(view *rule.View, pod *cluster.Pod, s *share) *rule.
 	return &rule.Proposal{
 		Pod:      pod,
 		Cause:    fmt.Sprintf("node %s has %d pods of %v, and its share is %d", pod.Node, s.onNode[pod.Node], pod.Workload, s.most),
-		Optional: true, LapsesOn: cluster.AnyNodeChange,
+		Optional: true, Mends: true, LapsesOn: cluster.AnyNodeChange,
 		Helps:  func(node *cluster.Node) bool { return view.InScope(node) && s.onNode[node.Name] < s.most },
 		Futile: func(node *cluster.Node) bool { return s.onNode[node.Name] >= s.most },
 	}
 }
 
-func (r *duplicates) Objects(view *rule.View, pod *cluster.Pod) func(*cluster.Node) bool {
+func (r *duplicates) Objects(view *rule.View, move *rule.Proposal) func(*cluster.Node) bool {
+	pod := move.Pod
 	if !r.applies(pod) {
 		return nil
 	}
 	s := shareOf(view, pod)
-	return func(node *cluster.Node) bool { return s.onNode[node.Name] >= s.most && s.onNode[pod.Node] <= s.most }
+	return func(node *cluster.Node) bool {
+		return view.InScope(node) && s.onNode[node.Name] >= max(s.most, 1) && s.onNode[pod.Node] <= s.most
+	}
 }

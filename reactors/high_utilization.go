@@ -24,6 +24,9 @@ type highUtilization struct {
 
 func (r *highUtilization) Complete(path *field.Path) field.ErrorList {
 	errs := append(r.validate(path), r.Thresholds.validate(path.Child("thresholds"))...)
+	if _, named := r.Thresholds[metricResource]; named {
+		errs = append(errs, field.Forbidden(path.Child("thresholds", string(metricResource)), "this rule goes by requests"))
+	}
 	for i, mode := range r.Modes {
 		if mode != onlyThresholdingResources {
 			errs = append(errs, field.NotSupported(path.Child("evictionModes").Index(i), mode, []string{onlyThresholdingResources}))
@@ -33,7 +36,7 @@ func (r *highUtilization) Complete(path *field.Path) field.ErrorList {
 	return errs
 }
 
-func (r *highUtilization) PacksBelow() map[v1.ResourceName]float64 { return r.Thresholds }
+func (r *highUtilization) PacksBelow() (map[v1.ResourceName]float64, bool) { return r.Thresholds, true }
 
 func (r *highUtilization) Concerns(_ *rule.View, change cluster.Change, concerned func(rule.Subject)) {
 	if change.Node != "" && change.Is(utilizationChanges) {
@@ -45,7 +48,7 @@ func (r *highUtilization) sparse(node *cluster.Node) bool { return loadOf(node).
 
 // movable leaves out what stays on a node however empty it is.
 func (r *highUtilization) movable(pod *cluster.Pod) bool {
-	return pod.Live() && r.evictable(pod) && !pod.Marks.Static && !pod.OwnedBy(cluster.KindDaemonSet) &&
+	return tenant(pod) && r.evictable(pod) &&
 		(len(r.Modes) == 0 || slices.ContainsFunc(r.low, func(b bound) bool { return pod.Requests.Of(b.resource) > 0 }))
 }
 
@@ -74,12 +77,13 @@ func (r *highUtilization) React(view *rule.View, subject rule.Subject) iter.Seq[
 }
 
 // Objects keeps other rules from adding to the pods on sparse nodes.
-func (r *highUtilization) Objects(view *rule.View, pod *cluster.Pod) func(*cluster.Node) bool {
+func (r *highUtilization) Objects(view *rule.View, move *rule.Proposal) func(*cluster.Node) bool {
+	pod := move.Pod
 	from := view.Node(pod.Node)
-	if r.sparse(from) {
+	if move.Mends || view.InScope(from) && r.sparse(from) {
 		return nil
 	}
-	strands := loadOf(from).with(pod, -1).within(r.low) && slices.ContainsFunc(from.Pods, func(other *cluster.Pod) bool { return other != pod && r.movable(other) })
+	strands := view.InScope(from) && loadOf(from).with(pod, -1).within(r.low) && slices.ContainsFunc(from.Pods, func(other *cluster.Pod) bool { return other != pod && r.movable(other) })
 	return func(to *cluster.Node) bool {
 		return strands || r.movable(pod) && view.InScope(to) && loadOf(to).with(pod, 1).within(r.low)
 	}

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"time"
 
-	"go.yaml.in/yaml/v3"
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -29,17 +29,27 @@ type spreader struct {
 // lowUtilization is the spreader with bounds of the user's.
 type lowUtilization struct {
 	spreader
-	Thresholds percents  `json:"thresholds"`
-	Targets    percents  `json:"targetThresholds"`
-	Deviation  bool      `json:"useDeviationThresholds"`
-	Measured   yaml.Node `json:"metricsUtilization"`
+	Thresholds percents `json:"thresholds"`
+	Targets    percents `json:"targetThresholds"`
+	Deviation  bool     `json:"useDeviationThresholds"`
+	measuredArgs
+
+	balancer *loadBalancer
+}
+
+func defaultLowUtilization() *lowUtilization {
+	return &lowUtilization{measuredArgs: defaultMeasuredArgs()}
+}
+
+func (r *lowUtilization) Reactors() []rule.Reactor {
+	if r.balancer != nil {
+		return []rule.Reactor{r.balancer}
+	}
+	return []rule.Reactor{&r.spreader}
 }
 
 func (r *lowUtilization) Complete(path *field.Path) field.ErrorList {
-	errs := slices.Concat(r.validate(path), r.Thresholds.validate(path.Child("thresholds")), r.Targets.validate(path.Child("targetThresholds")))
-	if len(r.Measured.Content) > 0 {
-		return field.ErrorList{field.Forbidden(path.Child("metricsUtilization"), "this version goes by requests only; ReduceHighLoadNode reads measured load")}
-	}
+	errs := slices.Concat(r.pool.validate(path), r.Thresholds.validate(path.Child("thresholds")), r.Targets.validate(path.Child("targetThresholds")))
 	if len(errs) == 0 && !slices.Equal(r.Thresholds.resources(), r.Targets.resources()) {
 		errs = append(errs, field.Invalid(path.Child("targetThresholds"), r.Targets.resources(), "must name the same resources as thresholds"))
 	}
@@ -49,6 +59,12 @@ func (r *lowUtilization) Complete(path *field.Path) field.ErrorList {
 		}
 	}
 	r.low, r.target, r.relative = r.Thresholds.bounds(), r.Targets.bounds(), r.Deviation
+	if r.measured() {
+		return append(errs, r.completeMeasured(path)...)
+	}
+	if _, named := r.Thresholds[metricResource]; named || r.Steering || r.LoadAware {
+		errs = append(errs, field.Required(path.Child("metricsUtilization"), "for MetricResource, steering and loadAwareScheduler"))
+	}
 	return errs
 }
 
@@ -99,20 +115,32 @@ func (r *spreader) boundsIn(view *rule.View) (low, target []bound) {
 	return low, target
 }
 
-// underused leaves out of account the pods that Reflex has sent to the node. Paced
+// underused leaves out of account the pods that balancing has just sent to the node. Paced
 // moves therefore fill it up to the target, as one run of a periodic descheduler does.
-func underused(node *cluster.Node, low, target []bound) bool {
+// until is when that can next change, if it can.
+func underused(node *cluster.Node, low, target []bound, now time.Time) (under bool, until time.Time) {
 	if node.Cordoned || !loadOf(node).within(target) {
-		return false
+		return false, until
 	}
-	return loadOf(node).within(low) || load{node, func(name v1.ResourceName) (sent int64) {
-		for _, pod := range node.Pods {
-			if pod.Sent() && pod.Live() {
-				sent -= pod.Amount(name)
+	if loadOf(node).within(low) {
+		return true, until
+	}
+	var sent []*cluster.Pod
+	for _, pod := range node.Pods {
+		if settles := pod.Created().Add(tenure); pod.Assumed {
+			sent = append(sent, pod)
+		} else if pod.Sent() && pod.Live() && settles.After(now) {
+			if sent = append(sent, pod); until.IsZero() || settles.Before(until) {
+				until = settles
 			}
 		}
-		return sent
-	}}.within(low)
+	}
+	return len(sent) > 0 && load{node, func(name v1.ResourceName) (amount int64) {
+		for _, pod := range sent {
+			amount -= pod.Amount(name)
+		}
+		return amount
+	}}.within(low), until
 }
 
 func (r *spreader) React(view *rule.View, subject rule.Subject) iter.Seq[*rule.Proposal] {
@@ -127,8 +155,12 @@ func (r *spreader) React(view *rule.View, subject rule.Subject) iter.Seq[*rule.P
 			return
 		}
 		wait := rule.Blocked(rule.TooFewNodes, "no more than %d nodes are under the thresholds", r.NumberOfNodes)
-		if r.enough(view, func(node *cluster.Node) bool { return underused(node, low, target) }) {
-			wait = rule.Blocked(rule.NoVictim, "no more of its pods can move")
+		if r.enough(view, func(node *cluster.Node) bool {
+			under, until := underused(node, low, target, view.Now)
+			wait.UntilTime(until)
+			return under
+		}) {
+			wait = rule.Blocked(rule.NoVictim, "no more of its pods can move").UntilTime(wait.Deadline)
 			for _, pod := range r.victims(view, node, nil) {
 				i := slices.IndexFunc(target, func(b bound) bool { return loadOf(node).exceeds(b) && pod.Amount(b.resource) > 0 })
 				if i >= 0 && !yield(r.propose(view, pod, target[i], low, target)) {
@@ -140,11 +172,16 @@ func (r *spreader) React(view *rule.View, subject rule.Subject) iter.Seq[*rule.P
 			// A node that joins, or comes to be underused, is looked at without delay.
 			wait.Eventually(utilizationChanges).UntilAny(utilizationChanges, func(change cluster.Change) bool {
 				other := view.Node(change.Node)
-				return wait.Reason == rule.TooFewNodes && view.InScope(other) && underused(other, low, target)
+				return wait.Reason == rule.TooFewNodes && view.InScope(other) && isUnderused(view, other, low, target)
 			})
 			yield(&rule.Proposal{Cause: overTarget(node, target[i]), Wait: wait})
 		}
 	}
+}
+
+func isUnderused(view *rule.View, node *cluster.Node, low, target []bound) bool {
+	under, _ := underused(node, low, target, view.Now)
+	return under
 }
 
 func overTarget(node *cluster.Node, b bound) string {
@@ -156,13 +193,17 @@ func (r *spreader) propose(view *rule.View, pod *cluster.Pod, over bound, low, t
 	return &rule.Proposal{
 		Pod: pod, Cause: overTarget(view.Node(pod.Node), over), Optional: true, NodeLimit: r.Limits.Node,
 		Helps: func(node *cluster.Node) bool {
-			return view.InScope(node) && absorbs(node) && underused(node, low, target)
+			return view.InScope(node) && absorbs(node) && isUnderused(view, node, low, target)
 		},
 		Harmless: absorbs,
 	}
 }
 
-func (r *spreader) Objects(view *rule.View, pod *cluster.Pod) func(*cluster.Node) bool {
+func (r *spreader) Objects(view *rule.View, move *rule.Proposal) func(*cluster.Node) bool {
+	if move.Mends {
+		return nil
+	}
+	pod := move.Pod
 	_, target := r.boundsIn(view)
 	return func(node *cluster.Node) bool {
 		return view.InScope(node) && slices.ContainsFunc(target, func(b bound) bool { return pod.Amount(b.resource) > 0 && loadOf(node).with(pod, 1).exceeds(b) })

@@ -68,7 +68,8 @@ func (r *nodeTaints) React(view *rule.View, subject rule.Subject) iter.Seq[*rule
 	})
 }
 
-func (r *nodeTaints) Objects(_ *rule.View, pod *cluster.Pod) func(*cluster.Node) bool {
+func (r *nodeTaints) Objects(_ *rule.View, move *rule.Proposal) func(*cluster.Node) bool {
+	pod := move.Pod
 	if !r.IncludePreferNoSchedule || !r.Selects(pod.Namespace, pod.Labels) {
 		return nil
 	}
@@ -98,7 +99,7 @@ func (r *nodeTaints) oldestUntolerated(pod *cluster.Pod, node *cluster.Node) *cl
 func (r *nodeTaints) counts(taint *v1.Taint) bool {
 	soft := taint.Effect == v1.TaintEffectPreferNoSchedule
 	switch {
-	case taint.Effect == v1.TaintEffectNoExecute, soft && !r.IncludePreferNoSchedule, names(r.ExcludedTaints, taint):
+	case taint.Effect == v1.TaintEffectNoExecute, soft && !r.IncludePreferNoSchedule, names(r.ExcludedTaints, taint), cluster.RoleOf(taint) != 0:
 		return false
 	case names(r.IncludedTaints, taint):
 		return true

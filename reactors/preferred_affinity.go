@@ -54,7 +54,7 @@ func (r preferredAffinity) React(view *rule.View, subject rule.Subject) iter.Seq
 			Cause:    fmt.Sprintf("the pod's preferred node affinity gives node %s a weight of %d, and another node %d", node.Name, weight, best),
 			Wait:     settled(view, node.LabelsSince(pod.NodeLabelKeys), r.SettleTime.Duration),
 			LapsesOn: cluster.NodeScopeChanged,
-			Optional: true,
+			Optional: true, Mends: true,
 			Helps: func(other *cluster.Node) bool {
 				return view.InScope(other) && better(other) && !settles(other).After(view.Now)
 			},
@@ -72,7 +72,8 @@ func (r preferredAffinity) React(view *rule.View, subject rule.Subject) iter.Seq
 	})
 }
 
-func (r preferredAffinity) Objects(view *rule.View, pod *cluster.Pod) func(*cluster.Node) bool {
+func (r preferredAffinity) Objects(view *rule.View, move *rule.Proposal) func(*cluster.Node) bool {
+	pod := move.Pod
 	if !pod.HasPreferences() || !r.Selects(pod.Namespace, pod.Labels) {
 		return nil
 	}

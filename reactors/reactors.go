@@ -1,10 +1,9 @@
 // Package reactors holds the rules, one to a file. A rule is a struct of its
-// args that implements both policy.Args and rule.Reactor.
+// args that implements policy.Args, and rule.Reactor or rule.Compound.
 package reactors
 
 import (
 	"github.com/reflex-descheduler/reflex/internal/policy"
-	"github.com/reflex-descheduler/reflex/internal/rule"
 )
 
 // Plugins lists the rules that a policy can enable.
@@ -19,19 +18,17 @@ func Plugins() []policy.Plugin {
 		plugin("RemovePodsViolatingPDB", policy.Deschedule, defaultStuckBudgets),
 		plugin("RemoveDuplicates", policy.Balance, zero[duplicates]),
 		plugin("RemovePodsViolatingTopologySpreadConstraint", policy.Balance, defaultTopologySpread),
-		plugin("LowNodeUtilization", policy.Balance, zero[lowUtilization]),
+		plugin("LowNodeUtilization", policy.Balance, defaultLowUtilization),
 		plugin("UseGoldenRatio", policy.Balance, zero[goldenRatio]),
+		plugin("EvenPodCount", policy.Balance, zero[evenCount]),
 		plugin("HighNodeUtilization", policy.Balance, zero[highUtilization]),
 		plugin("ReduceHighLoadNode", policy.Balance, defaultHighLoad),
+		plugin("LowNodeLoad", policy.Balance, defaultLowLoad),
+		plugin("Consolidate", policy.Balance, defaultConsolidate),
 	}
 }
 
-type reactor interface {
-	policy.Args
-	rule.Reactor
-}
-
-func plugin[R reactor](name string, point policy.Point, defaults func() R) policy.Plugin {
+func plugin[R policy.Args](name string, point policy.Point, defaults func() R) policy.Plugin {
 	return policy.Plugin{Name: name, Point: point, NewArgs: func() policy.Args { return defaults() }}
 }
 

@@ -105,7 +105,7 @@ func (r *topologySpread) propose(view *rule.View, pod *cluster.Pod, skews []*pla
 		Pod: pod,
 		Cause: fmt.Sprintf("%s=%s has %d of the pods that it spreads with, which breaks its maxSkew of %d",
 			worst.TopologyKey, from.Labels[worst.TopologyKey], worst.Pods(from), worst.MaxSkew),
-		Optional: true, LapsesOn: cluster.AnyNodeChange, Helps: helps,
+		Optional: true, Mends: true, LapsesOn: cluster.AnyNodeChange, Helps: helps,
 		Futile: func(to *cluster.Node) bool { return !outdated(view, skews, from) && !helps(to) },
 	}
 }
@@ -119,8 +119,9 @@ func worsens(skews []*placement.Skew, from, to *cluster.Node) bool {
 	return slices.ContainsFunc(skews, func(skew *placement.Skew) bool { return skew.Gain(from, to) < 0 })
 }
 
-func (r *topologySpread) Objects(view *rule.View, pod *cluster.Pod) func(*cluster.Node) bool {
-	if !r.applies(nil, pod) {
+func (r *topologySpread) Objects(view *rule.View, move *rule.Proposal) func(*cluster.Node) bool {
+	pod := move.Pod
+	if !r.applies(nil, pod) || !view.InScope(view.Node(pod.Node)) {
 		return nil
 	}
 	skews, from := view.Schedulers.Skews(view.State, pod, r.Kinds), view.Node(pod.Node)

@@ -23,15 +23,26 @@ func (p percents) validate(path *field.Path) (errs field.ErrorList) {
 		errs = append(errs, field.Required(path, "a percentage for cpu, memory, pods or another resource"))
 	}
 	for _, name := range p.resources() {
-		switch known := []v1.ResourceName{v1.ResourceCPU, v1.ResourceMemory, v1.ResourcePods, v1.ResourceEphemeralStorage}; {
-		case p[name] < 0 || p[name] > 100:
+		if p[name] < 0 || p[name] > 100 {
 			errs = append(errs, field.Invalid(path.Child(string(name)), p[name], "must be from 0 to 100"))
-		case !slices.Contains(known, name) && !strings.Contains(string(name), "/") && !strings.HasPrefix(string(name), v1.ResourceHugePagesPrefix):
-			errs = append(errs, field.Invalid(path.Child(string(name)), name, "is no resource: use cpu, memory, pods, ephemeral-storage or a name such as nvidia.com/gpu"))
+		}
+		if name != metricResource {
+			errs = append(errs, checkResource(name, path)...)
 		}
 	}
 	return errs
 }
+
+func checkResource(name v1.ResourceName, parent *field.Path) field.ErrorList {
+	known := []v1.ResourceName{v1.ResourceCPU, v1.ResourceMemory, v1.ResourcePods, v1.ResourceEphemeralStorage}
+	if slices.Contains(known, name) || strings.Contains(string(name), "/") || strings.HasPrefix(string(name), v1.ResourceHugePagesPrefix) {
+		return nil
+	}
+	return field.ErrorList{field.Invalid(parent.Child(string(name)), name, "is no resource: use cpu, memory, pods, ephemeral-storage or a name such as nvidia.com/gpu")}
+}
+
+// rounding is what floating point may be off by.
+const rounding = 1e-9
 
 // bound is a percentage of one resource.
 type bound struct {
@@ -72,7 +83,6 @@ func (l load) percent(name v1.ResourceName) float64 {
 }
 
 func (l load) exceeds(b bound) bool {
-	const rounding = 1e-9
 	return l.percent(b.resource) > b.percent+rounding
 }
 

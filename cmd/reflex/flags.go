@@ -23,6 +23,8 @@ func registerSource(flags *pflag.FlagSet, source *app.PolicySource) {
 	flags.StringSliceVar(&source.Presets, "preset", nil, "Built-in policies to combine, in place of a file: "+strings.Join(policy.Presets, ", "))
 	flags.BoolVar(&source.LenientPolicy, "lenient-policy", false, "Only warn of unknown fields in the scheduler configuration, and in the policy outside a plugin's args")
 	flags.StringVar(&source.PrometheusURL, "prometheus-url", "", "Where to read node load; adds ReduceHighLoadNode to the default preset")
+	flags.StringVar(&source.PrometheusTokenFile, "prometheus-token-file", "", "A bearer token for Prometheus")
+	flags.StringVar(&source.PrometheusCAFile, "prometheus-ca-file", "", "A further certificate authority to trust for Prometheus")
 }
 
 func (f *runFlags) register(flags *pflag.FlagSet) {

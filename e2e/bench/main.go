@@ -23,12 +23,14 @@ type section struct {
 var sections = []section{
 	{"reaction", "Reaction time and footprint", measureReaction},
 	{"agreement", "Agreement with kube-scheduler", measureAgreement},
+	{"packing", "Bin packing", measurePacking},
 }
 
 type settings struct {
-	layout     layout
-	rest       time.Duration
-	placements int
+	layout       layout
+	rest         time.Duration
+	placements   int
+	packingSeeds uint64
 }
 
 func main() {
@@ -45,6 +47,7 @@ func run() error {
 	flag.IntVar(&s.layout.trials, "trials", 30, "timed taints for each contender")
 	flag.DurationVar(&s.rest, "rest", 30*time.Second, "how long to watch Reflex at rest")
 	flag.IntVar(&s.placements, "placements", 2500, "pods to place beside the real scheduler")
+	flag.Uint64Var(&s.packingSeeds, "packing-seeds", 3, "fragmented clusters for each scheduler and rule")
 	only := flag.String("only", "", "run only the section with this name")
 	bareKubeconfig := flag.String(bareWatcherFlag, "", "be the bare watcher, with this kubeconfig (the benchmark sets it for a child)")
 	flag.Parse()

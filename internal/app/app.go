@@ -84,7 +84,8 @@ func (a *app) run(ctx context.Context) (err error) {
 	a.reporter = &telemetry.Reporter{Log: a.log, Metrics: a.metrics, FailureEvents: a.policy.FailureEvents, Clock: a.clock}
 	config := engine.Config{
 		Config:     guard.Config{Policy: a.policy, Window: limitWindow(a.Options, a.policy, a.log), Self: ownPod(), Home: a.home(), DryRun: a.DryRun},
-		Schedulers: placement.Schedulers{Profiles: a.profiles, Minor: a.clients.minor}, BalanceDelay: a.BalanceDelay, Reporter: a.reporter, Clock: a.clock,
+		Schedulers: placement.Schedulers{Profiles: a.profiles, Minor: a.clients.minor},
+		TaintOwner: a.taintOwner(), BalanceDelay: a.BalanceDelay, Reporter: a.reporter, Clock: a.clock,
 	}
 	if a.QPS > 0 {
 		config.MaxRequests = a.clients.config.Burst // more would only grow stale in the limiter
@@ -124,15 +125,17 @@ func (a *app) watch(parent context.Context) (stop func(), err error) {
 		a.pollers.stop()
 		informers.Wait()
 	}
+	sources, err := newLoadSources(a.clients.kube, a.policy)
+	if err != nil {
+		return stop, err
+	}
 	started := a.clock.Now()
 	if err := informers.Start(ctx); err != nil {
 		return stop, err
 	}
 	a.log.Info("Synced with the cluster", zap.Duration("took", a.clock.Since(started)))
 
-	if err := a.pollers.restart(ctx, a, a.policy); err != nil {
-		return stop, err
-	}
+	a.pollers.restart(ctx, a, sources)
 	if a.PolicyFile != "" && a.PolicyFile != "-" && !a.Once {
 		reloading.Go(func() { a.reloadOnChange(ctx, a.policyText) })
 	}

@@ -23,7 +23,7 @@ import (
 
 const (
 	connectTimeout = 30 * time.Second
-	namespaceFile  = "/var/run/secrets/kubernetes.io/serviceaccount/namespace"
+	accountFolder  = "/var/run/secrets/kubernetes.io/serviceaccount/"
 )
 
 type clients struct {
@@ -87,7 +87,7 @@ func restConfig(kubeconfig string) (*rest.Config, error) {
 // ownNamespace is "" outside a pod. Other deschedulers' manifests set neither
 // POD_NAMESPACE nor POD_NAME.
 func ownNamespace() string {
-	mounted, _ := os.ReadFile(namespaceFile)
+	mounted, _ := os.ReadFile(accountFolder + "namespace")
 	return cmp.Or(os.Getenv("POD_NAMESPACE"), strings.TrimSpace(string(mounted)))
 }
 

@@ -3,6 +3,7 @@ package app
 import (
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -77,4 +78,13 @@ func (o *Options) validate() error {
 		return fmt.Errorf("--leader-elect-resource-lock is %q, but must be leases", o.Election.Lock)
 	}
 	return nil
+}
+
+// taintOwner is the state's name, as two Reflexes in a cluster differ in that.
+func (o *Options) taintOwner() string {
+	owner := o.home() + "." + o.StateName
+	if len(validation.IsValidLabelValue(owner)) > 0 {
+		return fmt.Sprintf("%08x", crc32.ChecksumIEEE([]byte(owner)))
+	}
+	return owner
 }

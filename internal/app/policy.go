@@ -14,7 +14,6 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/reflex-descheduler/reflex/internal/policy"
-	"github.com/reflex-descheduler/reflex/internal/rule"
 	"github.com/reflex-descheduler/reflex/internal/strictyaml"
 	"github.com/reflex-descheduler/reflex/reactors"
 )
@@ -24,10 +23,11 @@ const defaultWindow = 5 * time.Minute
 // PolicySource says where the policy comes from.
 type PolicySource struct {
 	// PolicyFile is "-" for standard input.
-	PolicyFile    string
-	Presets       []string
-	LenientPolicy bool
-	PrometheusURL string
+	PolicyFile                            string
+	Presets                               []string
+	LenientPolicy                         bool
+	PrometheusURL                         string
+	PrometheusTokenFile, PrometheusCAFile string
 }
 
 func (s *PolicySource) name() string {
@@ -72,17 +72,18 @@ func (s *PolicySource) parse(data []byte) (p *policy.Policy, warnings []string, 
 	if p, warnings, err = policy.Load(data, policy.Options{Plugins: reactors.Plugins(), Lenient: s.LenientPolicy}); err != nil {
 		return nil, warnings, fmt.Errorf("%s is not a valid policy:\n%w", s.name(), err)
 	}
-	p.PrometheusURL = cmp.Or(s.PrometheusURL, p.PrometheusURL)
+	if s.PrometheusURL != "" {
+		p.Prometheus = p.Prometheus.At(s.PrometheusURL)
+	}
+	if settings := &p.Prometheus; settings.URL != "" {
+		settings.Token.File, settings.TLS.CAFile = cmp.Or(s.PrometheusTokenFile, settings.Token.File), cmp.Or(s.PrometheusCAFile, settings.TLS.CAFile)
+	}
 	return p, warnings, nil
 }
 
 func (s *PolicySource) checkPrometheus(p *policy.Policy) error {
-	for _, profile := range p.Profiles {
-		for _, enabled := range profile.Rules {
-			if _, readsLoad := enabled.Args.(rule.LoadReader); readsLoad && p.PrometheusURL == "" {
-				return fmt.Errorf("%s enables %s, which needs metricsProviders[].prometheus.url or --prometheus-url", s.name(), enabled.Name)
-			}
-		}
+	if rules := needingPrometheus(p); len(rules) > 0 && p.Prometheus.URL == "" {
+		return fmt.Errorf("%s gives %s a query, which needs metricsProviders[].prometheus.url or --prometheus-url", s.name(), rules[0])
 	}
 	return nil
 }

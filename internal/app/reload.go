@@ -88,6 +88,10 @@ func (a *app) reload(ctx context.Context, data []byte) (retry bool, err error) {
 	if err := resolvePriorityClasses(ctx, a.clients.kube, p); err != nil {
 		return true, err
 	}
+	sources, err := newLoadSources(a.clients.kube, p)
+	if err != nil {
+		return true, err
+	}
 	if settingsOf(p) != settingsOf(a.policy) {
 		a.log.Warn("Leader election, addresses, the client's settings and the end of a dry run need a restart")
 	}
@@ -95,8 +99,10 @@ func (a *app) reload(ctx context.Context, data []byte) (retry bool, err error) {
 		a.reporter.FailureEvents = p.FailureEvents
 		a.recordJobsFor(p)
 	})
+	a.pollers.stop()
 	a.engine.SetPolicy(p, limitWindow(a.Options, p, a.log))
-	return false, a.pollers.restart(ctx, a, p)
+	a.pollers.restart(ctx, a, sources)
+	return false, nil
 }
 
 func settingsOf(p *policy.Policy) (settings policy.Process) {

@@ -31,6 +31,9 @@ func Validate(source *PolicySource, onlyYAML bool, out, problems io.Writer) erro
 	if err != nil {
 		return err
 	}
+	if !onlyYAML {
+		p.Prometheus = p.Prometheus.Redacted()
+	}
 	effective, err := p.YAML()
 	if err != nil {
 		return err

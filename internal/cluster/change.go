@@ -16,6 +16,8 @@ const (
 	NodeCapacityChanged
 	NodeImagesChanged
 	NodePauseChanged
+	// NodeRoleChanged says that a rule has begun or ceased to keep pods off the node.
+	NodeRoleChanged
 	// RoomFreed says that a pod, or a reservation, may take up less of the node.
 	RoomFreed
 	// LoadCrossed says that the node's measured load went over or back under a
@@ -76,6 +78,8 @@ const (
 	LoadPolled
 	// StateStored says that Reflex's own state has been written.
 	StateStored
+	// SteeringChanged says that tainting nodes has been refused, or may be tried again.
+	SteeringChanged
 )
 
 // NodeScopeChanged is whatever can bring a node into a policy's scope or take

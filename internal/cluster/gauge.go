@@ -10,11 +10,15 @@ import (
 type Reading struct {
 	// Values has one entry for each of the gauge's metrics.
 	Values []float64
+	// Pods has, by key, the usage of those of the node's pods that were measured.
+	Pods map[string]Resources
 	// SampledAt is the time of the oldest sample behind the values.
 	SampledAt time.Time
 	// HotPolls counts the consecutive polls, this one included, in which some
 	// value was over its threshold.
 	HotPolls int
+	// Interrupted is a streak that may yet go on, after the CalmPolls since.
+	Interrupted, CalmPolls int
 }
 
 // Shift is the load that a move takes off its node.
@@ -49,18 +53,12 @@ func (s *State) gauge(name string) *Gauge {
 	return s.gauges[name]
 }
 
-// SetLoad records a poll. Each reading's HotPolls is 1 or 0 on the way in, and
-// the state makes a streak of it.
+// SetLoad records a poll.
 func (s *State) SetLoad(name string, readings map[string]Reading) {
 	gauge := s.gauge(name)
 	for _, node := range s.nodeList {
-		reading, streak := readings[node.Name], gauge.Readings[node.Name].HotPolls
-		if (reading.HotPolls > 0) != (streak > 0) {
+		if (readings[node.Name].HotPolls > 0) != (gauge.Readings[node.Name].HotPolls > 0) {
 			s.emitNode(LoadCrossed, node.Name)
-		}
-		if reading.HotPolls > 0 {
-			reading.HotPolls += streak
-			readings[node.Name] = reading
 		}
 	}
 	gauge.Readings = readings

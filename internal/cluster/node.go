@@ -122,6 +122,9 @@ func (n *Node) exists() bool { return n.object != nil }
 // update takes over spec and returns the kinds of change that this is.
 func (n *Node) update(spec NodeSpec, now time.Time) ChangeKind {
 	var changed ChangeKind
+	if pretended := n.RolesBy(pretender); pretended != 0 {
+		spec.Taints = withPretended(spec.Taints, pretended)
+	}
 	if n.dateTaints(spec.Taints, now) {
 		changed |= NodeTaintsChanged
 	}

@@ -3,6 +3,8 @@ package cluster
 import (
 	"cmp"
 	"slices"
+
+	v1 "k8s.io/api/core/v1"
 )
 
 // attach enters a pod, real or assumed, wherever placement looks for it.
@@ -99,7 +101,37 @@ func (s *State) Suppose(pod *Pod, node *Node) (undo func()) {
 	supposed := standIn(pod, node.Name)
 	supposed.Nominated = pod.Nominated
 	s.attach(supposed)
-	return func() { s.detach(supposed) }
+	w := s.Workload(pod)
+	if w != nil {
+		w.supposed = append(w.supposed, supposed)
+	}
+	return func() {
+		if s.detach(supposed); w != nil {
+			w.supposed = without(w.supposed, supposed)
+		}
+	}
+}
+
+// SupposeMove is Suppose for a pod's replacement, with the pod itself terminating.
+func (s *State) SupposeMove(pod *Pod, to *Node) (undo func()) {
+	terminate := func(terminating bool) {
+		s.count(pod, s.nodes[pod.Node], -1)
+		pod.Terminating = terminating
+		s.count(pod, s.nodes[pod.Node], 1)
+	}
+	terminate(true)
+	remove := s.Suppose(pod, to)
+	return func() {
+		remove()
+		terminate(false)
+	}
+}
+
+// Unschedulable returns the pods that a scheduler has found no node for.
+func (s *State) Unschedulable() []*Pod {
+	return slices.DeleteFunc(slices.Clone(s.pending), func(pod *Pod) bool {
+		return !slices.Contains(pod.Status.Conditions, Condition{v1.PodScheduled, v1.ConditionFalse, v1.PodReasonUnschedulable})
+	})
 }
 
 // Interchangeable reports whether two pods fit the same nodes.

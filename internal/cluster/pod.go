@@ -59,7 +59,7 @@ type Pod struct {
 	bornBound bool
 	// gated is set while scheduling gates hold the pod back.
 	gated bool
-	// sent is set on the replacement of a move.
+	// sent is set on the replacement of an optional move.
 	sent bool
 }
 
@@ -152,8 +152,8 @@ func (p *Pod) BoundAfter(t time.Time) (time.Time, bool) {
 	return bound, p.bound != 0 && bound.After(t)
 }
 
-// Sent reports whether the pod is, or stands in for, the replacement of a move.
-func (p *Pod) Sent() bool { return p.sent || p.Assumed }
+// Sent reports whether the pod is the replacement of an optional move.
+func (p *Pod) Sent() bool { return p.sent }
 
 // Finished reports whether the pod has stopped for good.
 func (p *Pod) Finished() bool { return p.Phase == Succeeded || p.Phase == Failed }

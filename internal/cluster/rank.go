@@ -46,6 +46,11 @@ var (
 	classByThousands = map[int32]string{3: "koord-free", 5: "koord-batch", 7: "koord-mid", 9: "koord-prod"}
 )
 
+// Production reports whether the pod is of Koordinator's class koord-prod.
+func (p *Pod) Production() bool {
+	return KoordinatorOrder.Rank(p)[0] == koordinatorClasses["koord-prod"]
+}
+
 func koordinatorClass(p *Pod, qos int32) int32 {
 	byQoS := "koord-prod"
 	if qos == koordinatorQoSClasses["BE"] {

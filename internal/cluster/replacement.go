@@ -112,7 +112,7 @@ func (s *State) trackReplacement(move *Move) {
 		return
 	}
 	if pod.Node != "" && !move.placed {
-		move.placed, move.To, pod.sent = true, pod.Node, true
+		move.placed, move.To, pod.sent = true, pod.Node, move.Optional
 		s.release(move)
 		s.emitMove(MovePlaced, move)
 	}

@@ -85,6 +85,9 @@ func (s *State) TakeChanges() []Change {
 // Announce names a change that is not to the state's own records.
 func (s *State) Announce(kind ChangeKind, id string) { s.emit(kind, id) }
 
+// AnnounceNode is Announce for a change about a node.
+func (s *State) AnnounceNode(kind ChangeKind, node string) { s.emitNode(kind, node) }
+
 func (s *State) emit(kind ChangeKind, id string) {
 	s.changes = append(s.changes, Change{Kind: kind, ID: id})
 }

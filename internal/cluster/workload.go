@@ -18,6 +18,7 @@ type Workload struct {
 	live, ready int
 	pods        []*Pod
 	moves       []*Move
+	supposed    []*Pod
 }
 
 // Workload returns the workload of a pod in the state, or nil for a bare pod.
@@ -71,7 +72,7 @@ func (s *State) Siblings(pod *Pod) []*Pod {
 	if w == nil {
 		return nil
 	}
-	pods := slices.Clip(w.pods)
+	pods := append(slices.Clip(w.pods), w.supposed...)
 	for _, move := range w.moves {
 		if move.reservation != nil {
 			pods = append(pods, move.reservation)

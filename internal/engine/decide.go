@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"slices"
-	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -24,6 +22,7 @@ const (
 	refineTask
 	surgeTask
 	evacuationTask
+	steeringTask
 )
 
 // begin starts acting, with one look at every node.
@@ -62,6 +61,8 @@ func (e *Engine) decide(work queue.Work) {
 		e.decideSurge(work.Key)
 	case evacuationTask:
 		e.reviewEvacuation(work.Node)
+	case steeringTask:
+		e.decideSteering(work.Node)
 	default:
 		if !work.Early && work.Rule >= e.firstRule {
 			e.react(work)
@@ -88,6 +89,10 @@ func (e *Engine) react(work queue.Work) {
 	for proposal := range r.React(&r.view, work.Subject) {
 		if proposal.Revisit != nil {
 			e.revisit(r, proposal.Revisit)
+			continue
+		}
+		if proposal.Hold != nil {
+			e.hold(r, *proposal.Hold)
 			continue
 		}
 		if pod := proposal.Pod; pod != nil {
@@ -124,30 +129,6 @@ func (e *Engine) revisit(r *activeRule, revisit *rule.Revisit) {
 	}
 }
 
-// opposition returns the test for a node to which another rule does not want the pod
-// moved. It asks them only when it is first used.
-func (e *Engine) opposition(r *activeRule, pod *cluster.Pod) func(*cluster.Node) bool {
-	objectors := slices.DeleteFunc(slices.Clone(e.rules), func(other *activeRule) bool {
-		_, objects := other.Reactor.(rule.Objector)
-		return other == r || !objects
-	})
-	if len(objectors) == 0 {
-		return nil
-	}
-	tests := sync.OnceValue(func() (tests []func(*cluster.Node) bool) {
-		for _, other := range objectors {
-			other.view.Now = r.view.Now
-			if test := other.Reactor.(rule.Objector).Objects(&other.view, pod); test != nil {
-				tests = append(tests, test)
-			}
-		}
-		return tests
-	})
-	return func(node *cluster.Node) bool {
-		return e.state.Node(pod.Node) != nil && slices.ContainsFunc(tests(), func(objects func(*cluster.Node) bool) bool { return objects(node) })
-	}
-}
-
 // mustBreakOff reports whether to leave the rest of a decision for later. A
 // watcher that waits for the lock may have something urgent.
 func (e *Engine) mustBreakOff(work queue.Work) bool {
@@ -169,7 +150,7 @@ func (e *Engine) attempt(r *activeRule, key rule.Key, proposal *rule.Proposal, w
 	}
 	e.judgeProposal(r, proposal)
 	if proposal.Optional {
-		proposal.Opposed = e.opposition(r, proposal.Pod)
+		proposal.Opposed = e.opposition(r, proposal)
 	}
 	move, block := e.guard.Admit(&r.view, r.evictor, proposal, why)
 	switch {
@@ -178,7 +159,7 @@ func (e *Engine) attempt(r *activeRule, key rule.Key, proposal *rule.Proposal, w
 			signal(e.starved)
 		}
 		return block.Until(cluster.AnyPodChange, proposal.Pod.Key).UntilTime(proposal.Expires).Eventually(proposal.LapsesOn)
-	case e.dryRun || r.evictor.DryRun:
+	case e.rehearses(r):
 		if !move.Optional {
 			guard.Refine(&r.view, move, false)
 		}

@@ -21,29 +21,17 @@ import (
 	"github.com/reflex-descheduler/reflex/queue"
 )
 
-// Evictor carries out requests about pods.
+// Evictor carries out requests about pods and nodes.
 type Evictor interface {
 	Do(context.Context, evict.Request) evict.Reply
-}
-
-// Reporter is told what the engine does. It is called under the engine's lock,
-// so it must not wait for anything.
-type Reporter interface {
-	Evicted(*cluster.Move)
-	NotEvicted(*cluster.Move, evict.Reply)
-	// Progressed is called for each change to a move whose request was accepted.
-	Progressed(*cluster.Move, cluster.ChangeKind)
-	// Parked is called when a move is first blocked, and when the reason changes.
-	Parked(rule.Parked)
-	BackedOff(guard.Notice)
-	// Evacuating is called when a node is cleared, or other pods on it are blocked.
-	Evacuating(node string, evacuation Evacuation)
 }
 
 // Config is what an Engine is made of.
 type Config struct {
 	guard.Config
 	Schedulers placement.Schedulers
+	// TaintOwner tells this Reflex's taints from those of another.
+	TaintOwner string
 	// BalanceDelay is how long balancing waits for a burst of changes to end.
 	BalanceDelay time.Duration
 	// MaxRequests pauses deciding while this many evictions await a reply, as a
@@ -84,6 +72,7 @@ type Engine struct {
 	brokenOff   map[rule.Key]sets.Set[*cluster.Pod]
 	unrefined   []refinement
 	evacuations map[string]*evacuation
+	steering    steering
 	// recalled are the changes to moves from before the engine began to act.
 	recalled []cluster.Change
 	began    time.Time
@@ -116,6 +105,7 @@ func New(config Config) *Engine {
 		unsaved:      make(chan struct{}, 1),
 		starved:      make(chan struct{}, 1),
 		evacuations:  map[string]*evacuation{},
+		steering:     steering{owner: config.TaintOwner, asked: map[string]cluster.Role{}, busy: map[string]bool{}},
 		calls:        sets.New[*cluster.Move](),
 		inherited:    sets.New[*cluster.Move](),
 		restored:     sets.New[*cluster.Move](),
@@ -170,6 +160,7 @@ func (e *Engine) dispatchOne(change cluster.Change) {
 	}
 	e.watchReservations(change)
 	e.watchEvacuations(change)
+	e.watchSteering(change)
 }
 
 // view is for the work that belongs to no one rule.

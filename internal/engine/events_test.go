@@ -32,7 +32,8 @@ func randomPolicy(random *rand.Rand, lifeTime bool) string {
 	if lifeTime && random.IntN(4) == 0 {
 		deschedule = "PodLifeTime, " + deschedule
 	}
-	balance := args(0.4, "RemoveDuplicates", "RemovePodsViolatingTopologySpreadConstraint", "LowNodeUtilization", "HighNodeUtilization", "UseGoldenRatio")
+	balance := args(0.4, "RemoveDuplicates", "RemovePodsViolatingTopologySpreadConstraint", "LowNodeUtilization", "HighNodeUtilization", "UseGoldenRatio",
+		"EvenPodCount", "LowNodeLoad", "Consolidate")
 	return fmt.Sprintf(`apiVersion: descheduler/v1alpha2
 %s
 profiles:
@@ -42,6 +43,8 @@ profiles:
   - {name: RemovePodsViolatingNodeAffinity, args: {nodeAffinityType: [requiredDuringSchedulingIgnoredDuringExecution, preferredDuringSchedulingIgnoredDuringExecution], %s}}
   - {name: RemovePodsHavingTooManyRestarts, args: {podRestartThreshold: 3, %s}}
   - {name: ReduceHighLoadNode, args: {minNodes: 3, minNodesBelowTarget: 1, cooldown: 1m, %s}}
+  - {name: LowNodeLoad, args: {highThresholds: {cpu: 60, memory: 60}, steering: true, anomalyCondition: {consecutiveAbnormalities: 1}}}
+  - {name: Consolidate, args: {settleTime: 20s}}
   - {name: PodLifeTime, args: {maxPodLifeTimeSeconds: 600}}
   - {name: RemoveFailedPods, args: {minPodLifetimeSeconds: 60}}
   - {name: RemovePodsViolatingPDB, args: {unhealthyFor: 1m}}

@@ -48,7 +48,7 @@ func (e *Engine) passIsOver() bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	unpolled := func(gauge Gauge) bool { return e.state.Gauge(gauge.Name) == nil }
-	return e.acting && e.calls.Len() == 0 && e.restored.Len() == 0 && e.queue.Idle() && e.queue.Merging() == 0 &&
+	return e.acting && e.calls.Len()+len(e.steering.busy) == 0 && e.restored.Len() == 0 && e.queue.Idle() && e.queue.Merging() == 0 &&
 		!slices.ContainsFunc(e.Gauges(), unpolled) && !slices.ContainsFunc(e.queue.Parked(), e.awaitsItsTurn)
 }
 
@@ -57,7 +57,7 @@ func (e *Engine) awaitsItsTurn(parked rule.Parked) bool {
 		return true
 	}
 	switch parked.Block.Reason {
-	case rule.Settling, rule.Syncing, rule.Stale, rule.Measuring, rule.Throttled, rule.Concurrency, rule.Unrecorded:
+	case rule.Settling, rule.Syncing, rule.Stale, rule.Measuring, rule.Throttled, rule.Concurrency, rule.Unrecorded, rule.Steering:
 		return true
 	case rule.Paced, rule.DisruptionBudget, rule.TooFewReady:
 		// A PDB's status trails our move, so it is waited for after that has ended.

@@ -10,6 +10,7 @@ import (
 
 // call is a request on its way to the API server.
 type call struct {
+	// move is nil for a request about a node.
 	move    *cluster.Move
 	request evict.Request
 	// first says that it is the move's first request, and not the end of a surge.
@@ -39,6 +40,10 @@ func (e *Engine) request(move *cluster.Move, action evict.Action) {
 func (e *Engine) finish(sent *call, reply evict.Reply) {
 	e.Update(func(state *cluster.State) {
 		move, action := sent.move, sent.request.Action
+		if move == nil {
+			e.steered(sent.request, reply)
+			return
+		}
 		e.calls.Delete(move)
 		switch {
 		case reply.Outcome == evict.Background && sent.first:

@@ -65,7 +65,7 @@ func (w *world) populate() {
 
 // play carries out every request, and replaces each victim at once.
 func (w *world) play() {
-	for {
+	for range 1000 {
 		for _, kind := range w.kinds() {
 			w.deliver(kind, len(w.backlog[kind]), false)
 		}
@@ -73,6 +73,10 @@ func (w *world) play() {
 			return
 		}
 		for _, request := range w.Requests() {
+			if request.Action == evict.Steer {
+				w.steer(request, evict.Done)
+				continue
+			}
 			pod := w.target(request)
 			w.Answer(request, evict.Reply{Outcome: evict.Done})
 			if request.Action == evict.Release {
@@ -89,6 +93,7 @@ func (w *world) play() {
 			return
 		}
 	}
+	w.t.Fatal("the requests never end")
 }
 
 func (w *world) replace(victim *v1.Pod) {

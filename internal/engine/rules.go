@@ -1,9 +1,6 @@
 package engine
 
 import (
-	"fmt"
-	"hash/crc32"
-	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -51,7 +48,7 @@ func (e *Engine) setRules(p *policy.Policy) {
 	for i := range p.Profiles {
 		profile := &p.Profiles[i]
 		for _, enabled := range profile.Rules {
-			for _, reactor := range reactorsOf(enabled.Args) {
+			for _, reactor := range rule.ReactorsOf(enabled.Args) {
 				e.rules = append(e.rules, e.newRule(reactor, enabled.Plugin, profile, both(p.NodeSelector, profile.NodeSelector)))
 				if counter, ok := reactor.(rule.RestartCounter); ok {
 					restartHistory = max(restartHistory, counter.RestartWindow())
@@ -70,17 +67,10 @@ func both(selector, other labels.Selector) labels.Selector {
 	return selector.Add(requirements...)
 }
 
-func reactorsOf(args policy.Args) []rule.Reactor {
-	if compound, ok := args.(rule.Compound); ok {
-		return compound.Reactors()
-	}
-	return []rule.Reactor{args.(rule.Reactor)}
-}
-
 func (e *Engine) newRule(reactor rule.Reactor, plugin policy.Plugin, profile *policy.Profile, scope labels.Selector) *activeRule {
 	r := &activeRule{
 		Reactor: reactor, index: e.firstRule + len(e.rules), point: plugin.Point, strategy: plugin.Name, profile: profile.Name, evictor: &profile.Evictor,
-		view: rule.View{State: e.state, Scope: scope, Order: profile.Evictor.Order, Schedulers: e.schedulers},
+		view: rule.View{State: e.state, Scope: scope, Order: profile.Evictor.Order, Schedulers: e.schedulers, Holds: map[string]rule.Hold{}},
 	}
 	r.enqueue = func(subject rule.Subject) { e.enqueue(r, subject) }
 	if r.point == policy.Balance {
@@ -89,9 +79,16 @@ func (e *Engine) newRule(reactor rule.Reactor, plugin policy.Plugin, profile *po
 	if chooser, ok := reactor.(rule.LaneChooser); ok {
 		r.lane = chooser.Lane()
 	}
-	if _, packs := reactor.(rule.Packer); packs {
-		r.view.Schedulers = e.schedulers.Packing()
+	if packer, ok := reactor.(rule.Packer); ok {
+		if _, byScheduler := packer.PacksBelow(); byScheduler {
+			r.view.Schedulers = e.schedulers.Packing()
+		}
 	}
+	if rehearser, ok := reactor.(rule.Rehearser); ok && rehearser.Rehearses() {
+		r.evictor = new(profile.Evictor)
+		r.evictor.DryRun = true
+	}
+	r.view.Guard, r.view.SteeringDenied = ruleGuard{e, r}, !e.steering.deniedUntil.IsZero() && !e.rehearses(r)
 	if reader, ok := reactor.(rule.LoadReader); ok {
 		r.quiet = 0 // its polls set the pace
 		r.view.RuleID = e.gaugeName(r, reader.LoadQuery())
@@ -99,19 +96,8 @@ func (e *Engine) newRule(reactor rule.Reactor, plugin policy.Plugin, profile *po
 	return r
 }
 
-// gaugeName stays the same over a reload that keeps the queries, so that a node's
-// cooldown does.
-func (e *Engine) gaugeName(r *activeRule, query rule.LoadQuery) string {
-	var queries []byte
-	for _, metric := range query.Metrics {
-		queries = fmt.Appendln(queries, metric.Name, metric.Query)
-	}
-	name := fmt.Sprintf("%s/%s/%08x", r.profile, r.strategy, crc32.ChecksumIEEE(queries))
-	for slices.ContainsFunc(e.rules, func(other *activeRule) bool { return other.view.RuleID == name }) {
-		name += "+"
-	}
-	return name
-}
+// rehearses reports whether the rule is in a dry run.
+func (e *Engine) rehearses(r *activeRule) bool { return e.dryRun || r.evictor.DryRun }
 
 func (e *Engine) enqueue(r *activeRule, subject rule.Subject) {
 	switch key := (rule.Key{Rule: r.index, Subject: subject}); {
@@ -137,21 +123,7 @@ func (e *Engine) sweep() {
 			}
 		}
 	}
-}
-
-// Gauge is the measured load that one rule needs to have polled.
-type Gauge struct {
-	Name, Profile string
-	rule.LoadQuery
-}
-
-// Gauges lists what the policy's rules need polled. It must not run beside SetPolicy.
-func (e *Engine) Gauges() []Gauge {
-	var gauges []Gauge
-	for _, r := range e.rules {
-		if reader, ok := r.Reactor.(rule.LoadReader); ok {
-			gauges = append(gauges, Gauge{Name: r.view.RuleID, Profile: r.profile, LoadQuery: reader.LoadQuery()})
-		}
+	for _, node := range e.state.Nodes() {
+		e.steerLater(node)
 	}
-	return gauges
 }

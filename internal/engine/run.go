@@ -52,7 +52,10 @@ func (e *Engine) Run(ctx context.Context) {
 
 	drain()
 	drain = open()
-	e.Update(func(*cluster.State) { e.restoreSurges() })
+	e.Update(func(*cluster.State) {
+		e.restoreSurges()
+		e.liftTaints()
+	})
 	drain()
 	e.Update(func(*cluster.State) { e.acting = false })
 }

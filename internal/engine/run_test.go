@@ -16,7 +16,6 @@ import (
 	"github.com/reflex-descheduler/reflex/internal/evict"
 	"github.com/reflex-descheduler/reflex/internal/guard"
 	"github.com/reflex-descheduler/reflex/internal/policy"
-	"github.com/reflex-descheduler/reflex/internal/rule"
 	. "github.com/reflex-descheduler/reflex/internal/testing/build"
 	"github.com/reflex-descheduler/reflex/internal/testing/sim"
 	"github.com/reflex-descheduler/reflex/reactors"
@@ -26,6 +25,7 @@ import (
 // fake, and a goroutine that outlives the test fails it.
 type running struct {
 	*engine.Engine
+	engine.Silent
 	// evict answers the requests.
 	evict func(context.Context, evict.Request) evict.Reply
 
@@ -55,11 +55,6 @@ func (r *running) apply(objects ...runtime.Object) {
 func (r *running) Do(ctx context.Context, request evict.Request) evict.Reply {
 	return r.evict(ctx, request)
 }
-func (r *running) NotEvicted(*cluster.Move, evict.Reply)        {}
-func (r *running) Progressed(*cluster.Move, cluster.ChangeKind) {}
-func (r *running) BackedOff(guard.Notice)                       {}
-func (r *running) Evacuating(string, engine.Evacuation)         {}
-func (r *running) Parked(rule.Parked)                           {}
 
 func (r *running) Evicted(move *cluster.Move) {
 	r.mu.Lock()

@@ -1,6 +1,9 @@
 package engine
 
 import (
+	"slices"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/memory"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
@@ -14,6 +17,9 @@ type Status struct {
 	Stuck       map[string]int
 	BackOffs    []memory.BackOff
 	Evacuations map[string]Evacuation
+	// Emptied counts the nodes that consolidation has freed, and Freed is their allocatable.
+	Emptied int
+	Freed   cluster.Resources
 }
 
 // Status returns a snapshot.
@@ -28,6 +34,12 @@ func (e *Engine) Status() Status {
 	for _, move := range e.state.Moves() {
 		if move.Overdue() {
 			status.Stuck[move.Victim.Subject().ID]++
+		}
+	}
+	for _, node := range e.state.Nodes() {
+		if slices.ContainsFunc(e.rules, func(r *activeRule) bool { return r.view.Holds[node.Name].Role == cluster.Emptied }) {
+			status.Emptied++
+			status.Freed.Add(&node.Allocatable, 1)
 		}
 	}
 	for node, v := range e.evacuations {

@@ -116,6 +116,8 @@ func (w *world) target(request evict.Request) *v1.Pod {
 
 func (w *world) answer(request evict.Request) {
 	switch pod := w.target(request); {
+	case request.Action == evict.Steer:
+		w.steer(request, Pick(w.Rand, evict.Done, evict.Done, evict.Done, evict.Done, evict.Unknown, evict.Refused))
 	case w.evicted.Has(request.UID):
 		w.t.Fatalf("%s is evicted twice", request.Name)
 	case pod == nil:
@@ -152,4 +154,11 @@ func (w *world) rest() {
 			w.answer(request)
 		}
 	}
+}
+
+func (w *world) steer(request evict.Request, outcome evict.Outcome) {
+	if node, exists := w.objects[keyOf(Node(request.Name))].(*v1.Node); exists && outcome != evict.Refused {
+		w.put(sim.Steered(request, node))
+	}
+	w.Answer(request, evict.Reply{Outcome: outcome})
 }

@@ -1,4 +1,4 @@
-// Package evict is the only code that changes pods.
+// Package evict is the only code that changes pods or nodes.
 package evict
 
 import (
@@ -25,7 +25,7 @@ const (
 	lastCheck      = 8 * time.Second
 )
 
-// Action is something that can be done to a pod.
+// Action is something that can be done to a pod or a node.
 type Action uint8
 
 const (
@@ -37,6 +37,8 @@ const (
 	// Release takes a pod out of its ReplicaSet, and Restore puts it back.
 	Release
 	Restore
+	// Steer makes Roles the only ones that Owner's taints show on the node Name.
+	Steer
 )
 
 // Request names one pod to act on. The UID spares a later pod of the same name.
@@ -52,6 +54,8 @@ type Request struct {
 	RequestOnly bool
 	// Release is set for Release and Restore.
 	Release *cluster.Release
+	Roles   cluster.Role
+	Owner   string
 }
 
 // Client carries out requests.
@@ -63,6 +67,9 @@ type Client struct {
 // Do sends one request, and returns once it is certain whether it was carried
 // out. Only the end of ctx leaves that Unknown.
 func (c *Client) Do(ctx context.Context, request Request) Reply {
+	if request.Action == Steer {
+		return c.steer(ctx, &request)
+	}
 	// Left to itself client-go would sit out each Retry-After and send again, for
 	// up to 100 s, on a decision that is no longer fresh.
 	call := c.call(&request).Namespace(request.Namespace).Resource("pods").Name(request.Name).MaxRetries(0).Timeout(requestTimeout)

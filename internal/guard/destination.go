@@ -19,16 +19,17 @@ var (
 
 // destination finds the node on which the move reserves room.
 func (r *review) destination() *rule.Block {
-	switch {
-	case !r.move.Replaced:
+	if !r.move.Replaced {
 		return nil
-	case r.pinned() && !r.InPlace:
-		return r.untilOwnersChange(rule.Blocked(rule.Pinned, "its replacement could only come back to node %s", r.node.Name)).
-			Until(cluster.AnyNodeChange, r.node.Name)
-	case r.view.TemplateNamesNode(r.Pod):
+	}
+	if block := r.notPinned(); block != nil {
+		return block
+	}
+	if r.view.TemplateNamesNode(r.Pod) {
 		r.move.To = r.node.Name
 		return nil
 	}
+
 	query := ask(r.view, r.move)
 	if block := r.fitKnown(query); block != nil {
 		return block
@@ -42,7 +43,7 @@ func (r *review) destination() *rule.Block {
 		node, misfits = query.First(r.view.Nodes(), r.suits(query))
 	}
 	switch {
-	case node != nil && (r.Optional || r.MustLand):
+	case node != nil && (r.Optional || r.MustLand) && !r.AnyLanding:
 		return r.landsWell(query)
 	case node != nil:
 		r.move.To = node.Name
@@ -54,6 +55,13 @@ func (r *review) destination() *rule.Block {
 		return r.untilRoom(block, queries, misfits)
 	}
 	return nil
+}
+
+func (r *review) notPinned() *rule.Block {
+	if !r.pinned() || r.InPlace {
+		return nil
+	}
+	return r.untilOwnersChange(rule.Blocked(rule.Pinned, "its replacement could only come back to node %s", r.node.Name)).Until(cluster.AnyNodeChange, r.node.Name)
 }
 
 func ask(view *rule.View, move *cluster.Move) *placement.Query {
@@ -82,28 +90,38 @@ func (r *review) fitKnown(query *placement.Query) *rule.Block {
 // suits returns the test for a destination: the scheduler's, and then our own.
 func (r *review) suits(query *placement.Query) func(*cluster.Node) placement.Misfit {
 	return func(node *cluster.Node) placement.Misfit {
-		var objection *placement.Objection
-		switch {
-		case node == r.node && (r.mustFit() || !r.InPlace):
-			objection = ownNode
-		case !node.Ready:
-			objection = notReady
-		case r.evictor.NodeFit && !r.evictor.Destinations.Matches(node.Labels):
-			objection = notSelected
-		case r.Optional && (node.Virtual || node.Retiring):
-			objection = notLasting
-		default:
-			switch misfit := query.Fit(node); {
-			case !misfit.Fits():
-				return misfit
-			case r.Helps != nil && !r.Helps(node):
-				objection = noBetter
-			case r.Opposed != nil && r.Opposed(node):
-				objection = opposed
-			}
+		if objection := r.unfit(node); objection != nil {
+			return placement.Misfit{Objection: objection}
 		}
-		return placement.Misfit{Objection: objection}
+		if misfit := query.Fit(node); !misfit.Fits() {
+			return misfit
+		}
+		return placement.Misfit{Objection: r.unhelpful(node)}
 	}
+}
+
+func (r *review) unfit(node *cluster.Node) *placement.Objection {
+	switch {
+	case node == r.node && (r.mustFit() || !r.InPlace):
+		return ownNode
+	case !node.Ready:
+		return notReady
+	case r.evictor.NodeFit && !r.evictor.Destinations.Matches(node.Labels):
+		return notSelected
+	case r.Optional && (node.Virtual || node.Retiring):
+		return notLasting
+	}
+	return nil
+}
+
+func (r *review) unhelpful(node *cluster.Node) *placement.Objection {
+	switch {
+	case r.Helps != nil && !r.Helps(node):
+		return noBetter
+	case r.Opposed != nil && r.Opposed(node):
+		return opposed
+	}
+	return nil
 }
 
 // untilRoom wakes the move when a node may have come to suit it. A change to one

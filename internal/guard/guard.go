@@ -150,14 +150,21 @@ func (g *Guard) Admit(view *rule.View, evictor *policy.Evictor, proposal *rule.P
 		},
 	})
 	r.move.Replaced = r.replacementDue()
-	for _, check := range checks {
-		if block := check(r); block != nil {
-			return nil, r.orUntilMethodChanges(block)
-		}
+	if block := r.run(checks); block != nil {
+		return nil, block
 	}
 	view.Assume(r.move)
 	r.spend()
 	return r.move, nil
+}
+
+func (r *review) run(checks []func(*review) *rule.Block) *rule.Block {
+	for _, check := range checks {
+		if block := check(r); block != nil {
+			return r.orUntilMethodChanges(block)
+		}
+	}
+	return nil
 }
 
 // orUntilMethodChanges is needed because a workload's annotation picks the method,

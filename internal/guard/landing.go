@@ -47,6 +47,9 @@ func (r *review) badLanding(query *placement.Query, node *cluster.Node) *rule.Bl
 		why = misfit.Of(1)
 	}
 	block := rule.Blocked(rule.BadLanding, "the scheduler could put it on %s, which %s", node.Name, why)
+	if r.LandingAdvice != "" {
+		block.Detail += "; " + r.LandingAdvice
+	}
 	return block.Until(cluster.AnyNodeChange, node.Name).Eventually(placement.LandingChanges)
 }
 

@@ -14,16 +14,17 @@ const nodeLabel = "node"
 
 // Directory finds the node that a series is about.
 type Directory struct {
-	names map[string]bool
+	names       map[string]bool
+	allocatable map[string]cluster.Resources
 	// addresses maps to "" what more than one node claims, such as a NAT's IP.
 	addresses map[string]string
 }
 
 // NewDirectory copies what it needs from the nodes.
 func NewDirectory(nodes []*cluster.Node) *Directory {
-	d := &Directory{names: make(map[string]bool, len(nodes)), addresses: map[string]string{}}
+	d := &Directory{names: make(map[string]bool, len(nodes)), allocatable: map[string]cluster.Resources{}, addresses: map[string]string{}}
 	for _, node := range nodes {
-		d.names[node.Name] = true
+		d.names[node.Name], d.allocatable[node.Name] = true, node.Allocatable
 		for _, address := range node.Addresses {
 			address = canonical(address)
 			if owner, taken := d.addresses[address]; taken && owner != node.Name {
@@ -35,9 +36,6 @@ func NewDirectory(nodes []*cluster.Node) *Directory {
 	}
 	return d
 }
-
-// Len is the number of nodes.
-func (d *Directory) Len() int { return len(d.names) }
 
 func canonical(host string) string {
 	if ip, err := netip.ParseAddr(strings.Trim(host, "[]")); err == nil {

@@ -1,4 +1,3 @@
-// Package load reads the measured load of nodes from Prometheus.
 package load
 
 import (
@@ -7,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/VictoriaMetrics/metricsql"
@@ -17,26 +18,39 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/policy"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
 
 // Prometheus is a client for one server.
 type Prometheus struct {
-	api promv1.API
+	api    promv1.API
+	config *policy.Prometheus
 }
 
-// NewPrometheus returns a client for the server at address.
-func NewPrometheus(address string) (*Prometheus, error) {
-	client, err := api.NewClient(api.Config{Address: address})
+const defaultTimeout = 30 * time.Second
+
+// NewPrometheus returns a client. secretToken is called only if the settings name a Secret.
+func NewPrometheus(config *policy.Prometheus, secretToken func() (string, error)) (*Prometheus, error) {
+	address, err := url.Parse(config.URL)
+	if err != nil {
+		return nil, policy.CheckURL(config.URL)
+	}
+	next := http.DefaultTransport.(*http.Transport).Clone()
+	if next.TLSClientConfig, err = tlsConfig(config); err != nil {
+		return nil, err
+	}
+	signing := &transport{config: config, user: address.User, secretToken: secretToken, next: next}
+	address.User = nil
+	client, err := api.NewClient(api.Config{Address: address.String(), RoundTripper: signing})
 	if err != nil {
 		return nil, err
 	}
-	return &Prometheus{api: promv1.NewAPI(client)}, nil
+	return &Prometheus{api: promv1.NewAPI(client), config: config}, nil
 }
 
-// Read polls every metric of the query. A node that lacks a fresh, finite value
-// for any of them is left out. now is our own clock, for dating the readings.
-func (p *Prometheus) Read(ctx context.Context, query rule.LoadQuery, nodes *Directory, now time.Time) (map[string]cluster.Reading, error) {
+// Nodes implements Source.
+func (p *Prometheus) Nodes(ctx context.Context, query rule.LoadQuery, nodes *Directory, now time.Time) (map[string]cluster.Reading, error) {
 	readings := map[string]cluster.Reading{}
 	for i, metric := range query.Metrics {
 		samples, err := p.samples(ctx, metric.Query, nodes)
@@ -52,9 +66,6 @@ func (p *Prometheus) Read(ctx context.Context, query rule.LoadQuery, nodes *Dire
 			reading.Values = append(reading.Values, s.value)
 			if sampled := now.Add(-s.age); i == 0 || sampled.Before(reading.SampledAt) {
 				reading.SampledAt = sampled
-			}
-			if s.value > metric.Threshold {
-				reading.HotPolls = 1
 			}
 			known[node] = reading
 		}
@@ -80,7 +91,7 @@ func (p *Prometheus) samples(ctx context.Context, query string, nodes *Directory
 	}
 	samples := map[string]sample{}
 	for node, value := range nodes.highest(vector) {
-		if age, known := ages.of(node); known && !math.IsNaN(value) && !math.IsInf(value, 0) {
+		if age, known := ages.of(node); known && plausible(value) {
 			samples[node] = sample{value: value, age: age}
 		}
 	}
@@ -141,17 +152,56 @@ func selectorsOf(query string) []string {
 	return slices.Compact(selectors)
 }
 
-func (p *Prometheus) vector(ctx context.Context, query string, at time.Time) (model.Vector, error) {
-	result, _, _, err := p.api.Query(ctx, query, at)
-	if urlErr, ok := errors.AsType[*url.Error](err); ok {
-		return nil, urlErr.Err // the URL may hold a credential
+// Pods implements Source. Where two jobs scrape one container, the max counts it once. A
+// plain rate would make a young pod look small.
+func (p *Prometheus) Pods(ctx context.Context, _ rule.LoadQuery, namespaces []string, _ time.Time) (map[string]cluster.Resources, error) {
+	selector := fmt.Sprintf(`{container!="",container!="POD",namespace=~%q}`, strings.Join(namespaces, "|"))
+	byPod := func(series string) string {
+		return "sum by (namespace, pod) (max by (namespace, pod, container) (" + series + "))"
 	}
+	cores, err := p.byPod(ctx, cmp.Or(p.config.PodQueries.CPU, byPod("irate(container_cpu_usage_seconds_total"+selector+"[5m])")))
 	if err != nil {
 		return nil, err
 	}
-	vector, ok := result.(model.Vector)
-	if !ok {
-		return nil, errors.New("the query must return an instant vector, with a series for each node")
+	bytes, err := p.byPod(ctx, cmp.Or(p.config.PodQueries.Memory, byPod("container_memory_working_set_bytes"+selector)))
+	usage := map[string]cluster.Resources{}
+	for key, memory := range bytes {
+		if cpu, measured := cores[key]; measured {
+			usage[key] = cluster.Resources{CPU: int64(math.Round(cpu * 1000)), Memory: int64(memory)}
+		}
+	}
+	return usage, err
+}
+
+func (p *Prometheus) byPod(ctx context.Context, query string) (map[string]float64, error) {
+	vector, err := p.vector(ctx, query, time.Time{})
+	values := map[string]float64{}
+	for _, series := range vector {
+		if value := float64(series.Value); plausible(value) {
+			key := cluster.Key(string(series.Metric["namespace"]), string(series.Metric["pod"]))
+			values[key] = max(values[key], value)
+		}
+	}
+	return values, err
+}
+
+// plausible is false for NaN too.
+func plausible(value float64) bool { return value >= 0 && value < 1e18 }
+
+func (p *Prometheus) vector(ctx context.Context, query string, at time.Time) (model.Vector, error) {
+	timeout := cmp.Or(p.config.Timeout.Duration, defaultTimeout)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	result, _, _, err := p.api.Query(ctx, query, at)
+	urlErr, unanswered := errors.AsType[*url.Error](err)
+	vector, isVector := result.(model.Vector)
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		return nil, failed(Timeout, "there was no reply within %v", timeout)
+	case unanswered:
+		return nil, urlErr.Err // the URL may hold a credential
+	case err != nil || !isVector:
+		return nil, failed(Malformed, "the reply's result cannot be read")
 	}
 	return vector, nil
 }

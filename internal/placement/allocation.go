@@ -137,3 +137,22 @@ func deviation(values []float64) float64 {
 	}
 	return math.Sqrt(squares / float64(len(values)))
 }
+
+// Fills returns how far, in percent, the pod's scheduler fills a node by choice. It
+// reports false for one that spreads.
+func (s Schedulers) Fills(pod *cluster.Pod) (percent int64, packs bool) {
+	switch a := &s.profileOf(pod).Allocation; a.Strategy {
+	case MostAllocated:
+		return 100, true
+	case RequestedToCapacityRatio:
+		top := a.Shape[0]
+		for _, point := range a.Shape {
+			if point.Score >= top.Score {
+				top = point
+			}
+		}
+		return top.Utilization, top.Utilization > 0
+	default:
+		return 0, false
+	}
+}

@@ -7,7 +7,7 @@ import (
 )
 
 // FitChanges are the kinds of change that can alter which nodes a pod fits.
-const FitChanges = cluster.AnyNodeChange | cluster.RoomFreed | cluster.PlacementChanged |
+const FitChanges = cluster.AnyNodeChange | cluster.NodeRoleChanged | cluster.RoomFreed | cluster.PlacementChanged |
 	cluster.NamespaceChanged | cluster.ClaimChanged | cluster.VolumeChanged | cluster.ServicesChanged | cluster.SourceChanged
 
 // LandingChanges are those that can alter its landing.

@@ -38,7 +38,7 @@ func opposition(packer rule.Packer, spreader rule.Spreader) string {
 	if relative {
 		return "one empties nodes, and the other evens them out"
 	}
-	below := packer.PacksBelow()
+	below, _ := packer.PacksBelow()
 	for _, name := range slices.Sorted(maps.Keys(below)) {
 		if target, ok := above[name]; ok && target <= below[name] {
 			return fmt.Sprintf("one empties nodes up to %g%% of %s, and the other relieves those over %g%%", below[name], name, target)

@@ -75,7 +75,7 @@ func (s *search) walk(node *yaml.Node, depth int) {
 	case yaml.ScalarNode:
 		if depth < deepest && strings.Contains(node.Value, ":") && (strings.Contains(node.Value, "descheduler/v1alpha") || strings.Contains(node.Value, helmKey+":")) {
 			inner, err := embedded(*node, "the embedded file")
-			if s.err == nil {
+			if s.err == nil && (strings.Contains(node.Value, "apiVersion") || strings.Contains(node.Value, helmKey+":")) {
 				s.err = err
 			}
 			for _, root := range inner {

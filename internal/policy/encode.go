@@ -16,8 +16,8 @@ func (p *Policy) YAML() ([]byte, error) {
 		limitsFile:   limitsFile{p.Limits.PerNode, p.Limits.PerNamespace, p.Limits.Total},
 		NodeSelector: p.NodeSelector.String(), GracePeriodSeconds: p.GracePeriodSeconds, FailureEvents: p.FailureEvents,
 	}
-	if p.PrometheusURL != "" {
-		file.MetricsProviders = []providerFile{{Source: "Prometheus", Prometheus: &prometheusFile{URL: p.PrometheusURL}}}
+	if p.Prometheus.URL != "" {
+		file.MetricsProviders = []providerFile{{Source: "Prometheus", Prometheus: &p.Prometheus}}
 	}
 	for i := range p.Profiles {
 		file.Profiles = append(file.Profiles, p.Profiles[i].file())

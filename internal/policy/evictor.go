@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -70,13 +71,13 @@ func (a *evictorArgs) Complete(path *field.Path) field.ErrorList {
 		Protections:          a.protections(path, &errs),
 		PriorityThreshold:    ptr.Deref(a.PriorityThreshold.Value, SystemCriticalPriority),
 		PriorityClass:        a.PriorityThreshold.Name,
-		Labels:               parseLabelSelector(a.LabelSelector, path.Child("labelSelector"), &errs),
-		NamespaceLabels:      parseLabelSelector(a.NamespaceLabelSelector, path.Child("namespaceLabelSelector"), &errs),
+		Labels:               ParseLabelSelector(a.LabelSelector, path.Child("labelSelector"), &errs),
+		NamespaceLabels:      ParseLabelSelector(a.NamespaceLabelSelector, path.Child("namespaceLabelSelector"), &errs),
 		MinReplicas:          int(a.MinReplicas),
 		MinPodAge:            a.MinPodAge.Duration,
 		HonourNoEviction:     a.NoEvictionPolicy == "Mandatory",
 		NodeFit:              a.NodeFit,
-		Destinations:         parseSelector(a.NodeSelector, path.Child("nodeSelector"), &errs),
+		Destinations:         ParseSelector(a.NodeSelector, path.Child("nodeSelector"), &errs),
 		RequireOptIn:         a.RequireOptIn,
 		RequireMajorityReady: a.RequireMajorityReady,
 	}
@@ -98,7 +99,17 @@ func (a *evictorArgs) Complete(path *field.Path) field.ErrorList {
 		}
 		a.evictor.StorageClasses = append(a.evictor.StorageClasses, class.Name)
 	}
+	a.fillDefaults()
 	return append(errs, a.applyTo(&a.evictor, path)...)
+}
+
+// fillDefaults spells out, for the printed policy, what an absent arg means.
+func (a *evictorArgs) fillDefaults() {
+	if a.PriorityThreshold.Name == "" {
+		a.PriorityThreshold.Value = new(a.evictor.PriorityThreshold)
+	}
+	a.NoEvictionPolicy, a.EvictionPolicy = cmp.Or(a.NoEvictionPolicy, "Preferred"), cmp.Or(a.EvictionPolicy, "Eviction")
+	a.JobTTL = cmp.Or(a.JobTTL, &metav1.Duration{Duration: DefaultTimeout})
 }
 
 func (a *evictorArgs) protections(path *field.Path, errs *field.ErrorList) sets.Set[Protection] {

@@ -106,7 +106,7 @@ profiles:
 
 func TestMistakesInOtherFormatsAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
-		koordinator + "profiles: [{plugins: {balance: {enabled: [{name: LowNodeLoad}]}}}]":            "LowNodeLoad is a plugin of Koordinator's that Reflex does not have",
+		koordinator + "profiles: [{plugins: {balance: {enabled: [{name: CustomPriority}]}}}]":         "CustomPriority is a plugin of Koordinator's that Reflex does not have",
 		koordinator + "healthzBindAddress: nowhere":                                                   "healthzBindAddress: Invalid value",
 		older + "strategies:\n  RemoveDuplicate: {enabled: true}":                                     `line 4: strategies.RemoveDuplicate: unknown plugin "RemoveDuplicate"; did you mean "RemoveDuplicates"`,
 		older + "strategies:\n  RemoveDuplicates: {enabled: true, params: {nodeFitt: 1}}":             "line 4: strategies.RemoveDuplicates.params.nodeFitt: unknown field",

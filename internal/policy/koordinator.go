@@ -20,7 +20,7 @@ const (
 )
 
 // lacking are Koordinator's plugins that Reflex does not have.
-var lacking = []string{"LowNodeLoad", "CustomPriority", "FragmentationAware", "ScaleDownBinPack"}
+var lacking = []string{"CustomPriority", "FragmentationAware", "ScaleDownBinPack"}
 
 // Process is what a DeschedulerConfiguration says that flags otherwise do.
 type Process struct {
@@ -54,8 +54,9 @@ type configurationFile struct {
 	Metadata yaml.Node `json:"metadata"`
 	Process
 	limitsFile
-	NodeSelector *metav1.LabelSelector `json:"nodeSelector"`
-	Profiles     []struct {
+	MetricsProviders []providerFile        `json:"metricsProviders"`
+	NodeSelector     *metav1.LabelSelector `json:"nodeSelector"`
+	Profiles         []struct {
 		profileFile
 		NodeSelector *metav1.LabelSelector `json:"nodeSelector"`
 	} `json:"profiles"`
@@ -78,11 +79,12 @@ func (l *loader) convertConfiguration(root *yaml.Node) *Policy {
 			*limit = nil
 		}
 	}
-	policy := &Policy{NodeSelector: parseLabelSelector(file.NodeSelector, field.NewPath("nodeSelector"), &errs), Limits: file.limits(), Process: &file.Process}
+	policy := &Policy{NodeSelector: ParseLabelSelector(file.NodeSelector, field.NewPath("nodeSelector"), &errs), Limits: file.limits(), Process: &file.Process}
+	policy.Prometheus = l.prometheus(file.MetricsProviders, false)
 	for i := range file.Profiles {
 		source, path := &file.Profiles[i], field.NewPath("profiles").Index(i)
 		profile := l.profile(&source.profileFile, path)
-		profile.NodeSelector = parseLabelSelector(source.NodeSelector, path.Child("nodeSelector"), &errs)
+		profile.NodeSelector = ParseLabelSelector(source.NodeSelector, path.Child("nodeSelector"), &errs)
 		if len(file.Profiles) == 1 {
 			profile.Name = cmp.Or(profile.Name, koordinatorName)
 		}

@@ -44,6 +44,9 @@ func Load(data []byte, options Options) (policy *Policy, warnings []string, err 
 	case document.APIVersion == v1alpha1:
 		format, convert = reflect.TypeFor[olderFile](), l.convertOlder
 	}
+	l.Learn(reflect.TypeFor[struct {
+		Strategies bool `json:"strategies"`
+	}](), "the top level of apiVersion "+v1alpha1)
 	if l.Learn(format, ""); document.APIVersion == v1alpha2 {
 		for _, plugin := range l.plugins {
 			l.Learn(reflect.TypeOf(plugin.NewArgs()), "profiles[].pluginConfig["+plugin.Name+"].args")
@@ -107,7 +110,8 @@ func (l *loader) plugin(name string, path *field.Path) (Plugin, bool) {
 
 func (l *loader) args(plugin Plugin, node *yaml.Node, path *field.Path) Args {
 	defer func(lenient bool) { l.Lenient = lenient }(l.Lenient)
-	l.Lenient = false
+	// Koordinator drops unknown keys from the args of the community's plugins alone.
+	l.Lenient = l.Lenient && l.koordinator && plugin.Name != migrationController && plugin.Name != "LowNodeLoad"
 
 	args := plugin.NewArgs()
 	if l.koordinator {

@@ -170,10 +170,10 @@ func TestBuiltinPolicy(t *testing.T) {
 	}
 	p, _ := mustLoad(t, preset(t, true, "default"))
 	want := rule.LoadQuery{
-		Metrics:      []rule.LoadMetric{{Name: "cpu", Query: "cpu_usage_avg_5m", Threshold: 80}, {Name: "memory", Query: "mem_usage_avg_5m", Threshold: 80}},
+		Metrics:      []rule.LoadMetric{{Name: "cpu", Query: "cpu_usage_avg_5m", Resource: "cpu"}, {Name: "memory", Query: "mem_usage_avg_5m", Resource: "memory"}},
 		PollInterval: 15 * time.Second, MaxSampleAge: 3 * time.Minute,
 	}
-	if diff := cmp.Diff(want, p.Profiles[0].Rules[3].Args.(rule.LoadReader).LoadQuery()); diff != "" {
+	if diff := cmp.Diff(want, rule.ReactorsOf(p.Profiles[0].Rules[3].Args)[0].(rule.LoadReader).LoadQuery()); diff != "" {
 		t.Errorf("the load query (-want +got):\n%s", diff)
 	}
 }

@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -103,11 +102,10 @@ func (a *migrationArgs) applyTo(e *Evictor, path *field.Path) field.ErrorList {
 	default:
 		errs = append(errs, field.NotSupported(path.Child("defaultJobMode"), a.JobMode, []string{reservationFirst, evictDirectly}))
 	}
-	ttl := ptr.Deref(a.JobTTL, metav1.Duration{Duration: DefaultTimeout})
-	e.Timeout, errs = ttl.Duration, append(errs, NotNegative(ttl, path.Child("defaultJobTTL"))...)
+	e.Timeout, errs = a.JobTTL.Duration, append(errs, NotNegative(*a.JobTTL, path.Child("defaultJobTTL"))...)
 
 	var known bool
-	if e.Method, known = cluster.Methods[cmp.Or(a.EvictionPolicy, string(cluster.Eviction))]; !known {
+	if e.Method, known = cluster.Methods[a.EvictionPolicy]; !known {
 		errs = append(errs, field.NotSupported(path.Child("evictionPolicy"), a.EvictionPolicy, slices.Sorted(maps.Keys(cluster.Methods))))
 	}
 	if grace := a.DeleteOptions.GracePeriodSeconds; grace != nil {

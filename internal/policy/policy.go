@@ -23,7 +23,7 @@ type Policy struct {
 	// FailureEvents asks for a Warning Event when an eviction fails or hits a
 	// limit.
 	FailureEvents bool
-	PrometheusURL string
+	Prometheus    Prometheus
 	Profiles      []Profile
 	// Process is set for a DeschedulerConfiguration.
 	Process *Process

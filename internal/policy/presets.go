@@ -17,7 +17,7 @@ var presetFiles embed.FS
 const DefaultPreset = "default"
 
 // Presets are the names of the built-in policies.
-var Presets = []string{DefaultPreset, "rebalance"}
+var Presets = []string{DefaultPreset, "rebalance", "hotspots", "binpack"}
 
 // withLoad continues the default preset.
 const withLoad = "    balance:\n      enabled: [ReduceHighLoadNode]\n"
@@ -37,7 +37,7 @@ func Preset(names []string, prometheus bool) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		if text = append(text, profile...); name == DefaultPreset && prometheus {
+		if text = append(text, profile...); name == DefaultPreset && prometheus && !slices.Contains(names, "hotspots") {
 			text = append(text, withLoad...)
 		}
 	}

@@ -129,6 +129,7 @@ func (l *loader) evictorOf(evicting, filtering []listed, configs map[string]conf
 	// Dropping the other's protections would evict what the file means to keep.
 	if hasOther && (!l.koordinator || isListed(other)) {
 		l.Errorf(path.Child("pluginConfig"), "has args for %s, but the evictor is %s; a profile has one, and either takes the other's args", other, chosen.Name)
+		delete(configs, other)
 	}
 	return chosen
 }

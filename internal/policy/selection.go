@@ -38,7 +38,7 @@ func (n *Namespaces) Has(namespace string) bool {
 // Complete implements Args.
 func (s *Selection) Complete(path *field.Path) field.ErrorList {
 	errs := s.Namespaces.Validate(path.Child("namespaces"))
-	s.selector = parseLabelSelector(s.LabelSelector, path.Child("labelSelector"), &errs)
+	s.selector = ParseLabelSelector(s.LabelSelector, path.Child("labelSelector"), &errs)
 	return errs
 }
 
@@ -47,7 +47,8 @@ func (s *Selection) Selects(namespace string, podLabels labels.Set) bool {
 	return s.Namespaces.Has(namespace) && s.selector.Matches(podLabels)
 }
 
-func parseLabelSelector(selector *metav1.LabelSelector, path *field.Path, errs *field.ErrorList) labels.Selector {
+// ParseLabelSelector parses an arg that selects everything when it is absent.
+func ParseLabelSelector(selector *metav1.LabelSelector, path *field.Path, errs *field.ErrorList) labels.Selector {
 	if selector == nil {
 		return labels.Everything()
 	}
@@ -58,7 +59,8 @@ func parseLabelSelector(selector *metav1.LabelSelector, path *field.Path, errs *
 	return parsed
 }
 
-func parseSelector(selector string, path *field.Path, errs *field.ErrorList) labels.Selector {
+// ParseSelector parses an arg that is a selector string.
+func ParseSelector(selector string, path *field.Path, errs *field.ErrorList) labels.Selector {
 	parsed, err := labels.Parse(selector)
 	if err != nil {
 		*errs = append(*errs, field.Invalid(path, selector, err.Error()))

@@ -51,7 +51,7 @@ func (l *loader) convertOlder(root *yaml.Node) *Policy {
 	var file olderFile
 	l.Decode(root, &file, nil)
 	var errs field.ErrorList
-	policy := &Policy{NodeSelector: parseSelector(file.NodeSelector, field.NewPath("nodeSelector"), &errs), Limits: file.limits()}
+	policy := &Policy{NodeSelector: ParseSelector(file.NodeSelector, field.NewPath("nodeSelector"), &errs), Limits: file.limits()}
 	l.report(errs)
 
 	var strategies map[string]olderStrategy
@@ -78,7 +78,7 @@ func (l *loader) olderProfile(plugin Plugin, params *yaml.Node, switches evictor
 		switch key := pair.Key.Value; {
 		case strictyaml.HasKey(&evictorParams, key):
 			forEvictor = append(forEvictor, pair)
-		case slices.Contains(wrappers[key], plugin.Name) && pair.Value.Kind == yaml.MappingNode:
+		case slices.Contains(wrappers[key], plugin.Name) && (pair.Value.Kind == yaml.MappingNode || pair.Value.ShortTag() == "!!null"):
 			for _, inner := range strictyaml.Pairs(pair.Value) {
 				if inner.Key.Value == "podStatusPhases" {
 					inner.Key.Value = "states"

@@ -47,6 +47,7 @@ const (
 	Unrecorded       Reason = "Unrecorded"
 	SurgeUnsafe      Reason = "SurgeUnsafe"
 	Surging          Reason = "Surging"
+	Steering         Reason = "Steering"
 )
 
 // Reasons lists every Reason.
@@ -54,7 +55,7 @@ var Reasons = []Reason{
 	Protected, OptedOut, NotOptedIn, Pinned, TooYoung, TooFewReplicas, TooFewReady, TooFewNodes, Settling, Syncing,
 	Paced, Rollout, DisruptionBudget, Limit, NoRoom, UnknownFit, BadLanding, AwaitingCapacity, Measuring, Cooldown,
 	NoVictim, Throttled, Refused,
-	BadAnnotation, Paused, Stale, Outage, OutsideWindow, BackOff, Stuck, RateLimited, Concurrency, Unrecorded, SurgeUnsafe, Surging,
+	BadAnnotation, Paused, Stale, Outage, OutsideWindow, BackOff, Stuck, RateLimited, Concurrency, Unrecorded, SurgeUnsafe, Surging, Steering,
 }
 
 // Block says why a move cannot go now, and what would make it worth deciding

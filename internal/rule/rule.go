@@ -28,6 +28,14 @@ type Compound interface {
 	Reactors() []Reactor
 }
 
+// ReactorsOf returns those of a rule, given its args.
+func ReactorsOf[Args any](args Args) []Reactor {
+	if compound, ok := any(args).(Compound); ok {
+		return compound.Reactors()
+	}
+	return []Reactor{any(args).(Reactor)}
+}
+
 // LaneChooser is a Reactor that is not queued like others of its extension point.
 type LaneChooser interface {
 	Lane() Lane
@@ -43,13 +51,13 @@ type Evacuator interface {
 // set another back, rules that pull in opposite ways come to rest.
 type Objector interface {
 	// Objects returns the test for a node to which the pod should not be moved, or nil.
-	Objects(*View, *cluster.Pod) func(*cluster.Node) bool
+	Objects(*View, *Proposal) func(*cluster.Node) bool
 }
 
-// Packer is a Reactor that empties the nodes under some utilisation, in percent. It
-// needs a scheduler that packs.
+// Packer is a Reactor that empties the nodes under some utilisation, in percent.
 type Packer interface {
-	PacksBelow() map[v1.ResourceName]float64
+	// PacksBelow also says whether that needs a scheduler that packs.
+	PacksBelow() (percents map[v1.ResourceName]float64, byScheduler bool)
 }
 
 // Spreader is a Reactor that relieves the nodes over some utilisation, which may be
@@ -62,24 +70,6 @@ type Spreader interface {
 // RestartCounter is a Reactor that counts restarts in a window.
 type RestartCounter interface {
 	RestartWindow() time.Duration
-}
-
-// LoadReader is a Reactor that needs measured load.
-type LoadReader interface {
-	LoadQuery() LoadQuery
-}
-
-// LoadQuery says what to measure, and how often.
-type LoadQuery struct {
-	Metrics      []LoadMetric
-	PollInterval time.Duration
-	MaxSampleAge time.Duration
-}
-
-// LoadMetric is a PromQL query with a value for each node.
-type LoadMetric struct {
-	Name, Query string
-	Threshold   float64
 }
 
 // Subject is what a reactor is asked about: a node, one pod on it, or a group.
@@ -140,6 +130,10 @@ type View struct {
 	Order cluster.VictimOrder
 	// RuleID names the rule's gauge, if it has one.
 	RuleID string
+	// Holds are the rule's own, by node.
+	Holds          map[string]Hold
+	SteeringDenied bool
+	Guard          Guard
 }
 
 // Ask returns the placement query for a pod's replacement.
@@ -165,8 +159,9 @@ func (v *View) HasNodes(n int) bool {
 
 // Proposal is a move that a reactor wants.
 type Proposal struct {
-	// Revisit, if set, is all that the proposal says.
+	// Revisit or Hold, if set, is all that the proposal says.
 	Revisit *Revisit
+	Hold    *Hold
 	// Pod is nil when the proposal only says why the whole subject must Wait.
 	Pod *cluster.Pod
 	// Cause tells a person why the pod should move.
@@ -182,6 +177,9 @@ type Proposal struct {
 
 	// Optional moves improve on a placement that is not wrong.
 	Optional bool
+	// Mends says that the move is for how its workload asks to lie. That outranks
+	// utilisation, whose rules cannot undo it.
+	Mends bool
 	// Periodic says that the move is meant to recur. It waits for a maintenance
 	// window, and is never taken for a loop by its frequency.
 	Periodic bool
@@ -195,6 +193,10 @@ type Proposal struct {
 	MustFit bool
 	// MustLand holds a required move to the landing that an optional one needs.
 	MustLand bool
+	// AnyLanding says that the scheduler knows best, so that a node with room will do.
+	AnyLanding bool
+	// LandingAdvice, if set, is added to the reason when the landing is bad.
+	LandingAdvice string
 	// Helps, if set, says whether a replacement on the node would be rid of the
 	// cause.
 	Helps func(*cluster.Node) bool

@@ -25,6 +25,7 @@ type Metrics struct {
 	outcomes     *prometheus.CounterVec
 	stateStores  *prometheus.CounterVec
 	loadPolls    *prometheus.CounterVec
+	loadErrors   *prometheus.CounterVec
 	unknownNodes *prometheus.GaugeVec
 }
 
@@ -69,8 +70,11 @@ func NewMetrics(version string) *Metrics {
 			Name: "reflex_state_operations_total", Help: "Uses of the state ConfigMap by result: stored, error or unreadable.",
 		}, []string{"result"}),
 		loadPolls: with.NewCounterVec(prometheus.CounterOpts{
-			Name: "reflex_load_polls_total", Help: "Polls of Prometheus by result: success or error.",
+			Name: "reflex_load_polls_total", Help: "Polls of measured load by result: success or error.",
 		}, []string{"result"}),
+		loadErrors: with.NewCounterVec(prometheus.CounterOpts{
+			Name: "reflex_load_errors_total", Help: "Failures to read measured load, by reason.",
+		}, []string{"reason"}),
 		unknownNodes: with.NewGaugeVec(prometheus.GaugeOpts{
 			Name: "reflex_load_unknown_nodes", Help: "Nodes with missing, stale or NaN load in the last poll.",
 		}, []string{"profile"}),

@@ -3,17 +3,12 @@ package telemetry
 import (
 	"cmp"
 	"fmt"
-	"maps"
-	"slices"
-	"strings"
 	"time"
 
 	"go.uber.org/zap"
 	v1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
-	"github.com/reflex-descheduler/reflex/internal/engine"
 	"github.com/reflex-descheduler/reflex/internal/guard"
 )
 
@@ -62,21 +57,4 @@ func (r *Reporter) BackedOff(notice guard.Notice) {
 	}
 	r.Events.Record(notice.Regarding, v1.EventTypeWarning, reason,
 		fmt.Sprintf("%v is left alone by %s for %v: %s", workload, cmp.Or(notice.Strategy, "every rule"), length, notice.Why))
-}
-
-// Evacuating implements engine.Reporter.
-func (r *Reporter) Evacuating(node string, v engine.Evacuation) {
-	// kubectl describe finds a node's Events by its name as the UID.
-	regarding := v1.ObjectReference{APIVersion: "v1", Kind: "Node", Name: node, UID: types.UID(node)}
-	if v.Remaining() == 0 {
-		r.Log.Info("Node is cleared", zap.String("node", node))
-		r.Events.Record(regarding, v1.EventTypeNormal, "Evacuated", "Every pod that has to leave because of its taints is gone")
-		return
-	}
-	var reasons []string
-	for _, reason := range slices.Sorted(maps.Keys(v.Blocked)) {
-		reasons = append(reasons, fmt.Sprintf("%d %s", v.Blocked[reason], reason))
-	}
-	r.Events.Record(regarding, v1.EventTypeWarning, "EvacuationBlocked",
-		fmt.Sprintf("Pods still blocked: %d (%s). Pods leaving: %d", v.Remaining()-v.Leaving, strings.Join(reasons, ", "), v.Leaving))
 }

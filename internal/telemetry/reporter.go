@@ -65,7 +65,7 @@ func (r *Reporter) NotEvicted(move *cluster.Move, reply evict.Reply) {
 }
 
 // ordinary reasons are the policy working as meant, on many pods.
-var ordinary = []rule.Reason{rule.Protected, rule.NotOptedIn, rule.Paced, rule.Concurrency, rule.Unrecorded, rule.Surging}
+var ordinary = []rule.Reason{rule.Protected, rule.NotOptedIn, rule.Paced, rule.Concurrency, rule.Unrecorded, rule.Surging, rule.Steering}
 
 // Parked implements engine.Reporter.
 func (r *Reporter) Parked(parked rule.Parked) {
@@ -83,29 +83,6 @@ func (r *Reporter) Parked(parked rule.Parked) {
 	if block.Reason == rule.Limit {
 		r.count(limitResults[block.Limit], parked.Pod, parked.Why)
 		r.failed(parked.Pod, parked.Why, block.Detail)
-	}
-}
-
-// LoadPolled returns the reporter of one profile's polls. It logs only changes,
-// so that an outage is two lines and not one for each poll.
-func (r *Reporter) LoadPolled(profile string) func(unknown int, err error) {
-	log := r.Log.With(zap.String("profile", profile))
-	successes, errors := r.Metrics.loadPolls.WithLabelValues("success"), r.Metrics.loadPolls.WithLabelValues("error")
-	failing, lastUnknown := false, 0
-	return func(unknown int, err error) {
-		r.Metrics.unknownNodes.WithLabelValues(profile).Set(float64(unknown))
-		switch {
-		case err != nil && !failing:
-			log.Warn("Cannot read load from Prometheus; no pod moves for load until that works", zap.Error(err))
-		case err == nil && (failing || unknown != lastUnknown):
-			log.Info("Read load from Prometheus", zap.Int("nodesWithoutUsableData", unknown))
-		}
-		failing, lastUnknown = err != nil, unknown
-		if failing {
-			errors.Inc()
-		} else {
-			successes.Inc()
-		}
 	}
 }
 

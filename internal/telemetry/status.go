@@ -21,10 +21,12 @@ var (
 		[]string{"namespace", "kind", "workload", "strategy"}, nil)
 	remainingPods = prometheus.NewDesc("reflex_evacuation_remaining_pods", "Pods that have yet to leave a tainted node. 0 is cleared.", []string{"node"}, nil)
 	blockedPods   = prometheus.NewDesc("reflex_evacuation_blocked_pods", "Pods on a tainted node whose move is blocked.", []string{"node", "reason"}, nil)
+	emptiedNodes  = prometheus.NewDesc("reflex_consolidated_nodes", "Nodes that consolidation has emptied, and that are still there.", nil, nil)
+	freed         = prometheus.NewDesc("reflex_consolidated_allocatable", "What those nodes have: CPU in cores, memory in bytes.", []string{"resource"}, nil)
 )
 
 func (c statusCollector) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{queueDepth, parkedMoves, movesInFlight, stuckMoves, backOffs, remainingPods, blockedPods} {
+	for _, desc := range []*prometheus.Desc{queueDepth, parkedMoves, movesInFlight, stuckMoves, backOffs, remainingPods, blockedPods, emptiedNodes, freed} {
 		out <- desc
 	}
 }
@@ -41,6 +43,12 @@ func (c statusCollector) Collect(out chan<- prometheus.Metric) {
 		gauge(parkedMoves, status.Parked[reason], string(reason))
 	}
 	gauge(movesInFlight, status.Moves)
+	gauge(emptiedNodes, status.Emptied)
+	out <- prometheus.MustNewConstMetric(freed, prometheus.GaugeValue, float64(status.Freed.CPU)/1000, "cpu")
+	out <- prometheus.MustNewConstMetric(freed, prometheus.GaugeValue, float64(status.Freed.Memory), "memory")
+	for name, amount := range status.Freed.Extended {
+		out <- prometheus.MustNewConstMetric(freed, prometheus.GaugeValue, float64(amount), string(name))
+	}
 	for workload, count := range status.Stuck {
 		gauge(stuckMoves, count, workloadLabels(workload)...)
 	}

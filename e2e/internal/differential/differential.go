@@ -17,8 +17,10 @@ import (
 	"github.com/reflex-descheduler/reflex/internal/policy"
 )
 
+// SchedulerConfig has the stock profile, those of AKS, and one with every setting changed.
+//
 //go:embed schedulers.yaml
-var schedulerConfig []byte
+var SchedulerConfig []byte
 
 // PlacementsPerCluster is how many pods are placed in each random cluster.
 const PlacementsPerCluster = 50
@@ -52,11 +54,11 @@ func (r *Report) Profiles() []string { return slices.Sorted(maps.Keys(r.ByProfil
 // each seed from first to last.
 func Run(ctx context.Context, first, last uint64) (report *Report, err error) {
 	schedulers := placement.Schedulers{Profiles: map[string]*placement.Profile{}}
-	if _, err := policy.LoadSchedulers(schedulerConfig, false, schedulers.Profiles); err != nil {
+	if _, err := policy.LoadSchedulers(SchedulerConfig, false, schedulers.Profiles); err != nil {
 		return nil, err
 	}
 	// With no kubelets, an evicted pod keeps terminating until it is told to go.
-	c, err := rig.Start(ctx, rig.Options{Scheduler: true, SchedulerConfig: schedulerConfig, Controllers: []string{"replicaset", "statefulset"}})
+	c, err := rig.Start(ctx, rig.Options{Scheduler: true, SchedulerConfig: SchedulerConfig, Controllers: []string{"replicaset", "statefulset"}})
 	if err != nil {
 		return nil, err
 	}

@@ -28,6 +28,8 @@ type Sample struct {
 	Metric string
 	Labels prometheus.Labels
 	Value  float64
+	// Rate makes it a counter, which grows by so much a second.
+	Rate float64
 	// Age backdates the sample at every scrape. Prometheus drops it if the
 	// series already has a newer one.
 	Age time.Duration
@@ -48,6 +50,8 @@ func Aged(age time.Duration, samples []Sample) []Sample {
 	}
 	return aged
 }
+
+var countersBegan = time.Now()
 
 type exporter struct {
 	mu       sync.Mutex
@@ -77,13 +81,14 @@ func (*exporter) Describe(chan<- *prometheus.Desc) {}
 func (e *exporter) Collect(metrics chan<- prometheus.Metric) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	now := time.Now()
 	metrics <- gauge(revisionMetric, nil, float64(e.revision))
 	for _, sample := range e.samples {
 		labels := prometheus.Labels{epochLabel: strconv.Itoa(e.epoch)}
 		maps.Copy(labels, sample.Labels)
-		metric := gauge(sample.Metric, labels, sample.Value)
-		if sample.Age > 0 {
-			metric = prometheus.NewMetricWithTimestamp(time.Now().Add(-sample.Age), metric)
+		metric := gauge(sample.Metric, labels, sample.Value+sample.Rate*now.Sub(countersBegan).Seconds())
+		if sample.Age > 0 || sample.Rate > 0 {
+			metric = prometheus.NewMetricWithTimestamp(now.Add(-sample.Age), metric)
 		}
 		metrics <- metric
 	}

@@ -82,7 +82,7 @@ func (c *Cluster) AddNode(ctx context.Context, node *corev1.Node) error {
 // UpdateNode changes a node's metadata and spec in one write.
 func (c *Cluster) UpdateNode(ctx context.Context, name string, options ...NodeOption) error {
 	nodes := c.Client.CoreV1().Nodes()
-	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 		node, err := nodes.Get(ctx, name, metav1.GetOptions{})
 		if err != nil {
 			return err

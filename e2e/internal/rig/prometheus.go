@@ -3,8 +3,12 @@ package rig
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/api"
@@ -17,6 +21,8 @@ import (
 const prometheusConfig = `global:
   scrape_interval: 200ms
   scrape_timeout: 200ms
+  evaluation_interval: 200ms
+rule_files: [%s]
 scrape_configs:
 - job_name: load
   honor_labels: true
@@ -37,14 +43,14 @@ type Prometheus struct {
 
 // StartPrometheus returns once the server answers. Its first scrape comes some
 // seconds later, which Set waits for.
-func (c *Cluster) StartPrometheus(ctx context.Context) (*Prometheus, error) {
+func (c *Cluster) StartPrometheus(ctx context.Context, ruleFiles ...string) (*Prometheus, error) {
 	p := &Prometheus{cluster: c, exporter: &exporter{}}
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(p.exporter)
 	target := httptest.NewServer(promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true}))
 	c.onStop(target.Close)
 
-	config, err := c.WriteFile("prometheus.yaml", fmt.Appendf(nil, prometheusConfig, target.Listener.Addr()))
+	config, err := c.WriteFile("prometheus.yaml", fmt.Appendf(nil, prometheusConfig, strings.Join(ruleFiles, ", "), target.Listener.Addr()))
 	if err != nil {
 		return nil, err
 	}
@@ -89,8 +95,8 @@ func (p *Prometheus) Up(ctx context.Context) (err error) {
 func (p *Prometheus) Set(ctx context.Context, samples ...Sample) error {
 	query := fmt.Sprintf("%s >= %d", revisionMetric, p.exporter.set(samples))
 	return Until(ctx, "Prometheus to scrape", func(ctx context.Context) error {
-		result, _, _, err := p.api.Query(ctx, query, time.Time{})
-		if vector, _ := result.(model.Vector); err == nil && len(vector) == 0 {
+		vector, err := p.Query(ctx, query)
+		if err == nil && len(vector) == 0 {
 			err = fmt.Errorf("%s has no result", query)
 		}
 		return err
@@ -104,4 +110,24 @@ func (p *Prometheus) Forget(ctx context.Context) error {
 	}
 	selector := fmt.Sprintf("{%s=%q}", epochLabel, p.exporter.endEpoch())
 	return p.api.DeleteSeries(ctx, []string{selector}, time.Time{}, time.Time{})
+}
+
+func (p *Prometheus) Query(ctx context.Context, query string) (model.Vector, error) {
+	result, _, _, err := p.api.Query(ctx, query, time.Time{})
+	vector, _ := result.(model.Vector)
+	return vector, err
+}
+
+// BehindToken returns the URL of a proxy that wants a bearer token.
+func (p *Prometheus) BehindToken(token string) string {
+	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: strings.TrimPrefix(p.URL, "http://")})
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if sent := r.Header.Get("Authorization"); sent != "Bearer "+token {
+			http.Error(w, "refused: "+sent, http.StatusUnauthorized)
+			return
+		}
+		proxy.ServeHTTP(w, r)
+	}))
+	p.cluster.onStop(server.Close)
+	return server.URL
 }

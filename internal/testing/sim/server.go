@@ -76,3 +76,23 @@ func (*Sim) Synced(e *engine.Engine) {
 		state.SetSource(cluster.KindBudget, cluster.Synced)
 	})
 }
+
+// Steered is After for a node.
+func Steered(request evict.Request, node *v1.Node) *v1.Node {
+	node = node.DeepCopy()
+	node.Spec.Taints = request.Steered(node.Spec.Taints)
+	return node
+}
+
+// Roles returns those that each node's taints show.
+func (s *Sim) Roles() map[string]cluster.Role {
+	roles := map[string]cluster.Role{}
+	s.Update(func(state *cluster.State) {
+		for _, node := range state.Nodes() {
+			if node.Roles() != 0 {
+				roles[node.Name] = node.Roles()
+			}
+		}
+	})
+	return roles
+}

@@ -4,6 +4,7 @@ package sim
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -69,7 +70,8 @@ type Sim struct {
 	t      T
 	config engine.Config
 	// pods are the pods as last applied, by key.
-	pods map[string]*v1.Pod
+	pods  map[string]*v1.Pod
+	nodes map[string]*v1.Node
 	// checked is how many of Moves ExpectEvicted has seen.
 	checked int
 }
@@ -87,8 +89,8 @@ func New(t T, policyText string, options ...Option) *Sim {
 	if err != nil {
 		t.Fatalf("loading the policy: %v", err)
 	}
-	s := &Sim{t: t, Clock: clocktesting.NewFakeClock(build.Epoch), pods: map[string]*v1.Pod{}}
-	config := engine.Config{Config: guard.Config{Policy: p, Window: Window, Home: Home}, BalanceDelay: time.Second, Reporter: reporter{s}, Clock: s.Clock}
+	s := &Sim{t: t, Clock: clocktesting.NewFakeClock(build.Epoch), pods: map[string]*v1.Pod{}, nodes: map[string]*v1.Node{}}
+	config := engine.Config{Config: guard.Config{Policy: p, Window: Window, Home: Home}, TaintOwner: "test", BalanceDelay: time.Second, Reporter: reporter{sim: s}, Clock: s.Clock}
 	for _, option := range options {
 		option(&config)
 	}
@@ -96,14 +98,16 @@ func New(t T, policyText string, options ...Option) *Sim {
 	return s
 }
 
-type reporter struct{ *Sim }
+type reporter struct {
+	engine.Silent
+	sim *Sim
+}
 
-func (r reporter) Evicted(move *cluster.Move)                 { r.Moves = append(r.Moves, move) }
-func (reporter) NotEvicted(*cluster.Move, evict.Reply)        {}
-func (reporter) Parked(rule.Parked)                           {}
-func (reporter) Progressed(*cluster.Move, cluster.ChangeKind) {}
-func (r reporter) BackedOff(notice guard.Notice)              { r.Notices = append(r.Notices, notice) }
-func (r reporter) Evacuating(_ string, v engine.Evacuation)   { r.Evacuations = append(r.Evacuations, v) }
+func (r reporter) Evicted(move *cluster.Move)    { r.sim.Moves = append(r.sim.Moves, move) }
+func (r reporter) BackedOff(notice guard.Notice) { r.sim.Notices = append(r.sim.Notices, notice) }
+func (r reporter) Evacuating(_ string, v engine.Evacuation) {
+	r.sim.Evacuations = append(r.sim.Evacuations, v)
+}
 
 // Apply delivers objects as a watch would. Nothing is decided yet.
 func (s *Sim) Apply(objects ...runtime.Object) { s.deliver(s.Clock.Now(), objects) }
@@ -119,8 +123,11 @@ func (s *Sim) ApplyPods(pods []*v1.Pod) {
 }
 
 func (s *Sim) remember(object runtime.Object) {
-	if pod, ok := object.(*v1.Pod); ok {
-		s.pods[cluster.Key(pod.Namespace, pod.Name)] = pod
+	switch o := object.(type) {
+	case *v1.Pod:
+		s.pods[cluster.Key(o.Namespace, o.Name)] = o
+	case *v1.Node:
+		s.nodes[o.Name] = o
 	}
 }
 
@@ -174,10 +181,22 @@ func (s *Sim) Settle() (actions []evict.Action) {
 		for _, request := range s.Requests() {
 			actions = append(actions, request.Action)
 			s.Answer(request, evict.Reply{Outcome: evict.Done})
-			s.Apply(After(request, s.pods[cluster.Key(request.Namespace, request.Name)]))
+			if request.Action == evict.Steer {
+				s.Apply(Steered(request, s.nodes[request.Name]))
+			} else {
+				s.Apply(After(request, s.pods[cluster.Key(request.Namespace, request.Name)]))
+			}
 		}
 	}
 	return actions
+}
+
+// Rest is Settle, with time let pass for balancing.
+func (s *Sim) Rest() {
+	s.t.Helper()
+	for s.Rise(); len(s.Settle()) > 0; {
+		s.Rise()
+	}
 }
 
 // ExpectEvicted settles, and checks which pods went since the last check.
@@ -225,21 +244,25 @@ func subject(parked rule.Parked) string {
 	return parked.Pod.Name()
 }
 
-// Poll delivers a poll of the policy's first gauge, with samples taken now. A
+// Poll delivers a poll, with samples taken now. A
 // node that is left out is unknown.
 func (s *Sim) Poll(values map[string][]float64) {
-	gauge := s.Gauges()[0]
 	readings := map[string]cluster.Reading{}
 	for node, row := range values {
-		reading := cluster.Reading{Values: row, SampledAt: s.Clock.Now()}
-		for i, value := range row {
-			if value > gauge.Metrics[i].Threshold {
-				reading.HotPolls = 1
-			}
-		}
-		readings[node] = reading
+		readings[node] = cluster.Reading{Values: row, SampledAt: s.Clock.Now()}
 	}
-	s.Update(func(state *cluster.State) { state.SetLoad(gauge.Name, readings) })
+	s.Read(readings)
+}
+
+// Read is Poll with whole readings, for every gauge.
+func (s *Sim) Read(readings map[string]cluster.Reading) {
+	for _, gauge := range s.Gauges() {
+		s.Update(func(state *cluster.State) {
+			own := maps.Clone(readings)
+			gauge.Judge(own)
+			state.SetLoad(gauge.Name, own)
+		})
+	}
 }
 
 // InFlight returns the moves that the state assumes.

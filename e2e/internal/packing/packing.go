@@ -1,0 +1,214 @@
+// Package packing runs Reflex on seeded fragmented clusters, with the real scheduler.
+package packing
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"time"
+
+	"github.com/prometheus/common/model"
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/reflex-descheduler/reflex/e2e/internal/differential"
+	"github.com/reflex-descheduler/reflex/e2e/internal/rig"
+)
+
+// Schedulers are the stock one, and those with the settings of AKS's profiles. Each has
+// the ceiling that Consolidate takes by default.
+var Schedulers = []Scheduler{{"default-scheduler", 85}, {"most-allocated", 100}, {"most-allocated-balanced", 100}, {"requested-to-capacity", 85}}
+
+type Scheduler struct {
+	Name    string
+	Ceiling int
+}
+
+// Case is one cluster, and the rule to run on it.
+type Case struct {
+	Scheduler
+	Seed  uint64
+	Nodes int
+	// Rule is Consolidate or HighNodeUtilization.
+	Rule string
+	// Quiet is how long Reflex must have been idle to be at rest.
+	Quiet time.Duration
+}
+
+// Result counts nodes in use, and then pods.
+type Result struct {
+	Before, After, LowerBound int
+	// HadToMove were on the nodes that ended empty.
+	Evictions, HadToMove, Pending int
+	// Fullest is the highest share, in percent, of any node's CPU or memory.
+	Fullest float64
+	// Freed is the number of nodes that Reflex reports, and Taints has those left after it stopped.
+	Freed  int
+	Taints map[string]int
+}
+
+// Cluster is a control plane for one Case after another.
+type Cluster struct {
+	*rig.Cluster
+	schedulerFile string
+	cases         int
+}
+
+func Start(ctx context.Context) (*Cluster, error) {
+	options := rig.Complete()
+	options.SchedulerConfig = differential.SchedulerConfig
+	started, err := rig.Start(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	c := &Cluster{Cluster: started}
+	steering, err := rig.RepoPath("deploy", "steering", "rbac.yaml")
+	if err == nil {
+		_, err = c.Kubectl(ctx, "apply", "--validate=false", "-f", steering)
+	}
+	if err == nil {
+		c.schedulerFile, err = c.WriteFile("schedulers.yaml", differential.SchedulerConfig)
+	}
+	if err != nil {
+		return nil, errors.Join(err, c.Stop())
+	}
+	return c, nil
+}
+
+func (c Case) policy() string {
+	args := fmt.Sprintf("threshold: %d, settleTime: 0s", c.Ceiling)
+	if c.Rule != "Consolidate" {
+		args = "thresholds: {cpu: 50, memory: 50}"
+	}
+	return fmt.Sprintf("apiVersion: descheduler/v1alpha2\nprofiles: [{pluginConfig: [{name: %s, args: {%s}}], plugins: {balance: {enabled: [%[1]s]}}}]", c.Rule, args)
+}
+
+// Run sets a case up, lets Reflex come to rest, and clears up.
+func (c *Cluster) Run(ctx context.Context, one Case) (result Result, err error) {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
+	defer cancel()
+	c.cases++
+	namespace := fmt.Sprint("case-", c.cases)
+	before, err := c.fragment(ctx, namespace, one)
+	if err != nil {
+		return result, err
+	}
+	reflex, err := c.StartReflex(ctx, rig.Launch{
+		Args: []string{"run", "--balance-delay=10ms", "--state-configmap=" + namespace, "--scheduler-config=" + c.schedulerFile}, Policy: one.policy(),
+	})
+	if err != nil {
+		return result, err
+	}
+	metrics, err := awaitRest(ctx, reflex, one.Quiet)
+	if err != nil {
+		return result, fmt.Errorf("%w\n%s", err, reflex.Log())
+	}
+	if _, err := reflex.Terminate(ctx); err != nil {
+		return result, err
+	}
+	if result, err = c.count(ctx, namespace, before, one.Ceiling); err != nil {
+		return result, err
+	}
+	result.Freed = int(metrics.Select("reflex_consolidated_nodes", nil).Sum())
+	return result, errors.Join(c.RetireNamespace(ctx, namespace), c.Client.CoreV1().Nodes().DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{}))
+}
+
+const nodeMilliCPU, nodeMiB = 8000, 32 << 10
+
+// fragment fills each node from 15% to 60% with the pods of small Deployments, and returns
+// the node of each pod.
+func (c *Cluster) fragment(ctx context.Context, namespace string, one Case) (map[string]string, error) {
+	random, room := rand.New(rand.NewPCG(one.Seed, 6)), make([]int, one.Nodes)
+	name := func(node int) string { return fmt.Sprintf("%s-n%02d", namespace, node) }
+	errs := []error{c.AddNamespace(ctx, namespace)}
+	for i := range room {
+		room[i] = nodeMilliCPU * (15 + random.IntN(46)) / 100
+		errs = append(errs, c.AddNode(ctx, rig.Node(name(i), rig.Size("8", "32Gi"))))
+	}
+	var apps []string
+	for attempt := range 4 * one.Nodes {
+		app, cpu := fmt.Sprint("app", attempt), []int{100, 250, 500, 750, 1000, 1500}[random.IntN(6)]
+		var nodes []string
+		for range 1 + random.IntN(4) {
+			if node := random.IntN(one.Nodes); room[node] >= cpu {
+				room[node], nodes = room[node]-cpu, append(nodes, name(node))
+			}
+		}
+		if len(nodes) == 0 {
+			continue
+		}
+		deployment := rig.Deployment(namespace, app, rig.Requests(fmt.Sprint(cpu, "m"), fmt.Sprint(cpu*(1+random.IntN(4)), "Mi")))
+		deployment.Spec.Replicas, deployment.Spec.Template.Spec.SchedulerName = new(int32(len(nodes))), one.Name
+		c.Steer(namespace, app, nodes...)
+		_, err := c.Client.AppsV1().Deployments(namespace).Create(ctx, deployment, metav1.CreateOptions{})
+		apps, errs = append(apps, app), append(errs, err)
+	}
+	placed := map[string]string{}
+	for _, app := range apps {
+		pods, err := c.AwaitSettled(ctx, namespace, app)
+		for _, pod := range pods {
+			placed[pod.Name] = pod.Spec.NodeName
+		}
+		errs = append(errs, err)
+	}
+	return placed, errors.Join(errs...)
+}
+
+func awaitRest(ctx context.Context, reflex *rig.Reflex, quiet time.Duration) (metrics rig.Metrics, err error) {
+	busyAt, outcomes := time.Now(), 0.0
+	err = rig.Until(ctx, "Reflex to rest", func(ctx context.Context) error {
+		if metrics, err = reflex.Metrics(ctx); err != nil {
+			return err
+		}
+		busy := metrics.Select("reflex_queue_depth", nil).Sum() + metrics.Select("reflex_moves_in_flight", nil).Sum() + 1 - metrics.Select("reflex_leader", nil).Sum()
+		for _, reason := range []model.LabelValue{"Steering", "Concurrency", "Paced", "Syncing"} {
+			busy += metrics.Select("reflex_parked_moves", model.LabelSet{"reason": reason}).Sum()
+		}
+		if now := metrics.Select("reflex_move_outcomes_total", nil).Sum(); busy > 0 || now != outcomes {
+			busyAt, outcomes = time.Now(), now
+		}
+		if time.Since(busyAt) < quiet {
+			return fmt.Errorf("it is busy, with %v", model.Vector(metrics.Select("reflex_parked_moves", nil)))
+		}
+		return nil
+	})
+	return metrics, err
+}
+
+func (c *Cluster) count(ctx context.Context, namespace string, before map[string]string, ceiling int) (Result, error) {
+	pods, podsErr := c.Client.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{})
+	nodes, nodesErr := c.Client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
+	evictions, auditErr := c.Audit.Requests(func(r rig.Request) bool { return r.IsEviction() && r.Namespace == namespace })
+	if err := errors.Join(podsErr, nodesErr, auditErr); err != nil {
+		return Result{}, err
+	}
+	r, used, total := Result{Evictions: len(evictions), Taints: map[string]int{}}, map[string][2]float64{}, [2]float64{}
+	for _, pod := range pods.Items {
+		requests := pod.Spec.Containers[0].Resources.Requests
+		switch share := [2]float64{100 * float64(requests.Cpu().MilliValue()) / nodeMilliCPU, 100 * float64(requests.Memory().Value()>>20) / nodeMiB}; {
+		case pod.DeletionTimestamp != nil:
+		case pod.Status.Phase == v1.PodPending:
+			r.Pending++
+		default:
+			sum := used[pod.Spec.NodeName]
+			used[pod.Spec.NodeName], total = [2]float64{sum[0] + share[0], sum[1] + share[1]}, [2]float64{total[0] + share[0], total[1] + share[1]}
+			r.Fullest = max(r.Fullest, sum[0]+share[0], sum[1]+share[1])
+		}
+	}
+	inUse := sets.New[string]()
+	for _, node := range before {
+		if inUse.Insert(node); used[node] == [2]float64{} {
+			r.HadToMove++
+		}
+	}
+	for _, node := range nodes.Items {
+		for _, taint := range node.Spec.Taints {
+			r.Taints[taint.Key]++
+		}
+	}
+	r.Before, r.After, r.LowerBound = inUse.Len(), len(used), int(math.Ceil(max(total[0], total[1])/float64(ceiling)))
+	return r, nil
+}

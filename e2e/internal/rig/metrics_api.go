@@ -1,0 +1,56 @@
+package rig
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/netip"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	metrics "k8s.io/metrics/pkg/apis/metrics/v1beta1"
+)
+
+const metricsManifest = `
+apiVersion: v1
+kind: Service
+metadata: {name: metrics, namespace: $NAMESPACE}
+spec: {type: ExternalName, externalName: localhost}
+---
+apiVersion: apiregistration.k8s.io/v1
+kind: APIService
+metadata: {name: v1beta1.metrics.k8s.io}
+spec:
+  {group: metrics.k8s.io, version: v1beta1, groupPriorityMinimum: 100, versionPriority: 100, insecureSkipTLSVerify: true,
+   service: {name: metrics, namespace: $NAMESPACE, port: %d}}
+`
+
+// MetricsAPI stands in for metrics-server, which needs real kubelets, with fixed usage by
+// name. It returns the manifest that puts it behind the API server.
+func (c *Cluster) MetricsAPI(nodes, pods map[string]corev1.ResourceList) string {
+	const root = "/apis/metrics.k8s.io/v1beta1"
+	mux := http.NewServeMux()
+	// The API server reports a lost reply.
+	mux.HandleFunc(root, func(w http.ResponseWriter, _ *http.Request) { _ = json.NewEncoder(w).Encode(metav1.APIResourceList{}) })
+	mux.HandleFunc(root+"/nodes", func(w http.ResponseWriter, _ *http.Request) {
+		var list metrics.NodeMetricsList
+		for name, usage := range nodes {
+			list.Items = append(list.Items, metrics.NodeMetrics{ObjectMeta: metav1.ObjectMeta{Name: name}, Timestamp: metav1.Now(), Usage: usage})
+		}
+		_ = json.NewEncoder(w).Encode(list)
+	})
+	mux.HandleFunc(root+"/namespaces/{namespace}/pods", func(w http.ResponseWriter, _ *http.Request) {
+		var list metrics.PodMetricsList
+		for name, usage := range pods {
+			list.Items = slices.Insert(list.Items, 0, metrics.PodMetrics{
+				ObjectMeta: metav1.ObjectMeta{Name: name}, Timestamp: metav1.Now(), Containers: []metrics.ContainerMetrics{{Usage: usage}},
+			})
+		}
+		_ = json.NewEncoder(w).Encode(list)
+	})
+	server := httptest.NewTLSServer(mux)
+	c.onStop(server.Close)
+	return fmt.Sprintf(metricsManifest, netip.MustParseAddrPort(server.Listener.Addr().String()).Port())
+}

@@ -1,0 +1,37 @@
+package engine
+
+import (
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/evict"
+	"github.com/reflex-descheduler/reflex/internal/guard"
+	"github.com/reflex-descheduler/reflex/internal/rule"
+)
+
+// Reporter is told what the engine does. It is called under the engine's lock,
+// so it must not wait for anything.
+type Reporter interface {
+	Evicted(*cluster.Move)
+	NotEvicted(*cluster.Move, evict.Reply)
+	// Progressed is called for each change to a move whose request was accepted.
+	Progressed(*cluster.Move, cluster.ChangeKind)
+	// Parked is called when a move is first blocked, and when the reason changes.
+	Parked(rule.Parked)
+	BackedOff(guard.Notice)
+	// Evacuating is called when a node is cleared, or other pods on it are blocked.
+	Evacuating(node string, evacuation Evacuation)
+	Steered(evict.Request, evict.Reply)
+	// Emptied is called when a node has been consolidated.
+	Emptied(node *cluster.Node, rehearsed bool)
+}
+
+// Silent is a Reporter that tells no one. Others embed it.
+type Silent struct{}
+
+func (Silent) Evicted(*cluster.Move)                        {}
+func (Silent) NotEvicted(*cluster.Move, evict.Reply)        {}
+func (Silent) Progressed(*cluster.Move, cluster.ChangeKind) {}
+func (Silent) Parked(rule.Parked)                           {}
+func (Silent) BackedOff(guard.Notice)                       {}
+func (Silent) Evacuating(string, Evacuation)                {}
+func (Silent) Steered(evict.Request, evict.Reply)           {}
+func (Silent) Emptied(*cluster.Node, bool)                  {}

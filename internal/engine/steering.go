@@ -1,0 +1,153 @@
+package engine
+
+import (
+	"time"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/evict"
+	"github.com/reflex-descheduler/reflex/internal/rule"
+)
+
+const (
+	steeringRetry = 2 * time.Second
+	// deniedRetry is how long the rules do without steering once it has been refused.
+	deniedRetry = 10 * time.Minute
+)
+
+// steering is what has been asked of the API server about Reflex's own taints.
+type steering struct {
+	// owner is the value of those taints.
+	owner string
+	// asked has the roles last requested for each node that may have any.
+	asked map[string]cluster.Role
+	// busy are the nodes with a request under way.
+	busy map[string]bool
+	// deniedUntil is zero unless steering has been refused.
+	deniedUntil time.Time
+}
+
+func steeringKey(node string) rule.Key {
+	return rule.Key{Rule: steeringTask, Subject: rule.Subject{Node: node}}
+}
+
+func (e *Engine) hold(r *activeRule, hold rule.Hold) {
+	before := r.view.Holds[hold.Node]
+	if before.Role == hold.Role {
+		return
+	}
+	if hold.Since = r.view.Now; hold.Role == 0 {
+		delete(r.view.Holds, hold.Node)
+	} else {
+		r.view.Holds[hold.Node] = hold
+	}
+	if before.Role == cluster.Emptying && hold.Role == cluster.Emptied {
+		e.reporter.Emptied(e.state.Node(hold.Node), e.rehearses(r))
+	}
+	if (before.Role|hold.Role)&^cluster.Sparse != 0 {
+		e.queue.Add(steeringKey(hold.Node), rule.Routine)
+		e.state.AnnounceNode(cluster.NodeRoleChanged, hold.Node)
+	}
+}
+
+func (e *Engine) watchSteering(change cluster.Change) {
+	if change.Is(cluster.NodeRemoved) {
+		delete(e.steering.asked, change.Node)
+		for _, r := range e.rules {
+			delete(r.view.Holds, change.Node)
+		}
+	}
+	if node := e.state.Node(change.Node); node != nil && change.Is(cluster.NodeAdded|cluster.NodeTaintsChanged) {
+		e.steerLater(node)
+	}
+}
+
+// steerLater has a node's taints looked at, if Reflex has a hand in them. Those that no
+// rule claims by then are left over from a crash or a former policy.
+func (e *Engine) steerLater(node *cluster.Node) {
+	if node.Roles()|e.steering.asked[node.Name] != 0 {
+		e.queue.Add(steeringKey(node.Name), rule.Routine)
+	}
+}
+
+func (e *Engine) rolesOf(node string) (wanted, pretended cluster.Role) {
+	for _, r := range e.rules {
+		switch hold := r.view.Holds[node]; {
+		case !hold.Steer:
+		case e.rehearses(r):
+			pretended |= hold.Role
+		default:
+			wanted |= hold.Role
+		}
+	}
+	return wanted &^ cluster.Sparse, pretended &^ cluster.Sparse
+}
+
+func (e *Engine) decideSteering(name string) {
+	if name == "" {
+		e.denySteering(time.Time{})
+		return
+	}
+	if node := e.state.Node(name); node != nil {
+		wanted, pretended := e.rolesOf(name)
+		e.state.Pretend(node, pretended)
+		if e.steering.deniedUntil.IsZero() {
+			e.steer(node, wanted)
+		}
+	}
+}
+
+func (e *Engine) steer(node *cluster.Node, roles cluster.Role) {
+	s := &e.steering
+	// Another Reflex's taint serves as well, and a node cannot have two with one key.
+	shown := node.RolesBy(s.owner) | roles&node.Roles()
+	if asked, known := s.asked[node.Name]; e.dryRun || s.busy[node.Name] || shown == roles && (!known || asked == roles) {
+		return
+	}
+	s.asked[node.Name], s.busy[node.Name] = roles, true
+	e.send(&call{request: evict.Request{Action: evict.Steer, Name: node.Name, Roles: roles, Owner: s.owner}})
+}
+
+func (e *Engine) steered(request evict.Request, reply evict.Reply) {
+	name := request.Name
+	delete(e.steering.busy, name)
+	e.reporter.Steered(request, reply)
+	switch reply.Outcome {
+	case evict.Done:
+		if request.Roles == 0 {
+			delete(e.steering.asked, name)
+		}
+		if wanted, _ := e.rolesOf(name); wanted != request.Roles {
+			e.queue.Add(steeringKey(name), rule.Routine)
+		}
+	case evict.Refused:
+		e.denySteering(e.clock.Now().Add(deniedRetry))
+	default:
+		e.steering.asked[name] = ^cluster.Role(0) // whatever is wanted next is news
+		e.queue.AddAt(steeringKey(name), e.clock.Now().Add(steeringRetry))
+	}
+}
+
+// denySteering makes the rules do without until the given time, or with zero ends that.
+func (e *Engine) denySteering(until time.Time) {
+	e.steering.deniedUntil = until
+	e.queue.AddAt(steeringKey(""), until)
+	for _, r := range e.rules {
+		r.view.SteeringDenied = !until.IsZero() && !e.rehearses(r)
+		for node := range r.view.Holds {
+			e.queue.Add(steeringKey(node), rule.Routine)
+		}
+	}
+	for _, node := range e.state.Nodes() {
+		e.steerLater(node)
+	}
+	e.state.Announce(cluster.SteeringChanged, "")
+}
+
+// liftTaints is for a stop. An emptied node keeps its taint, for the autoscaler's sake.
+func (e *Engine) liftTaints() {
+	for _, node := range e.state.Nodes() {
+		if wanted, _ := e.rolesOf(node.Name); e.steering.deniedUntil.IsZero() || node.RolesBy(e.steering.owner) != 0 {
+			e.steer(node, wanted&cluster.Emptied)
+		}
+	}
+}

@@ -1,0 +1,79 @@
+package guard
+
+import (
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/policy"
+	"github.com/reflex-descheduler/reflex/internal/rule"
+)
+
+// probes are the checks that a move does not pass just by waiting its turn.
+var probes = []func(*review) *rule.Block{
+	(*review).neverMoved,
+	(*review).ownersKnown,
+	(*review).consent,
+	(*review).protections,
+	(*review).namespaceSelected,
+	(*review).chooseMethod,
+	(*review).expectedReplicas,
+	(*review).notPaused,
+	(*review).viewCurrent,
+	(*review).noOutage,
+	(*review).enoughNodes,
+	(*review).inWindow,
+	(*review).worthDisrupting,
+	(*review).canSurge,
+	(*review).notHeldBack,
+	(*review).anyAllowed,
+	(*review).placeable,
+	(*review).notStuck,
+	(*review).majorityReady,
+	(*review).backedOff,
+	(*review).budgetAllows,
+	(*review).enoughAvailable,
+}
+
+// Probe implements rule.Guard for one rule.
+func (g *Guard) Probe(view *rule.View, evictor *policy.Evictor, proposal *rule.Proposal, strategy string) *rule.Block {
+	r := g.newReview(view, evictor, proposal, &cluster.Move{Victim: proposal.Pod, Why: cluster.Why{Strategy: strategy}})
+	r.move.Replaced = r.replacementDue()
+	return r.run(probes)
+}
+
+// Suits implements rule.Guard for one rule.
+func (g *Guard) Suits(view *rule.View, evictor *policy.Evictor, proposal *rule.Proposal) func(*cluster.Node) bool {
+	r := g.newReview(view, evictor, proposal, nil)
+	return func(node *cluster.Node) bool { return r.unfit(node) == nil && r.unhelpful(node) == nil }
+}
+
+func (r *review) notHeldBack() *rule.Block {
+	if block := r.heldBack(r.move.Why.Strategy); block != nil {
+		return block
+	}
+	return r.heldBack("")
+}
+
+func (r *review) anyAllowed() *rule.Block {
+	for _, l := range r.limits {
+		if l.max == 0 {
+			return rule.Blocked(rule.Limit, "%s is 0", l.arg)
+		}
+	}
+	return nil
+}
+
+func (r *review) placeable() *rule.Block {
+	if !r.move.Replaced {
+		return rule.Blocked(rule.Protected, "nothing would replace it")
+	}
+	if block := r.notPinned(); block != nil {
+		return block
+	}
+	return r.fitKnown(ask(r.view, r.move))
+}
+
+func (r *review) notStuck() *rule.Block {
+	if block := r.paced(); block != nil && block.Reason == rule.Stuck {
+		return block
+	}
+	return nil
+}

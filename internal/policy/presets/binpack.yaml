@@ -1,0 +1,8 @@
+- name: binpack
+  pluginConfig:
+    - name: DefaultEvictor
+      args:
+        nodeFit: true
+  plugins:
+    balance:
+      enabled: [Consolidate]

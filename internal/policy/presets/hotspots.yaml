@@ -1,0 +1,14 @@
+- name: hotspots
+  pluginConfig:
+    - name: DefaultEvictor
+      args:
+        nodeFit: true
+    - name: ReduceHighLoadNode
+      args:
+        steering: true
+        requireOptIn: false
+        minNodes: 2
+        minNodesBelowTarget: 1
+  plugins:
+    balance:
+      enabled: [ReduceHighLoadNode]

@@ -1,0 +1,202 @@
+package reactors
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/rule"
+)
+
+const (
+	// tenure is how long a pod that was moved keeps its new node from being a donor.
+	tenure = 10 * time.Minute
+	// mostEffort bounds a choice of donors, in looks at a node. The rest wait for the next.
+	mostEffort = 1 << 20
+)
+
+// tenants returns a node's in the order in which they move: the largest first, while there
+// is most room.
+func (p *packing) tenants(node *cluster.Node) []*cluster.Pod {
+	pods := slices.DeleteFunc(slices.Clone(node.Pods), func(pod *cluster.Pod) bool { return pod.Assumed || !tenant(pod) })
+	size := func(pod *cluster.Pod) float64 { return p.utilization(loadOf(node).with(pod, 1)) }
+	slices.SortFunc(pods, func(a, b *cluster.Pod) int { return cmp.Or(cmp.Compare(size(b), size(a)), cmp.Compare(a.Key, b.Key)) })
+	return pods
+}
+
+// mayMove returns the first block on any of the pods that is not excused.
+func (p *packing) mayMove(pods []*cluster.Pod, excused func(*rule.Block) bool) *rule.Block {
+	for _, pod := range pods {
+		if block := p.view.Guard.Probe(&rule.Proposal{Pod: pod, Optional: true}); block != nil && (excused == nil || !excused(block)) {
+			p.lookAgainAt(block.Deadline)
+			return rule.Blocked(block.Reason, "pod %s cannot move: %s", pod.Key, block.Detail)
+		}
+	}
+	return nil
+}
+
+// rehearse proves that a node can be emptied now.
+func (p *packing) rehearse(node *cluster.Node, roleOf func(*cluster.Node) cluster.Role) *rule.Block {
+	if block := p.mayMove(p.tenants(node), nil); block != nil {
+		return block
+	}
+	return p.land(node, roleOf)
+}
+
+// whatIf collects changes to the state that must be taken back.
+type whatIf []func()
+
+func (w *whatIf) undoTo(length int) {
+	for _, undo := range slices.Backward((*w)[length:]) {
+		undo()
+	}
+	*w = (*w)[:length]
+}
+
+// land plays the scheduler for each of a node's pods. Wherever it may put one must do.
+func (p *packing) land(from *cluster.Node, roleOf func(*cluster.Node) cluster.Role) *rule.Block {
+	var changes whatIf
+	defer changes.undoTo(0)
+	if p.steers() {
+		for _, node := range p.view.Nodes() {
+			role := roleOf(node) & vacated
+			if node == from {
+				role = cluster.Emptying
+			}
+			if role != node.Roles()&vacated {
+				changes = append(changes, p.view.SupposeRole(node, role))
+			}
+		}
+	}
+	for _, pod := range p.tenants(from) {
+		p.effort += len(p.view.Nodes())
+		landing, suits := p.view.Ask(pod).Landing(), p.view.Guard.Suits(p.move(pod, roleOf))
+		if len(landing) == 0 {
+			return rule.Blocked(rule.NoRoom, "pod %s fits on no other node", pod.Key)
+		}
+		if i := slices.IndexFunc(landing, func(node *cluster.Node) bool { return !suits(node) }); i >= 0 {
+			block := rule.Blocked(rule.BadLanding, "the scheduler could put pod %s on %s, which would not help", pod.Key, landing[i].Name)
+			if !p.steers() {
+				block.Detail += "; without steering that needs a scheduler that packs"
+			}
+			return block
+		}
+		changes = append(changes, p.view.SupposeMove(pod, landing[0]))
+	}
+	return nil
+}
+
+// choose returns as many donors as have room on the other nodes, cheapest first. The first
+// can be emptied now.
+func (p *packing) choose() []*cluster.Node {
+	donors := p.pack(p.candidates())
+	for len(donors) > 0 && p.effort < 2*mostEffort {
+		chosen := make(map[*cluster.Node]cluster.Role, len(donors))
+		for _, node := range donors {
+			chosen[node] = cluster.Donor
+		}
+		block := p.land(donors[0], func(node *cluster.Node) cluster.Role { return cmp.Or(chosen[node], p.role(node)) })
+		if block == nil {
+			p.wait = nil
+			return donors
+		}
+		// The dearest may stay, and so make room. Once it is alone the first is the obstacle.
+		if len(donors) > 1 && block.Reason == rule.BadLanding && p.effort < mostEffort && p.land(donors[0], p.role) == nil {
+			donors = donors[:len(donors)-1]
+			continue
+		}
+		p.passOver(donors[0], block)
+		donors = donors[1:]
+	}
+	return nil
+}
+
+// passOver keeps the reason for the cheapest node that cannot be emptied.
+func (p *packing) passOver(node *cluster.Node, block *rule.Block) {
+	if p.wait == nil || block.Reason == rule.Settling {
+		p.wait = rule.Blocked(block.Reason, "node %s stays for now: %s", node.Name, block.Detail)
+	}
+}
+
+func (p *packing) candidates() []*cluster.Node {
+	p.wait = nil
+	return slices.DeleteFunc(p.withRole(cluster.Sparse), func(node *cluster.Node) bool {
+		block := p.ripe(node)
+		if block != nil {
+			p.lookAgainAt(block.Deadline)
+			p.passOver(node, block)
+		}
+		return block != nil
+	})
+}
+
+func (p *packing) ripe(node *cluster.Node) *rule.Block {
+	if until := p.view.Holds[node.Name].Since.Add(p.SettleTime.Duration); until.After(p.view.Now) {
+		return rule.Blocked(rule.Settling, "it has not been under the threshold for %v yet", p.SettleTime.Duration).UntilTime(until)
+	}
+	for _, pod := range node.Pods {
+		switch until := pod.Created().Add(tenure); {
+		case pod.Assumed:
+			return rule.Blocked(rule.Cooldown, "a pod is on its way there")
+		case pod.Sent() && pod.Live() && until.After(p.view.Now):
+			return rule.Blocked(rule.Cooldown, "pod %s has only just been moved there", pod.Key).UntilTime(until)
+		}
+	}
+	return nil
+}
+
+// pack finds room for the pods of one candidate after another, on the fullest nodes. A
+// candidate that has been given a pod stays.
+func (p *packing) pack(candidates []*cluster.Node) (donors []*cluster.Node) {
+	if len(candidates) == 0 {
+		return nil
+	}
+	receivers, spare := p.receivers(), p.staying()-int(p.MinNodes)
+	var changes whatIf
+	defer changes.undoTo(0)
+	for _, node := range candidates {
+		if p.effort > mostEffort || slices.ContainsFunc(node.Pods, func(pod *cluster.Pod) bool { return pod.Assumed }) {
+			continue
+		}
+		if len(donors) >= spare {
+			p.passOver(node, rule.Blocked(rule.TooFewNodes, "minNodes is %d", p.MinNodes))
+			break
+		}
+		before, pods := len(changes), p.tenants(node)
+		others := slices.DeleteFunc(slices.Clone(receivers), func(other *cluster.Node) bool { return other == node })
+		block := p.mayMove(pods, nil)
+		for i := 0; block == nil && i < len(pods); i++ {
+			if to := p.room(pods[i], others); to != nil {
+				changes = append(changes, p.view.SupposeMove(pods[i], to))
+			} else {
+				block = rule.Blocked(rule.NoRoom, "no node that stays has room under the ceiling for pod %s", pods[i].Key)
+			}
+		}
+		if block != nil {
+			changes.undoTo(before)
+			p.passOver(node, block)
+			continue
+		}
+		donors, receivers = append(donors, node), others
+	}
+	return donors
+}
+
+// receivers are the nodes that stay: those that could not be donors, and then the fullest.
+func (p *packing) receivers() []*cluster.Node {
+	nodes := slices.DeleteFunc(slices.Clone(p.view.Nodes()), func(node *cluster.Node) bool { return p.role(node) != 0 })
+	sparse := p.withRole(cluster.Sparse)
+	slices.Reverse(sparse)
+	return append(nodes, sparse...)
+}
+
+func (p *packing) room(pod *cluster.Pod, nodes []*cluster.Node) *cluster.Node {
+	query, suits := p.view.Ask(pod), p.view.Guard.Suits(p.move(pod, p.role))
+	for _, node := range nodes {
+		if p.effort++; suits(node) && query.Fit(node).Fits() {
+			return node
+		}
+	}
+	return nil
+}

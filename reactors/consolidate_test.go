@@ -1,0 +1,97 @@
+package reactors_test
+
+import (
+	"maps"
+	"testing"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/rule"
+	. "github.com/reflex-descheduler/reflex/internal/testing/build"
+	"github.com/reflex-descheduler/reflex/internal/testing/sim"
+)
+
+type roles = map[string]cluster.Role
+
+func expectRoles(t *testing.T, s *sim.Sim, want roles) {
+	t.Helper()
+	if s.Rest(); !maps.Equal(s.Roles(), want) {
+		t.Fatalf("the roles are %v, want %v; blocked: %v", s.Roles(), want, s.Details())
+	}
+}
+
+// fragmented has two sparse nodes, and room for both on a third.
+func fragmented(t *testing.T, args string, options ...sim.Option) *sim.Sim {
+	s := sim.New(t, sim.Policy("Consolidate", args, ""), options...)
+	s.Apply(Node("a"), Node("b"), Node("busy"), Pod("ballast", "busy", Requests("cpu=2,memory=9Gi")), Pod("agent", "a", OwnedBy("apps/v1", "DaemonSet", "agent")),
+		Pod("a1", "a", Requests("cpu=200m")), Pod("a2", "a"), Pod("b1", "b", Requests("cpu=1")))
+	return s
+}
+
+func TestDonorsAreChosenTogetherAndEmptiedInTurn(t *testing.T) {
+	s := fragmented(t, "")
+	expectRoles(t, s, nil)
+	s.Clock.Step(5 * time.Minute)
+	expectRoles(t, s, roles{"a": cluster.Emptying, "b": cluster.Donor})
+	for _, next := range []string{"a1", "a2", "b1"} {
+		s.ExpectEvicted(next)
+		s.Apply(Pod("new-"+next, "busy", Of(next), func(pod *v1.Pod) { pod.Spec.Containers = s.Pod(next).Spec.Containers }))
+		s.Rest()
+	}
+	expectRoles(t, s, roles{"a": cluster.Emptied, "b": cluster.Emptied})
+
+	s.Apply(Pod("late", "b"))
+	expectRoles(t, s, roles{"a": cluster.Emptied})
+}
+
+func TestANodeIsAllOrNothing(t *testing.T) {
+	unschedulable := Pod("waiting", "", Requests("cpu=9"), func(pod *v1.Pod) {
+		pod.Status.Conditions = []v1.PodCondition{{Type: v1.PodScheduled, Status: v1.ConditionFalse, Reason: v1.PodReasonUnschedulable}}
+	})
+	for name, obstacle := range map[string]runtime.Object{
+		"a pod opts out":       Pod("a2", "a", Annotated(cluster.EvictAnnotation, "false")),
+		"a Job arrives":        Pod("train", "a", OwnedBy("batch/v1", "Job", "train")),
+		"the room is taken":    Pod("rival", "busy", Requests("cpu=1250m")),
+		"a pod waits for room": unschedulable,
+	} {
+		for _, midway := range []bool{false, true} {
+			t.Run(name, func(t *testing.T) {
+				s := fragmented(t, "settleTime: 0s, nodeSelector: kubernetes.io/hostname!=b")
+				s.Apply(Node("b", Cordoned))
+				if midway {
+					s.Rest()
+					s.ExpectEvicted("a1")
+					s.Apply(Pod("new", "busy", Of("a1"), Requests("cpu=200m")))
+				}
+				s.Apply(obstacle)
+				expectRoles(t, s, nil)
+				s.ExpectEvicted()
+			})
+		}
+	}
+}
+
+func TestAShutBudgetIsWaitedForOnlyAWhile(t *testing.T) {
+	s := fragmented(t, "settleTime: 0s, minNodes: 2")
+	s.Rest()
+	s.Apply(Budget("a2", 0), Pod("new", "busy", Of("a1"), Requests("cpu=200m")), Pod("b1", "b", Bare))
+	expectRoles(t, s, roles{"a": cluster.Emptying})
+	s.ExpectBlocked(sim.Blocked{"a2": rule.DisruptionBudget})
+	s.Clock.Step(10 * time.Minute)
+	expectRoles(t, s, nil)
+}
+
+func TestHowManyNodesAreEmptied(t *testing.T) {
+	for args, want := range map[string]int{
+		"": 2, "minNodes: 2": 1, "ceiling: 60": 1, "threshold: 5": 1, "threshold: 1": 0, "resourceWeights: {memory: 1}, threshold: 1": 2,
+		"steering: false": 0,
+	} {
+		s := fragmented(t, "settleTime: 0s, "+args, sim.DryRun)
+		if s.Rest(); s.Status().Emptied != want {
+			t.Errorf("%s: %d are, want %d; blocked: %v", args, s.Status().Emptied, want, s.Details())
+		}
+	}
+}

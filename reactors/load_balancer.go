@@ -1,0 +1,239 @@
+package reactors
+
+import (
+	"cmp"
+	"iter"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/policy"
+	"github.com/reflex-descheduler/reflex/internal/rule"
+)
+
+// loadArgs are those that every front end of the loadBalancer takes.
+type loadArgs struct {
+	PollInterval metav1.Duration `json:"pollInterval"`
+	Cooldown     metav1.Duration `json:"cooldown"`
+	Steering     bool            `json:"steering"`
+	LoadAware    bool            `json:"loadAwareScheduler"`
+}
+
+func defaultLoadArgs(pollInterval time.Duration) loadArgs {
+	return loadArgs{PollInterval: metav1.Duration{Duration: pollInterval}, Cooldown: metav1.Duration{Duration: 5 * time.Minute}}
+}
+
+func (a *loadArgs) validate(path *field.Path) field.ErrorList {
+	return append(policy.NotNegative(a.Cooldown, path.Child("cooldown")), positive(a.PollInterval, path.Child("pollInterval"))...)
+}
+
+func positive(d metav1.Duration, path *field.Path) field.ErrorList {
+	if d.Duration <= 0 {
+		return field.ErrorList{field.Invalid(path, d.Duration.String(), "must be more than 0")}
+	}
+	return nil
+}
+
+// loadBalancer takes pods off the nodes whose measured load is too high.
+type loadBalancer struct {
+	loadArgs
+	source rule.LoadSource
+	// metrics has those that are measured before those that are derived.
+	metrics []loadMetric
+	// relative says that the levels are distances from the mean.
+	relative     bool
+	maxSampleAge time.Duration
+	// sustainedPolls hot polls make a node hot. Fewer than calmPolls others in between
+	// do not start the count again.
+	sustainedPolls, calmPolls int
+	// minNodes must be Ready, and minCool of them cool.
+	minNodes, minCool int
+	nodes             func(*cluster.Node) bool
+	pods              func(*cluster.Pod) bool
+	consent           rule.Consent
+	nodeLimit         *uint32
+	dryRun            bool
+}
+
+type loadMetric struct {
+	rule.LoadMetric
+	levels
+	// basis is the resource by which the load is shared out among pods.
+	basis v1.ResourceName
+	// ofNode says that it is a part of its node, so that a pod weighs more on a smaller one.
+	ofNode bool
+	// production counts only the pods of that class.
+	production bool
+	weight     float64
+}
+
+// levels of a metric. A node is hot over the first, sheds pods until it is under the
+// second, and takes them while it is under the third.
+type levels struct{ hot, relieved, cool float64 }
+
+// between makes the levels of a rule that has two thresholds, and includes both.
+func between(low, high float64) levels {
+	const hair = 1e-6
+	return levels{hot: high, relieved: high + hair, cool: low + hair}
+}
+
+// standardQueries are the recording rules of Tencent's descheduler, in percent.
+var standardQueries = map[v1.ResourceName]string{v1.ResourceCPU: "cpu_usage_avg_5m", v1.ResourceMemory: "mem_usage_avg_5m"}
+
+// usageOf is the metric of a resource's usage, in percent of its node.
+func usageOf(name v1.ResourceName, at levels) loadMetric {
+	return loadMetric{
+		LoadMetric: rule.LoadMetric{Name: string(name), Query: standardQueries[name], Resource: name},
+		levels:     at, basis: name, ofNode: true, weight: 1,
+	}
+}
+
+// derived reports whether the metric is added up from pods.
+func (m *loadMetric) derived() bool { return m.production || m.basis == v1.ResourcePods }
+
+func (b *loadBalancer) Rehearses() bool { return b.dryRun }
+
+func (b *loadBalancer) LoadQuery() rule.LoadQuery {
+	query := rule.LoadQuery{Source: b.source, PollInterval: b.PollInterval.Duration, MaxSampleAge: b.maxSampleAge}
+	for _, metric := range b.metrics {
+		if query.EveryPod = query.EveryPod || metric.production; metric.derived() {
+			query.Derived = append(query.Derived, metric.Name)
+		} else {
+			query.Metrics = append(query.Metrics, metric.LoadMetric)
+		}
+	}
+	return query
+}
+
+func (b *loadBalancer) covers(view *rule.View, node *cluster.Node) bool {
+	return view.InScope(node) && (b.nodes == nil || b.nodes(node))
+}
+
+func (b *loadBalancer) Judge(view *rule.View, readings map[string]cluster.Reading) {
+	for name, reading := range readings {
+		node := view.Node(name)
+		if node == nil {
+			delete(readings, name)
+			continue
+		}
+		values := make([]float64, len(b.metrics))
+		copy(values, reading.Values)
+		for i := range b.metrics {
+			if metric := &b.metrics[i]; metric.derived() {
+				values[i] = metric.sumOver(node, &reading)
+			}
+		}
+		reading.Values = values
+		readings[name] = reading
+	}
+	levels := b.levelsIn(view, readings)
+	for name, reading := range readings {
+		reading.HotPolls = 0
+		for i, value := range reading.Values {
+			if value > levels[i].hot && b.covers(view, view.Node(name)) {
+				reading.HotPolls = 1
+			}
+		}
+		b.count(view, name, &reading)
+		readings[name] = reading
+	}
+}
+
+// count carries a node's streak of hot polls on from its last reading.
+func (b *loadBalancer) count(view *rule.View, node string, reading *cluster.Reading) {
+	var last cluster.Reading
+	if gauge := view.Gauge(view.RuleID); gauge != nil {
+		last = gauge.Readings[node]
+	}
+	streak := max(last.HotPolls, last.Interrupted)
+	switch reading.Interrupted, reading.CalmPolls = 0, 0; {
+	case reading.HotPolls > 0:
+		reading.HotPolls += streak
+	case last.CalmPolls+1 < b.calmPolls && streak > 0:
+		reading.Interrupted, reading.CalmPolls = streak, last.CalmPolls+1
+	}
+}
+
+func (m *loadMetric) sumOver(node *cluster.Node, reading *cluster.Reading) (percent float64) {
+	for _, pod := range node.Pods {
+		if amount, measured := m.measure(pod, node, reading); measured && !pod.Assumed && !pod.Finished() {
+			percent += amount
+		}
+	}
+	return percent
+}
+
+// measure returns a pod's own part of the metric, if that is known.
+func (m *loadMetric) measure(pod *cluster.Pod, node *cluster.Node, reading *cluster.Reading) (percent float64, measured bool) {
+	usage, measured := reading.Pods[pod.Key]
+	switch {
+	case m.production && !pod.Production():
+		return 0, true
+	case m.basis == v1.ResourcePods:
+		return 100 / capacity(node, m.basis), true
+	}
+	return 100 * float64(usage.Of(m.basis)) / capacity(node, m.basis), measured
+}
+
+func capacity(node *cluster.Node, name v1.ResourceName) float64 {
+	_, allocatable := node.Staying(name)
+	return float64(max(allocatable, 1))
+}
+
+// levelsIn returns each metric's levels, given all the readings.
+func (b *loadBalancer) levelsIn(view *rule.View, readings map[string]cluster.Reading) []levels {
+	all := make([]levels, len(b.metrics))
+	for i, metric := range b.metrics {
+		if all[i] = metric.levels; !b.relative {
+			continue
+		}
+		var sum, nodes float64
+		for _, node := range view.Nodes() {
+			if reading, known := readings[node.Name]; known && b.covers(view, node) {
+				sum, nodes = sum+reading.Values[i], nodes+1
+			}
+		}
+		mean := sum / max(nodes, 1)
+		if metric.cool < unbounded {
+			all[i] = between(max(mean-metric.cool, 0), mean+metric.hot)
+		}
+	}
+	return all
+}
+
+func (b *loadBalancer) Concerns(view *rule.View, change cluster.Change, concerned func(rule.Subject)) {
+	gauge := view.Gauge(view.RuleID)
+	if gauge == nil {
+		return
+	}
+	relieving := gauge.Readings[change.Node].HotPolls > 0 || gauge.Departures[change.Node] != nil
+	if change.Is(cluster.LoadCrossed) || relieving && change.Is(cluster.NodeScopeChanged|cluster.AnyPodChange) {
+		concerned(rule.Subject{Node: change.Node})
+	}
+}
+
+func (b *loadBalancer) React(view *rule.View, subject rule.Subject) iter.Seq[*rule.Proposal] {
+	return func(yield func(*rule.Proposal) bool) {
+		l := relief{loadBalancer: b, view: view, gauge: view.Gauge(view.RuleID), node: view.Node(subject.Node)}
+		if l.gauge == nil || !b.covers(view, l.node) || !l.due() {
+			yield(&rule.Proposal{Hold: &rule.Hold{Node: subject.Node}})
+			return
+		}
+		l.levels = b.levelsIn(view, l.gauge.Readings)
+		if !yield(&rule.Proposal{Hold: &rule.Hold{Node: subject.Node, Role: l.role(), Steer: b.Steering}}) || l.hold() == nil && !l.shed(yield) {
+			return
+		}
+		// The node itself stays parked, and so is looked at again after each poll.
+		wait := cmp.Or(l.hold(), rule.Blocked(rule.NoVictim, "no more of its pods can move"))
+		wait.Until(cluster.LoadPolled, view.RuleID).UntilAny(cluster.AnyNodeChange|cluster.MoveCancelled|cluster.MovePlaced|cluster.SteeringChanged, nil)
+		yield(&rule.Proposal{Cause: l.cause(), Wait: wait})
+	}
+}
+
+// Objects keeps other rules from adding to a node that is hot.
+func (b *loadBalancer) Objects(view *rule.View, _ *rule.Proposal) func(*cluster.Node) bool {
+	return func(node *cluster.Node) bool { return view.Holds[node.Name].Role == cluster.Hot }
+}
