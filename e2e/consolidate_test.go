@@ -43,7 +43,8 @@ func TestANodeWithARunningJobIsNoDonor(t *testing.T) {
 	s.pod("ballast", "busy", rig.Requests("2500m", "10Gi"))
 	s.pod("web", "batch")
 	cluster.Steer(s.namespace, "train", "batch")
-	s.apply(`{apiVersion: batch/v1, kind: Job, metadata: {name: train, namespace: $NAMESPACE},
+	s.apply(`---
+{apiVersion: batch/v1, kind: Job, metadata: {name: train, namespace: $NAMESPACE},
   spec: {template: {metadata: {labels: {app: train}}, spec: {restartPolicy: Never, containers: [{name: app, image: app}]}}}}`)
 	s.kubectl("wait", "--namespace", s.namespace, "--for=jsonpath={.status.ready}=1", "job/train")
 	r := s.run(policyOf(consolidate, taints), quickly)

@@ -213,7 +213,7 @@ func TestLowNodeUtilizationSendsTheTokenOfAWatchedSecret(t *testing.T) {
 	s := newLoadScene(t, "hot")
 	s.loadedPod("hot")
 	s.setLoad(rig.Load("hot", 90, 10))
-	s.apply("{apiVersion: v1, kind: Secret, metadata: {name: token, namespace: $NAMESPACE}, stringData: {prometheusAuthToken: expired-token}}")
+	s.apply("---\n{apiVersion: v1, kind: Secret, metadata: {name: token, namespace: $NAMESPACE}, stringData: {prometheusAuthToken: expired-token}}")
 	secrets := s.reflexRules()[0]
 	secrets.Resources = []string{"secrets"}
 	r := s.runAs(s.account(append(s.reflexRules(), secrets)...), policy{

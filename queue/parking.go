@@ -100,7 +100,9 @@ func (q *Queue) park(before map[string]*spot, blocked []rule.Parked) (news []rul
 		if old == nil || old.ticket != s.ticket || old.Block.Reason != parked.Block.Reason {
 			news = append(news, s.Parked)
 		}
-		q.index(s)
+		if q.index(s); old != nil && old.Block == parked.Block && !old.rises.IsZero() {
+			q.add(s.item(), q.clock.Now()) // it was passed over, and its wake-up must not be lost
+		}
 	}
 	return news
 }

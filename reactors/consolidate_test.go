@@ -86,8 +86,8 @@ func TestAShutBudgetIsWaitedForOnlyAWhile(t *testing.T) {
 
 func TestHowManyNodesAreEmptied(t *testing.T) {
 	for args, want := range map[string]int{
-		"": 2, "minNodes: 2": 1, "ceiling: 60": 1, "threshold: 5": 1, "threshold: 1": 0, "resourceWeights: {memory: 1}, threshold: 1": 2,
-		"steering: false": 0,
+		"": 2, "minNodes: 2": 1, "ceiling: 60": 1, "threshold: 6": 1, "threshold: 1": 0, "resourceWeights: {memory: 1}, threshold: 1": 2,
+		"steering: false": 1, // the stock scheduler moves b's pod to a, the emptiest node
 	} {
 		s := fragmented(t, "settleTime: 0s, "+args, sim.DryRun)
 		if s.Rest(); s.Status().Emptied != want {

@@ -39,6 +39,8 @@ func (r *duplicates) Concerns(_ *rule.View, change cluster.Change, concerned fun
 	switch {
 	case change.Is(cluster.PlacementChanged) && change.Node != "" && r.applies(change.Pod):
 		concerned(rule.Subject{Group: change.Pod.Workload.ID})
+	case change.Is(cluster.OwnerChanged): // its template may name a node
+		concerned(rule.Subject{Group: change.ID})
 	case change.Is(cluster.AnyNodeChange):
 		concerned(rule.Everything)
 	}

@@ -16,7 +16,7 @@ import (
 type evenCount struct{ policy.Selection }
 
 func (r *evenCount) Concerns(_ *rule.View, change cluster.Change, concerned func(rule.Subject)) {
-	if change.Node != "" && change.Is(utilizationChanges) {
+	if change.Node != "" && change.Is(utilizationChanges) || change.Is(cluster.OwnerChanged) {
 		concerned(rule.Everything)
 	}
 }

@@ -229,7 +229,7 @@ func (b *loadBalancer) React(view *rule.View, subject rule.Subject) iter.Seq[*ru
 		// The node itself stays parked, and so is looked at again after each poll.
 		wait := cmp.Or(l.hold(), rule.Blocked(rule.NoVictim, "no more of its pods can move"))
 		wait.Until(cluster.LoadPolled, view.RuleID).UntilAny(cluster.AnyNodeChange|cluster.MoveCancelled|cluster.MovePlaced|cluster.SteeringChanged, nil)
-		yield(&rule.Proposal{Cause: l.cause(), Wait: wait})
+		yield(&rule.Proposal{Cause: l.cause(), Wait: wait.Eventually(cluster.WorkloadChanged)})
 	}
 }
 

@@ -105,7 +105,7 @@ func New(config Config) *Engine {
 		unsaved:      make(chan struct{}, 1),
 		starved:      make(chan struct{}, 1),
 		evacuations:  map[string]*evacuation{},
-		steering:     steering{owner: config.TaintOwner, asked: map[string]cluster.Role{}, busy: map[string]bool{}},
+		steering:     steering{owner: config.TaintOwner, asked: map[string]cluster.Role{}, busy: map[string]bool{}, resting: map[string]time.Time{}},
 		calls:        sets.New[*cluster.Move](),
 		inherited:    sets.New[*cluster.Move](),
 		restored:     sets.New[*cluster.Move](),

@@ -70,7 +70,8 @@ func (w *world) parkedMoves() sets.Set[string] {
 	moves := sets.New[string]()
 	for _, parked := range w.Parked() {
 		subject := parked.Retry.Node
-		if parked.Pod != nil {
+		// Which of a hot node's pods wait is settled anew at each poll.
+		if parked.Pod != nil && !strings.Contains(parked.Why.Strategy, "Load") {
 			subject = parked.Pod.Key
 		}
 		moves.Insert(parked.Why.Strategy + " " + subject)

@@ -22,6 +22,8 @@ type steering struct {
 	asked map[string]cluster.Role
 	// busy are the nodes with a request under way.
 	busy map[string]bool
+	// resting are those whose last request failed, until it is to be tried again.
+	resting map[string]time.Time
 	// deniedUntil is zero unless steering has been refused.
 	deniedUntil time.Time
 }
@@ -52,6 +54,7 @@ func (e *Engine) hold(r *activeRule, hold rule.Hold) {
 func (e *Engine) watchSteering(change cluster.Change) {
 	if change.Is(cluster.NodeRemoved) {
 		delete(e.steering.asked, change.Node)
+		delete(e.steering.resting, change.Node)
 		for _, r := range e.rules {
 			delete(r.view.Holds, change.Node)
 		}
@@ -90,7 +93,8 @@ func (e *Engine) decideSteering(name string) {
 	if node := e.state.Node(name); node != nil {
 		wanted, pretended := e.rolesOf(name)
 		e.state.Pretend(node, pretended)
-		if e.steering.deniedUntil.IsZero() {
+		if e.steering.deniedUntil.IsZero() && !e.steering.resting[name].After(e.clock.Now()) {
+			delete(e.steering.resting, name)
 			e.steer(node, wanted)
 		}
 	}
@@ -123,7 +127,8 @@ func (e *Engine) steered(request evict.Request, reply evict.Reply) {
 		e.denySteering(e.clock.Now().Add(deniedRetry))
 	default:
 		e.steering.asked[name] = ^cluster.Role(0) // whatever is wanted next is news
-		e.queue.AddAt(steeringKey(name), e.clock.Now().Add(steeringRetry))
+		e.steering.resting[name] = e.clock.Now().Add(steeringRetry)
+		e.queue.AddAt(steeringKey(name), e.steering.resting[name])
 	}
 }
 
