@@ -125,6 +125,11 @@ func (r *consolidate) React(view *rule.View, subject rule.Subject) iter.Seq[*rul
 			for p.advance() && !p.stopped {
 			}
 		}
+		if len(p.withRole(cluster.Emptying)) == 0 {
+			for _, node := range p.withRole(cluster.Full) {
+				p.give(node, 0)
+			}
+		}
 		if p.wait != nil {
 			p.propose(&rule.Proposal{Cause: fmt.Sprintf("nodes are under %g%% of their allocatable", r.Threshold), Wait: p.wait.UntilTime(p.deadline)})
 		} else if !p.deadline.IsZero() {
@@ -164,6 +169,7 @@ func (p *packing) survey() {
 		switch {
 		case emptied && p.nodes.Matches(node.Labels) && !slices.ContainsFunc(node.Pods, func(pod *cluster.Pod) bool { return tenant(pod) && !pod.Assumed }):
 			role = cluster.Emptied
+		case role == cluster.Full && p.covers(node):
 		case !p.covers(node) || role != cluster.Emptying && p.utilization(loadOf(node)) >= p.Threshold:
 			role = 0
 		case role == 0, role == cluster.Emptied:
@@ -254,9 +260,20 @@ func (p *packing) empty(node *cluster.Node) (done bool) {
 	block := p.mayMove(pods, func(block *rule.Block) bool {
 		return slices.Contains(recovering, block.Reason) && patientUntil.After(p.view.Now)
 	})
-	if block = cmp.Or(block, p.land(node, p.role)); block != nil {
+	full, badLanding := p.land(node, p.role)
+	if block != nil || badLanding != nil {
 		p.give(node, cluster.Sparse)
 		return p.role(node) == cluster.Sparse
+	}
+	for _, other := range p.view.Nodes() {
+		if slices.Contains(full, other) {
+			p.give(other, cluster.Full)
+		} else if p.role(other) == cluster.Full && p.receives(other, pods[0]) {
+			p.give(other, 0)
+		}
+	}
+	if p.wait = p.awaited(node); p.wait != nil {
+		return false
 	}
 	if patientUntil.After(p.view.Now) {
 		p.lookAgainAt(patientUntil)
@@ -281,7 +298,7 @@ func (p *packing) awaited(emptying *cluster.Node) *rule.Block {
 		}
 	}
 	for _, node := range p.view.Nodes() {
-		if p.steers() && node.Roles()&p.role(node) != p.role(node)&vacated {
+		if p.steers() && node.Roles()&p.role(node) != p.role(node)&^cluster.Sparse {
 			return rule.Blocked(rule.Steering, "node %s is about to be tainted", node.Name)
 		}
 	}

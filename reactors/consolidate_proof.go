@@ -14,6 +14,8 @@ const (
 	tenure = 10 * time.Minute
 	// mostEffort bounds a choice of donors, in looks at a node. The rest wait for the next.
 	mostEffort = 1 << 20
+	// mostFull bounds the nodes that are tainted for the sake of one pod.
+	mostFull = 32
 )
 
 // tenants returns a node's in the order in which they move: the largest first, while there
@@ -41,7 +43,8 @@ func (p *packing) rehearse(node *cluster.Node, roleOf func(*cluster.Node) cluste
 	if block := p.mayMove(p.tenants(node), nil); block != nil {
 		return block
 	}
-	return p.land(node, roleOf)
+	_, block := p.land(node, roleOf)
+	return block
 }
 
 // whatIf collects changes to the state that must be taken back.
@@ -54,8 +57,9 @@ func (w *whatIf) undoTo(length int) {
 	*w = (*w)[:length]
 }
 
-// land plays the scheduler for each of a node's pods. Wherever it may put one must do.
-func (p *packing) land(from *cluster.Node, roleOf func(*cluster.Node) cluster.Role) *rule.Block {
+// land plays the scheduler for each of a node's pods. It returns the nodes from which the
+// first has to be kept away.
+func (p *packing) land(from *cluster.Node, roleOf func(*cluster.Node) cluster.Role) (full []*cluster.Node, block *rule.Block) {
 	var changes whatIf
 	defer changes.undoTo(0)
 	if p.steers() {
@@ -64,27 +68,49 @@ func (p *packing) land(from *cluster.Node, roleOf func(*cluster.Node) cluster.Ro
 			if node == from {
 				role = cluster.Emptying
 			}
-			if role != node.Roles()&vacated {
+			if role != node.Roles()&^cluster.Hot {
 				changes = append(changes, p.view.SupposeRole(node, role))
 			}
 		}
 	}
-	for _, pod := range p.tenants(from) {
-		p.effort += len(p.view.Nodes())
-		landing, suits := p.view.Ask(pod).Landing(), p.view.Guard.Suits(p.move(pod, roleOf))
-		if len(landing) == 0 {
-			return rule.Blocked(rule.NoRoom, "pod %s fits on no other node", pod.Key)
+	for i, pod := range p.tenants(from) {
+		to, avoided, block := p.landOne(pod, roleOf)
+		if block != nil {
+			return nil, block
 		}
-		if i := slices.IndexFunc(landing, func(node *cluster.Node) bool { return !suits(node) }); i >= 0 {
-			block := rule.Blocked(rule.BadLanding, "the scheduler could put pod %s on %s, which would not help", pod.Key, landing[i].Name)
-			if !p.steers() {
-				block.Detail += "; without steering that needs a scheduler that packs"
-			}
-			return block
+		if changes = append(changes, p.view.SupposeMove(pod, to)); i == 0 {
+			full = avoided
 		}
-		changes = append(changes, p.view.SupposeMove(pod, landing[0]))
 	}
-	return nil
+	return full, nil
+}
+
+// landOne taints the nodes that would not do, until all that the scheduler might pick would.
+func (p *packing) landOne(pod *cluster.Pod, roleOf func(*cluster.Node) cluster.Role) (to *cluster.Node, full []*cluster.Node, block *rule.Block) {
+	var changes whatIf
+	defer changes.undoTo(0)
+	suits := p.view.Guard.Suits(p.move(pod, roleOf))
+	for {
+		p.effort += len(p.view.Nodes())
+		landing := p.view.Ask(pod).Landing()
+		if len(landing) == 0 {
+			return nil, nil, rule.Blocked(rule.NoRoom, "pod %s fits on no other node", pod.Key)
+		}
+		wrong := slices.DeleteFunc(slices.Clone(landing), suits)
+		if len(wrong) == 0 {
+			return landing[0], full, nil
+		}
+		for _, node := range wrong {
+			if !p.steers() || !p.covers(node) || node.Roles()&^cluster.Hot != 0 || len(full) == mostFull {
+				block := rule.Blocked(rule.BadLanding, "the scheduler could put pod %s on %s, which would not help", pod.Key, node.Name)
+				if !p.steers() {
+					block.Detail += "; without steering that needs a scheduler that packs"
+				}
+				return nil, nil, block
+			}
+			full, changes = append(full, node), append(changes, p.view.SupposeRole(node, cluster.Full))
+		}
+	}
 }
 
 // choose returns as many donors as have room on the other nodes, cheapest first. The first
@@ -96,13 +122,13 @@ func (p *packing) choose() []*cluster.Node {
 		for _, node := range donors {
 			chosen[node] = cluster.Donor
 		}
-		block := p.land(donors[0], func(node *cluster.Node) cluster.Role { return cmp.Or(chosen[node], p.role(node)) })
+		_, block := p.land(donors[0], func(node *cluster.Node) cluster.Role { return cmp.Or(chosen[node], p.role(node)) })
 		if block == nil {
 			p.wait = nil
 			return donors
 		}
 		// The dearest may stay, and so make room. Once it is alone the first is the obstacle.
-		if len(donors) > 1 && block.Reason == rule.BadLanding && p.effort < mostEffort && p.land(donors[0], p.role) == nil {
+		if len(donors) > 1 && p.effort < mostEffort && p.rehearse(donors[0], p.role) == nil {
 			donors = donors[:len(donors)-1]
 			continue
 		}

@@ -19,6 +19,8 @@ const (
 	Donor
 	Emptying
 	Emptied
+	// Full is one that the scheduler would pick for a donor's next pod, and should not.
+	Full
 )
 
 // steeringTaints are Reflex's own. The cluster autoscaler would copy a hard taint with
@@ -32,6 +34,7 @@ var steeringTaints = []struct {
 	{Donor, "reflex.descheduler.io/donor", v1.TaintEffectPreferNoSchedule},
 	{Emptying, "status-taint.cluster-autoscaler.kubernetes.io/reflex-emptying", v1.TaintEffectNoSchedule},
 	{Emptied, "reflex.descheduler.io/emptied", v1.TaintEffectPreferNoSchedule},
+	{Full, "reflex.descheduler.io/full", v1.TaintEffectPreferNoSchedule},
 }
 
 // RoleOf returns the role that a taint shows, or 0 if it is not one of Reflex's.
