@@ -113,14 +113,22 @@ type packing struct {
 	wait     *rule.Block
 	deadline time.Time
 	effort   int
+	// from is the candidate at which the choice starts, and untried the one at which it ran
+	// out of effort.
+	from, untried string
 }
 
 func (r *consolidate) React(view *rule.View, subject rule.Subject) iter.Seq[*rule.Proposal] {
 	return func(yield func(*rule.Proposal) bool) {
-		if subject != rule.Everything {
+		if subject.Group != rule.Everything.Group {
 			return
 		}
-		p := &packing{consolidate: r, view: view, yield: yield}
+		p := &packing{consolidate: r, view: view, yield: yield, from: subject.Node}
+		defer p.chooseOnLater()
+		if p.from != "" {
+			p.chooseOn()
+			return
+		}
 		if p.survey(); !p.roomIsWanted() {
 			for p.advance() && !p.stopped {
 			}
@@ -143,7 +151,7 @@ func (p *packing) propose(proposal *rule.Proposal) { p.stopped = p.stopped || !p
 func (p *packing) role(node *cluster.Node) cluster.Role { return p.view.Holds[node.Name].Role }
 
 func (p *packing) give(node *cluster.Node, role cluster.Role) {
-	if p.role(node) != role {
+	if hold := p.view.Holds[node.Name]; hold.Role != role || role != 0 && hold.Steer != p.Steering {
 		p.propose(&rule.Proposal{Hold: &rule.Hold{Node: node.Name, Role: role, Steer: p.Steering}})
 	}
 }
@@ -157,7 +165,8 @@ func (p *packing) lookAgainAt(t time.Time) {
 }
 
 func (p *packing) covers(node *cluster.Node) bool {
-	return p.view.InScope(node) && p.nodes.Matches(node.Labels) && !node.Virtual && !node.Cordoned
+	controlPlane := node.Labels.Has("node-role.kubernetes.io/control-plane") || node.Labels.Has("node-role.kubernetes.io/master")
+	return p.view.InScope(node) && p.nodes.Matches(node.Labels) && !node.Virtual && !node.Cordoned && !controlPlane
 }
 
 // survey keeps each node's role in step with its pods.

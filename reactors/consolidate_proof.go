@@ -116,7 +116,8 @@ func (p *packing) landOne(pod *cluster.Pod, roleOf func(*cluster.Node) cluster.R
 // choose returns as many donors as have room on the other nodes, cheapest first. The first
 // can be emptied now.
 func (p *packing) choose() []*cluster.Node {
-	donors := p.pack(p.candidates())
+	candidates := p.candidates()
+	donors := p.pack(candidates[max(slices.IndexFunc(candidates, func(node *cluster.Node) bool { return node.Name == p.from }), 0):])
 	for len(donors) > 0 && p.effort < 2*mostEffort {
 		chosen := make(map[*cluster.Node]cluster.Role, len(donors))
 		for _, node := range donors {
@@ -124,7 +125,7 @@ func (p *packing) choose() []*cluster.Node {
 		}
 		_, block := p.land(donors[0], func(node *cluster.Node) cluster.Role { return cmp.Or(chosen[node], p.role(node)) })
 		if block == nil {
-			p.wait = nil
+			p.wait, p.untried = nil, ""
 			return donors
 		}
 		// The dearest may stay, and so make room. Once it is alone the first is the obstacle.
@@ -136,6 +137,23 @@ func (p *packing) choose() []*cluster.Node {
 		donors = donors[1:]
 	}
 	return nil
+}
+
+// chooseOnLater keeps nodes that cannot be emptied from using up the effort for those
+// after them.
+func (p *packing) chooseOnLater() {
+	if p.untried != "" {
+		p.propose(&rule.Proposal{Revisit: &rule.Revisit{Subject: rule.Subject{Group: rule.Everything.Group, Node: p.untried}, Merged: true}})
+	}
+}
+
+// chooseOn only names donors. The look at everything that this sets off empties them.
+func (p *packing) chooseOn() {
+	if p.view.Holds[p.from].Role == cluster.Sparse && len(p.withRole(cluster.Donor|cluster.Emptying)) == 0 && !p.roomIsWanted() {
+		for _, node := range p.choose() {
+			p.give(node, cluster.Donor)
+		}
+	}
 }
 
 // passOver keeps the reason for the cheapest node that cannot be emptied.
@@ -182,7 +200,11 @@ func (p *packing) pack(candidates []*cluster.Node) (donors []*cluster.Node) {
 	var changes whatIf
 	defer changes.undoTo(0)
 	for _, node := range candidates {
-		if p.effort > mostEffort || slices.ContainsFunc(node.Pods, func(pod *cluster.Pod) bool { return pod.Assumed }) {
+		if p.effort > mostEffort {
+			p.untried = node.Name
+			break
+		}
+		if slices.ContainsFunc(node.Pods, func(pod *cluster.Pod) bool { return pod.Assumed }) {
 			continue
 		}
 		if len(donors) >= spare {

@@ -1,6 +1,7 @@
 package reactors_test
 
 import (
+	"fmt"
 	"maps"
 	"testing"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/evict"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 	. "github.com/reflex-descheduler/reflex/internal/testing/build"
 	"github.com/reflex-descheduler/reflex/internal/testing/sim"
@@ -94,4 +96,47 @@ func TestHowManyNodesAreEmptied(t *testing.T) {
 			t.Errorf("%s: %d are, want %d; blocked: %v", args, s.Status().Emptied, want, s.Details())
 		}
 	}
+}
+
+func TestAControlPlaneNodeIsNeitherFreedNorCounted(t *testing.T) {
+	s := fragmented(t, "settleTime: 0s, minNodes: 3")
+	s.Apply(Node("control", NodeLabels("node-role.kubernetes.io/control-plane="), Taint("node-role.kubernetes.io/control-plane:NoSchedule")))
+	expectRoles(t, s, nil)
+}
+
+func TestAReloadKeepsTheDonors(t *testing.T) {
+	s := fragmented(t, "")
+	s.Rest()
+	s.Clock.Step(5 * time.Minute)
+	s.Rest()
+	s.Reload(sim.Policy("Consolidate", "threshold: 40", ""))
+	expectRoles(t, s, roles{"a": cluster.Emptying, "b": cluster.Donor})
+	s.Reload(sim.Policy("Consolidate", "steering: false", ""))
+	expectRoles(t, s, nil)
+}
+
+func TestOneNodesRefusalLeavesNoTaintOnAnother(t *testing.T) {
+	s := fragmented(t, "settleTime: 0s")
+	s.Rise()
+	for _, request := range s.Requests() {
+		if request.Name == "b" {
+			s.Answer(request, evict.Reply{Outcome: evict.Refused})
+		} else {
+			s.Answer(request, evict.Reply{Outcome: evict.Done})
+			s.Apply(sim.Steered(request, Node(request.Name)))
+		}
+	}
+	s.Apply(Pod("a2", "a", Bare))
+	expectRoles(t, s, nil)
+}
+
+func TestNodesThatCannotBeEmptiedHideNoneThatCan(t *testing.T) {
+	s := sim.New(t, sim.Policy("Consolidate", "settleTime: 0s", ""))
+	for i := range 1100 {
+		name := fmt.Sprint("n", i)
+		s.Apply(Node(name, NodeLabels("own="+name)), Pod("on-"+name, name, Selecting("own="+name)))
+	}
+	s.Apply(Node("last"), Pod("free", "last", Requests("cpu=500m")))
+	s.Rest()
+	s.ExpectEvicted("free")
 }

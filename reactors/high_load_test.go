@@ -60,7 +60,7 @@ func TestTheCooldownStartsWhenTheVictimsHaveStopped(t *testing.T) {
 	l := newLoaded(t, "sustainedPolls: 1, metrics: [{name: cpu, target: 80}, {name: memory}]", optedIn)
 	l.poll(85, nil)
 	l.ExpectEvicted("p0")
-	l.Clock.Step(time.Hour)
+	l.Clock.Step(30 * time.Minute)
 	l.poll(85, nil)
 	l.ExpectEvicted()
 
@@ -68,6 +68,53 @@ func TestTheCooldownStartsWhenTheVictimsHaveStopped(t *testing.T) {
 	l.Clock.Step(5 * time.Minute)
 	l.poll(85, nil)
 	l.ExpectEvicted("p1")
+
+	l.Clock.Step(time.Hour) // p1 is stuck
+	l.poll(85, nil)
+	l.ExpectEvicted("p2")
+}
+
+func TestTheHotTaintDoesNotFlap(t *testing.T) {
+	l := newLoaded(t, "sustainedPolls: 1, steering: true")
+	l.poll(81, nil)
+	l.Settle()
+	for _, hot := range [][]float64{{79, 10}, {81, 10}, nil, {81, 10}, {79, 10}} {
+		if l.poll(0, readings{"hot": hot}); len(l.Settle()) > 0 || l.Roles()["hot"] != cluster.Hot {
+			t.Fatalf("a reading of %v changes the taint", hot)
+		}
+	}
+	l.Clock.Step(5 * time.Minute)
+	expectRoles(t, l.Sim, nil)
+}
+
+func TestANodeIsNotStrippedOfPodsThatHardlyLoadIt(t *testing.T) {
+	for cpu, moves := range map[float64]bool{94: false, 82: true} {
+		l := newLoaded(t, "sustainedPolls: 1, minNodesBelowTarget: 1, metrics: [{name: cpu}]", optedIn)
+		l.Apply(Pod("agent", "hot", OwnedBy("apps/v1", "DaemonSet", "agent")))
+		usage := map[string]cluster.Resources{Namespace + "/agent": {CPU: int64(cpu*40) - 250}}
+		for i := range 10 {
+			usage[fmt.Sprint(Namespace, "/p", i)] = cluster.Resources{CPU: 25}
+		}
+		l.Read(map[string]cluster.Reading{"hot": {Values: []float64{cpu}, Pods: usage}, "c1": {Values: []float64{10}}})
+		if l.Settle(); len(l.Moves) > 0 != moves {
+			t.Errorf("at %v%%, %d pods go", cpu, len(l.Moves))
+		}
+	}
+}
+
+func TestAQueryInPercentIsNotTakenForFractions(t *testing.T) {
+	for value, moves := range map[float64]bool{0.9: true, 3: false} {
+		s := sim.New(t, sim.Policy("LowNodeUtilization",
+			"thresholds: {MetricResource: 30}, targetThresholds: {MetricResource: 70}, sustainedPolls: 1, metricsUtilization: {source: Prometheus, prometheus: {query: q}}", ""))
+		s.Apply(Node("hot"), Node("cool"))
+		for i := range 10 {
+			s.Apply(Pod(fmt.Sprint("p", i), "hot"))
+		}
+		s.Poll(readings{"hot": {value}, "cool": {0.1}})
+		if s.Settle(); len(s.Moves) > 0 != moves {
+			t.Errorf("at %v, %d pods go", value, len(s.Moves))
+		}
+	}
 }
 
 func TestABatchOutlivesTheRefusalOfItsFirstPod(t *testing.T) {

@@ -44,7 +44,9 @@ type loadBalancer struct {
 	// metrics has those that are measured before those that are derived.
 	metrics []loadMetric
 	// relative says that the levels are distances from the mean.
-	relative     bool
+	relative bool
+	// fractions says that the one metric ends at 1. A query that gives more is in another unit.
+	fractions    bool
 	maxSampleAge time.Duration
 	// sustainedPolls hot polls make a node hot. Fewer than calmPolls others in between
 	// do not start the count again.
@@ -109,13 +111,15 @@ func (b *loadBalancer) LoadQuery() rule.LoadQuery {
 }
 
 func (b *loadBalancer) covers(view *rule.View, node *cluster.Node) bool {
-	return view.InScope(node) && (b.nodes == nil || b.nodes(node))
+	return view.InScope(node) && b.pools(node)
 }
+
+func (b *loadBalancer) pools(node *cluster.Node) bool { return b.nodes == nil || b.nodes(node) }
 
 func (b *loadBalancer) Judge(view *rule.View, readings map[string]cluster.Reading) {
 	for name, reading := range readings {
 		node := view.Node(name)
-		if node == nil {
+		if node == nil || b.fractions && reading.Values[0] > 1 {
 			delete(readings, name)
 			continue
 		}
@@ -209,7 +213,7 @@ func (b *loadBalancer) Concerns(view *rule.View, change cluster.Change, concerne
 	if gauge == nil {
 		return
 	}
-	relieving := gauge.Readings[change.Node].HotPolls > 0 || gauge.Departures[change.Node] != nil
+	relieving := gauge.Readings[change.Node].HotPolls > 0 || gauge.Departures[change.Node] != nil || view.Holds[change.Node].Role != 0
 	if change.Is(cluster.LoadCrossed) || relieving && change.Is(cluster.NodeScopeChanged|cluster.AnyPodChange) {
 		concerned(rule.Subject{Node: change.Node})
 	}
@@ -218,12 +222,20 @@ func (b *loadBalancer) Concerns(view *rule.View, change cluster.Change, concerne
 func (b *loadBalancer) React(view *rule.View, subject rule.Subject) iter.Seq[*rule.Proposal] {
 	return func(yield func(*rule.Proposal) bool) {
 		l := relief{loadBalancer: b, view: view, gauge: view.Gauge(view.RuleID), node: view.Node(subject.Node)}
-		if l.gauge == nil || !b.covers(view, l.node) || !l.due() {
+		if l.gauge == nil || !b.covers(view, l.node) {
 			yield(&rule.Proposal{Hold: &rule.Hold{Node: subject.Node}})
 			return
 		}
-		l.levels = b.levelsIn(view, l.gauge.Readings)
-		if !yield(&rule.Proposal{Hold: &rule.Hold{Node: subject.Node, Role: l.role(), Steer: b.Steering}}) || l.hold() == nil && !l.shed(yield) {
+		if !yield(&rule.Proposal{Hold: &rule.Hold{Node: subject.Node, Role: l.role(), Steer: b.Steering}}) {
+			return
+		}
+		if !l.due() {
+			if l.role() != 0 {
+				yield(&rule.Proposal{Revisit: &rule.Revisit{Subject: subject, At: l.lingers()}})
+			}
+			return
+		}
+		if l.levels = b.levelsIn(view, l.gauge.Readings); l.hold() == nil && !l.shed(yield) {
 			return
 		}
 		// The node itself stays parked, and so is looked at again after each poll.

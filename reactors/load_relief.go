@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/rule"
@@ -23,6 +24,9 @@ func (l *relief) shed(yield func(*rule.Proposal) bool) bool {
 	pods := slices.DeleteFunc(slices.Clone(l.node.Pods), func(pod *cluster.Pod) bool { return pod.Assumed || !pod.Live() || !l.pods(pod) })
 	var paced []*rule.Proposal
 	shifts := l.rank(pods)
+	if l.inVain(shifts) {
+		return true
+	}
 	for len(pods) > 0 {
 		pod := pods[0]
 		if pods = pods[1:]; !l.relieves(pod, shifts[pod], paced) {
@@ -36,6 +40,24 @@ func (l *relief) shed(yield func(*rule.Proposal) bool) bool {
 			shifts = l.rank(pods)
 		case proposal.Blocked != nil && proposal.Blocked.Reason == rule.Paced:
 			paced = append(paced, proposal)
+		}
+	}
+	return true
+}
+
+// inVain reports whether the load is nearly all of pods that stay, and is too high even
+// without the others.
+func (l *relief) inVain(shifts map[*cluster.Pod]*cluster.Shift) bool {
+	expected := l.expected()
+	for i, load := range expected {
+		var movable float64
+		for pod, shift := range shifts {
+			if tenant(pod) {
+				movable += shift.Amounts[i]
+			}
+		}
+		if l.excess(i, expected) && (movable >= load/10 || load-movable <= l.levels[i].hot) {
+			return false
 		}
 	}
 	return true
@@ -68,7 +90,7 @@ func (l *relief) propose(pod *cluster.Pod, shift *cluster.Shift) *rule.Proposal 
 		Helps: func(node *cluster.Node) bool {
 			return l.covers(l.view, node) && l.cool(node, pod.Production()) && l.absorbs(node, shift)
 		},
-		Harmless: func(node *cluster.Node) bool { return l.absorbs(node, shift) },
+		Harmless: func(node *cluster.Node) bool { return l.pools(node) && l.absorbs(node, shift) },
 		Futile:   func(node *cluster.Node) bool { return l.gauge.Readings[node.Name].HotPolls > 0 },
 	}
 	if !l.steers() {
@@ -90,10 +112,22 @@ func (l *relief) hotPolls() int { return l.gauge.Readings[l.node.Name].HotPolls 
 func (l *relief) due() bool { return l.hotPolls() > 0 || l.batch() != nil }
 
 func (l *relief) role() cluster.Role {
-	if l.reading(l.node) == nil || l.batch() == nil && l.hotPolls() < l.sustainedPolls {
-		return 0
+	if l.reading(l.node) != nil && (l.batch() != nil || l.hotPolls() >= l.sustainedPolls) || l.lingers().After(l.view.Now) {
+		return cluster.Hot
 	}
-	return cluster.Hot
+	return 0
+}
+
+// lingers returns until when a hot node stays so whatever it reads. Its taint would
+// otherwise come and go with every failed poll, or a load around the threshold.
+func (l *relief) lingers() (until time.Time) {
+	if hold := l.view.Holds[l.node.Name]; hold.Role == cluster.Hot {
+		if batch := l.batch(); batch != nil {
+			return batch[len(batch)-1].ShownAfter()
+		}
+		return hold.Since.Add(l.Cooldown.Duration)
+	}
+	return until
 }
 
 // trigger is the load that set off the batch.

@@ -131,6 +131,13 @@ func (p *loadPool) metrics(path *field.Path, errs *field.ErrorList) []loadMetric
 		if weight, ok := p.Weights[metrics[i].basis]; ok {
 			metrics[i].weight = float64(weight)
 		}
+		lows := p.Low
+		if metrics[i].production {
+			lows = p.ProdLow
+		}
+		if low, set := lows[metrics[i].basis]; p.Deviation && set && low == 0 {
+			metrics[i].levels = between(unbounded, unbounded) // Koordinator's way to switch a resource off
+		}
 	}
 	if len(p.High)+len(p.ProdHigh) == 0 {
 		return nil

@@ -31,6 +31,7 @@ func TestLowNodeLoadPicksByMeasuredUsage(t *testing.T) {
 		"lowThresholds: {cpu: 20}, highThresholds: {cpu: 50}":                                        {"p3"}, // any other would then make cool hot
 		"lowThresholds: {cpu: 5}, highThresholds: {cpu: 75}":                                         nil,
 		"useDeviationThresholds: true, lowThresholds: {cpu: 10}, highThresholds: {cpu: 10}":          {"p3"},
+		"useDeviationThresholds: true, lowThresholds: {cpu: 0}, highThresholds: {cpu: 10}":           nil,
 		"prodHighThresholds: {cpu: 32}":                                                              {"p2"},
 		plain + ", podSelectors: [{selector: {matchLabels: {app: p2}}}]":                             {"p2"},
 		plain + ", evictableNamespaces: {include: [other]}":                                          nil,
@@ -45,6 +46,16 @@ func TestLowNodeLoadPicksByMeasuredUsage(t *testing.T) {
 			s.ExpectEvicted(want...)
 		})
 	}
+}
+
+func TestAPodStaysWhenItCouldLandInAnotherPool(t *testing.T) {
+	s, poll := measured(t, "nodeSelector: {matchLabels: {pool: a}}, highThresholds: {cpu: 75}, anomalyCondition: {consecutiveAbnormalities: 1}")
+	s.Apply(Node("other"))
+	poll(90)
+	s.ExpectEvicted()
+	s.Delete(Node("other"))
+	poll(90)
+	s.ExpectEvicted("p1")
 }
 
 func TestAnAnomalyOutlastsAShortLull(t *testing.T) {

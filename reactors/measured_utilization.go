@@ -53,7 +53,7 @@ func (r *lowUtilization) completeMeasured(path *field.Path) field.ErrorList {
 		}
 		metric := usageOf(v1.ResourceCPU, between(r.Thresholds[metricResource]/100, r.Targets[metricResource]/100))
 		metric.LoadMetric = rule.LoadMetric{Name: string(metricResource), Query: m.Prometheus.Query}
-		r.balancer.metrics = []loadMetric{metric}
+		r.balancer.metrics, r.balancer.fractions = []loadMetric{metric}, true
 	case m.Prometheus.Query != "":
 		errs = append(errs, field.Forbidden(at.Child("prometheus"), "needs source: Prometheus"))
 	case m.Source == rule.MetricsAPI, m.Source == rule.AnySource:

@@ -62,6 +62,7 @@ func TestARelistMendsWhatTheWatchLost(t *testing.T) {
 			pods:  []*v1.Pod{build.Pod("deleted", "a"), build.Pod("recreated", "a"), build.Pod("crashing", "a", started)},
 			state: cluster.NewState(clock.RealClock{}),
 		}
+		server.state.SetRestartHistory(time.Hour)
 		w := &Watchers{Sink: server, Clock: clock.RealClock{}, followed: sets.New(cluster.KindReplicaSet)}
 		if err := w.watch(t.Context(), newSource(cluster.KindPod, &v1.Pod{}, server, w.trimPod, (*cluster.State).DeletePod)); err != nil {
 			t.Fatal(err)

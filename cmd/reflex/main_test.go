@@ -14,7 +14,7 @@ func TestAStartThatCannotWorkSaysWhy(t *testing.T) {
 	t.Setenv("KUBECONFIG", "")
 	t.Setenv("KUBERNETES_SERVICE_HOST", "")
 	needsPrometheus := filepath.Join(t.TempDir(), "policy.yaml")
-	if err := os.WriteFile(needsPrometheus, []byte(sim.Policy("ReduceHighLoadNode", "", "")), 0o600); err != nil {
+	if err := os.WriteFile(needsPrometheus, []byte(sim.Policy("ReduceHighLoadNode", "metrics: [{name: cpu, query: own}]", "")), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	for args, want := range map[string]string{

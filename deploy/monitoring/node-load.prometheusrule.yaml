@@ -8,7 +8,7 @@ spec:
   - name: reflex-node-load
     rules:
     - record: cpu_usage_avg_5m
-      expr: 100 * (1 - sum by (instance, node) (rate(node_cpu_seconds_total{mode=~"idle|iowait"}[5m])) / sum by (instance, node) (rate(node_cpu_seconds_total[5m])))
+      expr: 100 * (1 - sum by (instance, node) (rate(node_cpu_seconds_total{mode=~"idle|iowait"}[5m])) / sum by (instance, node) (rate(node_cpu_seconds_total[5m]))) and on (instance) node_cpu_seconds_total
     - record: mem_usage_active
       expr: 100 * max by (instance, node) (1 - node_memory_MemAvailable_bytes / node_memory_MemTotal_bytes)
     - record: mem_usage_avg_5m

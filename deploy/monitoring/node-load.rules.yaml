@@ -1,11 +1,12 @@
 # Recording rules over node-exporter, for Prometheus's rule_files. The names are those of
 # Tencent's descheduler. Each series keeps the instance label, and the node label if it has one.
+# Each "and" ends a series with its target, so that an old average does not look fresh.
 groups:
 - name: reflex-node-load
   rules:
   # Percent. As a ratio of two rates, it is also right for a node that has only just started.
   - record: cpu_usage_avg_5m
-    expr: 100 * (1 - sum by (instance, node) (rate(node_cpu_seconds_total{mode=~"idle|iowait"}[5m])) / sum by (instance, node) (rate(node_cpu_seconds_total[5m])))
+    expr: 100 * (1 - sum by (instance, node) (rate(node_cpu_seconds_total{mode=~"idle|iowait"}[5m])) / sum by (instance, node) (rate(node_cpu_seconds_total[5m]))) and on (instance) node_cpu_seconds_total
   - record: mem_usage_active
     expr: 100 * max by (instance, node) (1 - node_memory_MemAvailable_bytes / node_memory_MemTotal_bytes)
   - record: mem_usage_avg_5m

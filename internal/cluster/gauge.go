@@ -76,10 +76,13 @@ func (s *State) SetLoad(name string, readings map[string]Reading) {
 	s.emit(LoadPolled, name)
 }
 
+// longestExit is when a pod that is still terminating is taken to be stuck.
+const longestExit = time.Hour
+
 // stillRuns reports whether an evicted pod is using up its grace period.
 func (s *State) stillRuns(move *Move) bool {
 	victim := move.Victim
-	return s.pods[victim.Key] == victim && victim.Leaving() && !victim.Finished() && !move.Rehearsed()
+	return s.pods[victim.Key] == victim && victim.Leaving() && !victim.Finished() && !move.Rehearsed() && s.clock.Now().Before(move.left.Add(longestExit))
 }
 
 // ShownAfter is the time after which samples reflect a move that has a Shift.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -25,13 +26,20 @@ type activeRule struct {
 	view    rule.View
 }
 
-// SetPolicy replaces the policy, and looks at everything again. Moves in flight, counts
-// and back-offs carry over.
+// SetPolicy replaces the policy, and looks at everything again. Moves in flight, counts,
+// back-offs and the roles of nodes carry over.
 func (e *Engine) SetPolicy(p *policy.Policy, window time.Duration) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.guard.SetPolicy(p, window)
+	former := e.rules
 	e.setRules(p)
+	for _, r := range e.rules {
+		if i := slices.IndexFunc(former, r.succeeds); i >= 0 {
+			r.view.Holds = former[i].view.Holds
+			former = slices.Delete(former, i, i+1)
+		}
+	}
 	e.queue.Forget(func(key rule.Key) bool { return key.Rule >= 0 })
 	clear(e.brokenOff)
 	if e.acting {
@@ -40,6 +48,10 @@ func (e *Engine) SetPolicy(p *policy.Policy, window time.Duration) {
 			e.queue.Add(evacuationKey(node), rule.Routine)
 		}
 	}
+}
+
+func (r *activeRule) succeeds(former *activeRule) bool {
+	return r.profile == former.profile && r.strategy == former.strategy && r.view.RuleID == former.view.RuleID && r.evictor.DryRun == former.evictor.DryRun
 }
 
 func (e *Engine) setRules(p *policy.Policy) {

@@ -10,6 +10,7 @@ import (
 
 const (
 	steeringRetry = 2 * time.Second
+	refusedRetry  = time.Minute
 	// deniedRetry is how long the rules do without steering once it has been refused.
 	deniedRetry = 10 * time.Minute
 )
@@ -34,10 +35,13 @@ func steeringKey(node string) rule.Key {
 
 func (e *Engine) hold(r *activeRule, hold rule.Hold) {
 	before := r.view.Holds[hold.Node]
-	if before.Role == hold.Role {
+	if hold.Since = r.view.Now; before.Role == hold.Role {
+		hold.Since = before.Since
+	}
+	if hold == before || before.Role|hold.Role == 0 {
 		return
 	}
-	if hold.Since = r.view.Now; hold.Role == 0 {
+	if hold.Role == 0 {
 		delete(r.view.Holds, hold.Node)
 	} else {
 		r.view.Holds[hold.Node] = hold
@@ -93,7 +97,11 @@ func (e *Engine) decideSteering(name string) {
 	if node := e.state.Node(name); node != nil {
 		wanted, pretended := e.rolesOf(name)
 		e.state.Pretend(node, pretended)
-		if e.steering.deniedUntil.IsZero() && !e.steering.resting[name].After(e.clock.Now()) {
+		if !e.steering.deniedUntil.IsZero() {
+			// The refusal may have been for one node, so the others can still be cleared.
+			wanted &= node.RolesBy(e.steering.owner)
+		}
+		if !e.steering.resting[name].After(e.clock.Now()) {
 			delete(e.steering.resting, name)
 			e.steer(node, wanted)
 		}
@@ -124,12 +132,20 @@ func (e *Engine) steered(request evict.Request, reply evict.Reply) {
 			e.queue.Add(steeringKey(name), rule.Routine)
 		}
 	case evict.Refused:
-		e.denySteering(e.clock.Now().Add(deniedRetry))
+		delete(e.steering.asked, name)
+		e.restSteering(name, refusedRetry)
+		if e.steering.deniedUntil.IsZero() {
+			e.denySteering(e.clock.Now().Add(deniedRetry))
+		}
 	default:
 		e.steering.asked[name] = ^cluster.Role(0) // whatever is wanted next is news
-		e.steering.resting[name] = e.clock.Now().Add(steeringRetry)
-		e.queue.AddAt(steeringKey(name), e.steering.resting[name])
+		e.restSteering(name, steeringRetry)
 	}
+}
+
+func (e *Engine) restSteering(node string, rest time.Duration) {
+	e.steering.resting[node] = e.clock.Now().Add(rest)
+	e.queue.AddAt(steeringKey(node), e.steering.resting[node])
 }
 
 // denySteering makes the rules do without until the given time, or with zero ends that.

@@ -157,7 +157,8 @@ func (w *world) rest() {
 }
 
 func (w *world) steer(request evict.Request, outcome evict.Outcome) {
-	if node, exists := w.objects[keyOf(Node(request.Name))].(*v1.Node); exists && outcome != evict.Refused {
+	applied := outcome == evict.Done || outcome == evict.Unknown && w.IntN(2) == 0
+	if node, exists := w.objects[keyOf(Node(request.Name))].(*v1.Node); exists && applied {
 		w.put(sim.Steered(request, node))
 	}
 	w.Answer(request, evict.Reply{Outcome: outcome})

@@ -69,14 +69,21 @@ func (p *Prometheus) At(address string) Prometheus {
 
 // Redacted returns the settings without the secrets that they may hold themselves.
 func (p *Prometheus) Redacted() Prometheus {
+	const hidden = "xxxxx"
 	redacted := *p
 	if parsed, err := url.Parse(p.URL); err == nil {
-		redacted.URL = parsed.Redacted()
+		if parsed.User != nil {
+			parsed.User = url.User(hidden)
+		}
+		if parsed.RawQuery != "" {
+			parsed.RawQuery = hidden
+		}
+		redacted.URL = parsed.String()
 	}
 	redacted.Headers = nil
 	for _, header := range p.Headers {
 		if header.Value != "" {
-			header.Value = "xxxxx"
+			header.Value = hidden
 		}
 		redacted.Headers = append(redacted.Headers, header)
 	}

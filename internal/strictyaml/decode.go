@@ -95,7 +95,7 @@ func (d *Decoder) decodeMap(node *yaml.Node, out reflect.Value, path *field.Path
 
 func (d *Decoder) decodeSlice(node *yaml.Node, out reflect.Value, path *field.Path) {
 	if node.Kind != yaml.SequenceNode {
-		d.wrongType(node, path, "a list")
+		d.wrongShape(node, path, "a list")
 		return
 	}
 	out.Set(reflect.MakeSlice(out.Type(), len(node.Content), len(node.Content)))
@@ -141,6 +141,15 @@ func (d *Decoder) decodeScalar(node *yaml.Node, out reflect.Value, path *field.P
 	}
 }
 
+// wrongShape does not repeat the value: a credential is often put where its settings belong.
+func (d *Decoder) wrongShape(node *yaml.Node, path *field.Path, want string) {
+	if node.Kind == yaml.ScalarNode {
+		d.Errorf(path, "must be %s, not a single value", want)
+	} else {
+		d.wrongType(node, path, want)
+	}
+}
+
 func (d *Decoder) wrongType(node *yaml.Node, path *field.Path, want string) {
 	var got string
 	switch {
@@ -166,7 +175,7 @@ type entry struct {
 // entries lists a mapping's keys, with those that "<<" merges in.
 func (d *Decoder) entries(node *yaml.Node, path *field.Path) []entry {
 	if node.Kind != yaml.MappingNode {
-		d.wrongType(node, path, "a mapping")
+		d.wrongShape(node, path, "a mapping")
 		return nil
 	}
 	var entries, merged []entry

@@ -85,17 +85,28 @@ func DryRun(config *engine.Config) { config.DryRun = true }
 // New starts an engine with the policy on an empty cluster.
 func New(t T, policyText string, options ...Option) *Sim {
 	t.Helper()
-	p, _, err := policy.Load([]byte(policyText), policy.Options{Plugins: reactors.Plugins()})
-	if err != nil {
-		t.Fatalf("loading the policy: %v", err)
-	}
 	s := &Sim{t: t, Clock: clocktesting.NewFakeClock(build.Epoch), pods: map[string]*v1.Pod{}, nodes: map[string]*v1.Node{}}
-	config := engine.Config{Config: guard.Config{Policy: p, Window: Window, Home: Home}, TaintOwner: "test", BalanceDelay: time.Second, Reporter: reporter{sim: s}, Clock: s.Clock}
+	config := engine.Config{Config: guard.Config{Policy: load(t, policyText), Window: Window, Home: Home}, TaintOwner: "test", BalanceDelay: time.Second, Reporter: reporter{sim: s}, Clock: s.Clock}
 	for _, option := range options {
 		option(&config)
 	}
 	s.Manual, s.config = engine.New(config).Manually(), config
 	return s
+}
+
+// Reload replaces the policy.
+func (s *Sim) Reload(policyText string) {
+	s.t.Helper()
+	s.SetPolicy(load(s.t, policyText), Window)
+}
+
+func load(t T, policyText string) *policy.Policy {
+	t.Helper()
+	p, _, err := policy.Load([]byte(policyText), policy.Options{Plugins: reactors.Plugins()})
+	if err != nil {
+		t.Fatalf("loading the policy: %v", err)
+	}
+	return p
 }
 
 type reporter struct {
