@@ -83,10 +83,16 @@ func (w *world) parkedMoves() sets.Set[string] {
 // that was not woken.
 func (w *world) checkSweepFindsNothing() {
 	moves, parked, reasons := len(w.Moves), w.parkedMoves(), w.Details()
+	before := w.Parked()
 	w.Sweep()
 	w.Decide()
 	if len(w.Requests()) > 0 || len(w.Moves) > moves {
-		w.t.Fatalf("a sweep evicts %v and rehearses %d; blocked before it: %v", w.Requests(), len(w.Moves)-moves, reasons)
+		for _, parked := range before {
+			if parked.Pod != nil && parked.Pod.Leaving() {
+				w.t.Logf("%s had parked %s: %s", parked.Why.Strategy, parked.Pod.Key, parked.Block.Detail)
+			}
+		}
+		w.t.Fatalf("a sweep evicts %v and rehearses %d", w.Requests(), len(w.Moves)-moves)
 	}
 	if after := w.parkedMoves(); !after.Equal(parked) {
 		w.t.Fatalf("a sweep parks %v and unparks %v; blocked before it: %v", sets.List(after.Difference(parked)), sets.List(parked.Difference(after)), reasons)

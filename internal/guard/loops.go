@@ -10,6 +10,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/memory"
@@ -66,14 +67,34 @@ func revisionOf(state *cluster.State, pod *cluster.Pod) string {
 	return "pod:" + cmp.Or(pod.Labels[cluster.HashLabel], pod.Labels[appsv1.ControllerRevisionHashLabelKey], fmt.Sprintf("%08x", pod.Digest))
 }
 
-func resetOf(state *cluster.State, pod *cluster.Pod) string {
-	return annotated(pod, state.Ancestors(pod), func(m *cluster.Marks) string { return m.Reset })
+// resetsOf returns the values of the reset annotation on a pod and its owners.
+func resetsOf(state *cluster.State, pod *cluster.Pod) sets.Set[string] {
+	resets := sets.New(pod.Marks.Reset)
+	for _, ancestor := range state.Ancestors(pod) {
+		if ancestor.Owner != nil {
+			resets.Insert(ancestor.Owner.Marks.Reset)
+		}
+	}
+	return resets.Delete("")
+}
+
+// standingResets includes those of the pod's siblings, or one of them would lift every back-off.
+func standingResets(state *cluster.State, pod *cluster.Pod) string {
+	resets := resetsOf(state, pod)
+	if workload := state.Workload(pod); workload != nil {
+		for _, sibling := range workload.Pods() {
+			resets.Insert(sibling.Marks.Reset)
+		}
+	}
+	return strings.Join(sets.List(resets.Delete("")), "\n")
 }
 
 // lifted reports whether a new template or the reset annotation has ended a back-off.
 func lifted(b *memory.BackOff, state *cluster.State, pod *cluster.Pod) bool {
-	if reset := resetOf(state, pod); reset != "" && reset != b.Reset {
-		return true
+	for reset := range resetsOf(state, pod) {
+		if !strings.Contains("\n"+b.Reset+"\n", "\n"+reset+"\n") {
+			return true
+		}
 	}
 	revision := revisionOf(state, pod)
 	if revision == b.Revision || strings.HasPrefix(revision, ownersRevision) != strings.HasPrefix(b.Revision, ownersRevision) {
@@ -100,7 +121,7 @@ func (g *Guard) backOff(state *cluster.State, pod *cluster.Pod, strategy, why st
 	g.forgetOldBackOffs(now)
 	g.backOffs[key] = memory.BackOff{
 		Workload: key.workload, Strategy: strategy, Since: now, Until: until, Strikes: strikes, Why: why,
-		Revision: revisionOf(state, pod), Reset: resetOf(state, pod),
+		Revision: revisionOf(state, pod), Reset: standingResets(state, pod),
 	}
 	g.notices = append(g.notices, Notice{g.backOffs[key], pod, state.WorkloadReference(pod), outcome})
 }

@@ -75,6 +75,16 @@ func TestTheResetAnnotationWorksOnceForEachValue(t *testing.T) {
 	s.ExpectEvicted()
 }
 
+func TestASiblingsOldResetLiftsNoBackOff(t *testing.T) {
+	s := tainted(t, "")
+	s.Apply(Pod("web-0", "a", Of("web")), Pod("sibling", "b", Of("web"), Annotated(cluster.ResetAnnotation, "long ago")))
+	s.ExpectEvicted("web-0")
+	replace(s, 0, "a")
+	s.Apply(Node("b", Taint("retire")), Node("c"))
+	s.ExpectEvicted()
+	s.ExpectBlocked(sim.Blocked{"web-1": rule.BackOff, "sibling": rule.BackOff})
+}
+
 func TestAGoodLandingClearsTheStrikes(t *testing.T) {
 	s := bounced(t)
 	s.Clock.Step(time.Hour)

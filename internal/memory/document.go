@@ -69,7 +69,7 @@ type BackOff struct {
 	// Strikes counts the back-offs in a row. Each is twice as long as the last.
 	Strikes int    `json:"strikes"`
 	Why     string `json:"why"`
-	// Revision and Reset are the template and the reset annotation as they were.
+	// Revision and Reset are the template and the reset annotations, one a line, as they were.
 	Revision string `json:"revision"`
 	Reset    string `json:"reset,omitempty"`
 }
