@@ -27,18 +27,23 @@ type source struct {
 	example runtime.Object
 	list    func(context.Context, metav1.ListOptions) (runtime.Object, error)
 	watch   func(context.Context, metav1.ListOptions) (watch.Interface, error)
-	trim    func(runtime.Object) update
-	remove  func(state *cluster.State, key string)
+	// trim also returns the key, so that the informer and the state can share one copy of it.
+	trim   func(runtime.Object) (key string, _ update)
+	remove func(state *cluster.State, key string)
 }
 
 // update puts one trimmed object into the state. Whatever is new in it happened
 // after since.
 type update func(state *cluster.State, since time.Time)
 
-// entry is what the informer stores in place of an object. Once its update has
+// entry is what the informer stores in place of an object. Once its news has
 // been applied only the key is left, so the state holds the one copy.
 type entry struct {
-	key      string
+	key string
+	*news
+}
+
+type news struct {
 	update   update
 	since    time.Time
 	relisted bool
@@ -110,8 +115,8 @@ func (f *feed) Watch(options metav1.ListOptions) (watch.Interface, error) {
 }
 
 func (f *feed) newEntry(object runtime.Object, since time.Time) *entry {
-	named := object.(metav1.Object)
-	return &entry{key: cluster.Key(named.GetNamespace(), named.GetName()), update: f.trim(object), since: since}
+	key, update := f.trim(object)
+	return &entry{key, &news{update: update, since: since}}
 }
 
 // transform trims what the watch delivers. Listed objects are entries already.
@@ -135,7 +140,7 @@ func newInformer(src source, sink Sink, clock clock.PassiveClock) (cache.SharedI
 	}
 	set := func(object any) {
 		e := object.(*entry)
-		if e.update != nil {
+		if e.news != nil {
 			sink.Update(func(state *cluster.State) {
 				e.update(state, e.since)
 				if e.relisted {
@@ -143,7 +148,7 @@ func newInformer(src source, sink Sink, clock clock.PassiveClock) (cache.SharedI
 					f.fresh.tell(state)
 				}
 			})
-			e.update = nil
+			e.news = nil
 		}
 	}
 	registration, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{

@@ -23,23 +23,23 @@ type resource[List runtime.Object] interface {
 }
 
 func newSource[Object, List runtime.Object](
-	kind cluster.Kind, example Object, client resource[List], trim func(Object) update, remove func(*cluster.State, string),
+	kind cluster.Kind, example Object, client resource[List], trim func(Object) (string, update), remove func(*cluster.State, string),
 ) source {
 	return source{
 		kind:    kind,
 		example: example,
 		list:    func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) { return client.List(ctx, o) },
 		watch:   client.Watch,
-		trim:    func(object runtime.Object) update { return trim(object.(Object)) },
+		trim:    func(object runtime.Object) (string, update) { return trim(object.(Object)) },
 		remove:  remove,
 	}
 }
 
 // record pairs the function that makes a record with the one that stores it.
-func record[Object, Record any](trim func(Object) Record, set func(*cluster.State, Record)) func(Object) update {
-	return func(object Object) update {
+func record[Object metav1.Object, Record any](trim func(Object) Record, set func(*cluster.State, Record)) func(Object) (string, update) {
+	return func(object Object) (string, update) {
 		trimmed := trim(object)
-		return func(state *cluster.State, _ time.Time) { set(state, trimmed) }
+		return cluster.Key(object.GetNamespace(), object.GetName()), func(state *cluster.State, _ time.Time) { set(state, trimmed) }
 	}
 }
 
@@ -108,9 +108,9 @@ func (w *Watchers) optionalSources() []optionalSource {
 	}
 }
 
-func (w *Watchers) trimPod(object *v1.Pod) update {
+func (w *Watchers) trimPod(object *v1.Pod) (string, update) {
 	pod := cluster.NewPod(object)
-	return func(state *cluster.State, since time.Time) {
+	return pod.Key, func(state *cluster.State, since time.Time) {
 		w.followOwner(state, pod.Controller)
 		state.SetPod(pod, since)
 	}
@@ -118,14 +118,13 @@ func (w *Watchers) trimPod(object *v1.Pod) update {
 
 func ownerSource[List runtime.Object](w *Watchers, kind cluster.Kind, example runtime.Object, client resource[List]) optionalSource {
 	remove := func(state *cluster.State, key string) { state.DeleteOwner(cluster.NewRef(kind, key)) }
-	trim := func(object runtime.Object) update {
+	trim := func(object runtime.Object) (string, update) {
 		named := object.(metav1.Object)
-		owner := cluster.NewOwner(kind, named)
+		key, owner := cluster.Key(named.GetNamespace(), named.GetName()), cluster.NewOwner(kind, named)
 		if owner == nil {
-			key := cluster.Key(named.GetNamespace(), named.GetName())
-			return func(state *cluster.State, _ time.Time) { remove(state, key) }
+			return key, func(state *cluster.State, _ time.Time) { remove(state, key) }
 		}
-		return func(state *cluster.State, _ time.Time) {
+		return key, func(state *cluster.State, _ time.Time) {
 			w.followOwner(state, owner.Parent)
 			state.SetOwner(owner)
 		}

@@ -47,7 +47,8 @@ type Template struct {
 
 	// spreadSelectors are those of Spreads, without their matchLabelKeys.
 	spreadSelectors []labels.Selector
-	tolerations     []v1.Toleration
+	// tolerations are shared further, as most workloads have the same.
+	tolerations *[]v1.Toleration
 	// held is Usage as the scheduler counts it once the pod is bound.
 	held Usage
 }
@@ -59,13 +60,16 @@ type HostPort struct {
 	Port     int32
 }
 
-var templates interner[Template]
+var (
+	templates   interner[Template]
+	tolerations interner[[]v1.Toleration]
+)
 
 // Tolerates reports whether the pod tolerates the taint.
 func (t *Template) Tolerates(taint *v1.Taint) bool {
 	// A cluster that stores an Lt or Gt toleration has those operators on.
 	const comparisonOperators = true
-	return corev1helpers.TolerationsTolerateTaint(logr.Discard(), t.tolerations, taint, comparisonOperators)
+	return corev1helpers.TolerationsTolerateTaint(logr.Discard(), *t.tolerations, taint, comparisonOperators)
 }
 
 // templateOf also returns the node that the pod's affinity names, if any. That
@@ -103,7 +107,7 @@ func newTemplate(spec *v1.PodSpec) *Template {
 		Spreads:      spec.TopologySpreadConstraints,
 		DeviceClaims: len(spec.ResourceClaims) > 0,
 		Grouped:      spec.SchedulingGroup != nil,
-		tolerations:  spec.Tolerations,
+		tolerations:  tolerations.intern(&v1.PodSpec{Tolerations: spec.Tolerations}, func() *[]v1.Toleration { return new(spec.Tolerations) }),
 		held:         heldBy(pod),
 	}
 	if encoded, err := spec.Marshal(); err == nil {
