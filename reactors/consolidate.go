@@ -227,7 +227,7 @@ func (p *packing) advance() bool {
 	} else if p.staying() < int(p.MinNodes) {
 		p.give(donors[len(donors)-1], cluster.Sparse)
 		return true
-	} else if p.rehearse(donors[0], p.role) != nil {
+	} else if p.coarsestFirst(donors); p.rehearse(donors[0], p.role) != nil {
 		p.give(donors[0], cluster.Sparse)
 		return true
 	}

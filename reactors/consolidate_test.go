@@ -49,6 +49,14 @@ func TestDonorsAreChosenTogetherAndEmptiedInTurn(t *testing.T) {
 	expectRoles(t, s, roles{"a": cluster.Emptied})
 }
 
+func TestLargePodsMoveWhileTheGapsAreWide(t *testing.T) {
+	s := sim.New(t, sim.Policy("Consolidate", "settleTime: 0s", ""), sim.DryRun)
+	s.Apply(Node("busy", Allocatable("cpu=16")), Pod("ballast", "busy", Requests("cpu=9,memory=9Gi")), Node("a"), Node("b"), Node("c"), Pod("cheapest", "a"),
+		Pod("small1", "b", Requests("cpu=300m")), Pod("small2", "b", Requests("cpu=300m")), Pod("large", "c", Requests("cpu=1")))
+	s.Rest()
+	s.ExpectEvicted("cheapest", "large", "small1", "small2")
+}
+
 func TestANodeIsAllOrNothing(t *testing.T) {
 	unschedulable := Pod("waiting", "", Requests("cpu=9"), func(pod *v1.Pod) {
 		pod.Status.Conditions = []v1.PodCondition{{Type: v1.PodScheduled, Status: v1.ConditionFalse, Reason: v1.PodReasonUnschedulable}}
