@@ -73,6 +73,34 @@ func (a *NodeAffinity) Preference(node *Node) int64 {
 	return a.preferred.Score(a.objectOf(node))
 }
 
+// Preferences returns a.Preference for a pass over many nodes. Those with the same labels
+// are matched once.
+func (s *State) Preferences(a *NodeAffinity) func(*Node) int64 {
+	const mostCombinations = 1024
+	if a.preferred == nil || a.readsName {
+		return a.Preference
+	}
+	var topologies []*Topology
+	combinations := 1
+	for _, key := range slices.Compact(slices.Sorted(slices.Values(a.NodeLabelKeys))) {
+		topologies = append(topologies, s.Topology(key))
+		if combinations *= s.Topology(key).domains + 1; combinations > mostCombinations {
+			return a.Preference
+		}
+	}
+	scores, known := make([]int64, combinations), make([]bool, combinations)
+	return func(node *Node) int64 {
+		i := 0
+		for _, t := range topologies {
+			i = i*(t.domains+1) + int(t.Of(node)-NoDomain)
+		}
+		if !known[i] {
+			scores[i], known[i] = a.Preference(node), true
+		}
+		return scores[i]
+	}
+}
+
 // BestPreference is the highest Preference that any node gets from a template.
 func (s *State) BestPreference(t *Template) int64 {
 	best, known := s.derived.bestPreferences[t]

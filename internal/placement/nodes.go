@@ -72,8 +72,9 @@ func (q *Query) scoreTaints(nodes []*cluster.Node, scores []int64) {
 }
 
 func (q *Query) scoreNodeAffinity(nodes []*cluster.Node, scores []int64) {
+	own, added := q.state.Preferences(&q.pod.NodeAffinity), q.state.Preferences(&q.profile.AddedAffinity)
 	for i, node := range nodes {
-		scores[i] = q.pod.Preference(node) + q.profile.AddedAffinity.Preference(node)
+		scores[i] = own(node) + added(node)
 	}
 	scaleToHighest(scores)
 }
