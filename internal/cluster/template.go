@@ -69,7 +69,7 @@ var (
 func (t *Template) Tolerates(taint *v1.Taint) bool {
 	// A cluster that stores an Lt or Gt toleration has those operators on.
 	const comparisonOperators = true
-	return corev1helpers.TolerationsTolerateTaint(logr.Discard(), *t.tolerations, taint, comparisonOperators)
+	return corev1helpers.TolerationsTolerateTaint(logr.Discard(), ptr.Deref(t.tolerations, nil), taint, comparisonOperators)
 }
 
 // templateOf also returns the node that the pod's affinity names, if any. That
