@@ -19,7 +19,8 @@ var (
 )
 
 // awaitSpread waits until an app has settled with at most so many pods on a node.
-func (s *scene) awaitSpread(app string, most int) {
+func (s *scene) awaitSpread(most int) {
+	const app = "web"
 	s.Helper()
 	s.until(app+" to spread", func(context.Context) error {
 		onNode := map[string]int{}
@@ -50,7 +51,7 @@ func TestANodeThatJoinsGetsItsShareOfDuplicates(t *testing.T) {
 
 	s.addNode("c")
 
-	s.awaitSpread("web", 2)
+	s.awaitSpread(2)
 	r.wantMoves(2)
 }
 
@@ -64,7 +65,7 @@ func TestASpreadIsMendedAgainstBothItsConstraints(t *testing.T) {
 	s.addNode("c", rig.Label(build.Zone, "2"))
 	s.addNode("d", rig.Label(build.Zone, "2"))
 
-	s.awaitSpread("web", 1)
+	s.awaitSpread(1)
 	r.wantMoves(2)
 }
 
@@ -88,7 +89,7 @@ func TestASkewIsLeftAloneDuringARollout(t *testing.T) {
 	s.wantEvicted()
 
 	cluster.Kubelets.Set(rig.Behavior{})
-	s.awaitSpread("web", 2)
+	s.awaitSpread(2)
 	r.wantMoves(2)
 }
 

@@ -79,7 +79,7 @@ func TestTheCommunityChartsDefaultsUnderItsRBAC(t *testing.T) {
 	s.replicas("web", []string{"a", "a"}, rig.LocalStorage())
 	r := s.startReady(rig.Launch{Args: []string{"--descheduling-interval=5m"}, Policy: s.file("community-chart.yaml"), Account: s.account(communityRules...), HTTPS: true})
 
-	s.awaitSpread("web", 1)
+	s.awaitSpread(1)
 	_, err := rig.Get(t.Context(), r.SecureURL+"/healthz")
 	s.must(err)
 }

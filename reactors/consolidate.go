@@ -129,9 +129,9 @@ func (r *consolidate) React(view *rule.View, subject rule.Subject) iter.Seq[*rul
 			p.chooseOn()
 			return
 		}
-		if p.survey(); !p.roomIsWanted() {
-			for p.advance() && !p.stopped {
-			}
+		p.survey()
+		for more := !p.roomIsWanted(); more && !p.stopped; {
+			more = p.advance()
 		}
 		if len(p.withRole(cluster.Emptying)) == 0 {
 			for _, node := range p.withRole(cluster.Full) {

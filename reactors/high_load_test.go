@@ -85,6 +85,13 @@ func TestTheHotTaintDoesNotFlap(t *testing.T) {
 	}
 	l.Clock.Step(5 * time.Minute)
 	expectRoles(t, l.Sim, nil)
+
+	for _, cpu := range []float64{81, 79} {
+		l.poll(cpu, nil)
+		expectRoles(t, l.Sim, roles{"hot": cluster.Hot})
+	}
+	l.poll(70, nil)
+	expectRoles(t, l.Sim, nil)
 }
 
 func TestANodeIsNotStrippedOfPodsThatHardlyLoadIt(t *testing.T) {

@@ -3,6 +3,8 @@ package reactors
 import (
 	"cmp"
 	"iter"
+	"maps"
+	"slices"
 	"time"
 
 	v1 "k8s.io/api/core/v1"
@@ -213,6 +215,11 @@ func (b *loadBalancer) Concerns(view *rule.View, change cluster.Change, concerne
 	if gauge == nil {
 		return
 	}
+	if change.Is(cluster.LoadPolled) && change.ID == view.RuleID {
+		for _, node := range slices.Sorted(maps.Keys(view.Holds)) {
+			concerned(rule.Subject{Node: node})
+		}
+	}
 	relieving := gauge.Readings[change.Node].HotPolls > 0 || gauge.Departures[change.Node] != nil || view.Holds[change.Node].Role != 0
 	if change.Is(cluster.LoadCrossed) || relieving && change.Is(cluster.NodeScopeChanged|cluster.AnyPodChange) {
 		concerned(rule.Subject{Node: change.Node})
@@ -222,10 +229,11 @@ func (b *loadBalancer) Concerns(view *rule.View, change cluster.Change, concerne
 func (b *loadBalancer) React(view *rule.View, subject rule.Subject) iter.Seq[*rule.Proposal] {
 	return func(yield func(*rule.Proposal) bool) {
 		l := relief{loadBalancer: b, view: view, gauge: view.Gauge(view.RuleID), node: view.Node(subject.Node)}
-		if l.gauge == nil || !b.covers(view, l.node) {
+		if l.gauge == nil || !b.covers(view, l.node) || !l.due() && view.Holds[subject.Node].Role == 0 {
 			yield(&rule.Proposal{Hold: &rule.Hold{Node: subject.Node}})
 			return
 		}
+		l.levels = b.levelsIn(view, l.gauge.Readings)
 		if !yield(&rule.Proposal{Hold: &rule.Hold{Node: subject.Node, Role: l.role(), Steer: b.Steering}}) {
 			return
 		}
@@ -235,7 +243,7 @@ func (b *loadBalancer) React(view *rule.View, subject rule.Subject) iter.Seq[*ru
 			}
 			return
 		}
-		if l.levels = b.levelsIn(view, l.gauge.Readings); l.hold() == nil && !l.shed(yield) {
+		if l.hold() == nil && !l.shed(yield) {
 			return
 		}
 		// The node itself stays parked, and so is looked at again after each poll.

@@ -118,16 +118,27 @@ func (l *relief) role() cluster.Role {
 	return 0
 }
 
-// lingers returns until when a hot node stays so whatever it reads. Its taint would
-// otherwise come and go with every failed poll, or a load around the threshold.
+// lingers returns until when a hot node stays so, unless it is known to be well under its
+// thresholds. Its taint would otherwise come and go with a failed poll, or a wavering load.
 func (l *relief) lingers() (until time.Time) {
-	if hold := l.view.Holds[l.node.Name]; hold.Role == cluster.Hot {
+	if hold := l.view.Holds[l.node.Name]; hold.Role == cluster.Hot && !l.cooled() {
 		if batch := l.batch(); batch != nil {
 			return batch[len(batch)-1].ShownAfter()
 		}
 		return hold.Since.Add(l.Cooldown.Duration)
 	}
 	return until
+}
+
+func (l *relief) cooled() bool {
+	const margin = 0.9
+	reading := l.reading(l.node)
+	for i, value := range reading {
+		if value > l.levels[i].hot*margin {
+			return false
+		}
+	}
+	return reading != nil
 }
 
 // trigger is the load that set off the batch.
