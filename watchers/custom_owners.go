@@ -33,15 +33,15 @@ func (w *Watchers) followOwner(state *cluster.State, owner *cluster.Ref) {
 func (w *Watchers) watchCustomKind(ctx context.Context, kind cluster.Kind) {
 	backoff := wait.Backoff{Duration: time.Second, Factor: 2, Cap: time.Minute, Steps: math.MaxInt}
 	for {
-		resource, err := w.discover(ctx, kind)
+		src, err := w.customSource(ctx, kind)
 		switch {
 		case err == nil:
-			w.watchOptional(ctx, ownerSource(w, kind, &metav1.PartialObjectMetadata{}, w.Metadata.Resource(resource)))
+			w.watchOptional(ctx, src)
 			return
 		case ctx.Err() != nil:
 			return
 		case isDenied(err) || errors.Is(err, errNotServed):
-			w.doWithout(kind, ownersUnknown, err)
+			w.doWithout(kind, err)
 			return
 		}
 		w.Log.Warn("Cannot look up an owner's kind; its pods stay where they are", zap.Stringer("kind", kind), zap.Error(err))
@@ -51,6 +51,14 @@ func (w *Watchers) watchCustomKind(ctx context.Context, kind cluster.Kind) {
 			return
 		}
 	}
+}
+
+func (w *Watchers) customSource(ctx context.Context, kind cluster.Kind) (source, error) {
+	resource, err := w.discover(ctx, kind)
+	if err != nil {
+		return source{}, err
+	}
+	return ownerSource(w, kind, &metav1.PartialObjectMetadata{}, w.Metadata.Resource(resource)), nil
 }
 
 // discover finds the resource that serves a kind. Any version will do for

@@ -76,30 +76,20 @@ func (f *feed) ListWithContext(ctx context.Context, _ metav1.ListOptions) (runti
 	}
 	started := f.clock.Now()
 	all := &metainternalversion.List{}
-	for options := (metav1.ListOptions{Limit: pageSize}); ; {
-		page, err := f.list(ctx, options)
-		if err != nil {
-			return nil, err
-		}
-		err = meta.EachListItem(page, func(object runtime.Object) error {
-			e := f.newEntry(object, since)
-			e.relisted = !since.IsZero()
-			all.Items = append(all.Items, e)
-			return nil
-		})
-		if err != nil {
-			return nil, err
-		}
-		listMeta := page.(metav1.ListInterface)
-		if options.Continue = listMeta.GetContinue(); options.Continue == "" {
-			all.ResourceVersion = listMeta.GetResourceVersion()
-			f.heard.Store(&started)
-			if !since.IsZero() {
-				f.fresh.change(func() { f.fresh.backlog += len(all.Items) })
-			}
-			return all, nil
-		}
+	var err error
+	all.ResourceVersion, err = f.eachObject(ctx, func(object runtime.Object) {
+		e := f.newEntry(object, since)
+		e.relisted = !since.IsZero()
+		all.Items = append(all.Items, e)
+	})
+	if err != nil {
+		return nil, err
 	}
+	f.heard.Store(&started)
+	if !since.IsZero() {
+		f.fresh.change(func() { f.fresh.backlog += len(all.Items) })
+	}
+	return all, nil
 }
 
 func (f *feed) WatchWithContext(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {

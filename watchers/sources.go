@@ -54,50 +54,21 @@ func (w *Watchers) essentialSources() []source {
 
 const all = metav1.NamespaceAll
 
-const (
-	ownersUnknown  = "their size is inferred from their pods, and annotations on them have no effect"
-	volumesUnknown = "a claim's volume is taken to be tied to its pod's present zone"
-)
-
-// optionalSource comes with what is lost when it cannot be read.
-type optionalSource struct {
-	source
-	without string
-}
-
-func (w *Watchers) optionalSources() []optionalSource {
+func (w *Watchers) optionalSources() []source {
 	core, apps, batch := w.Client.CoreV1(), w.Client.AppsV1(), w.Client.BatchV1()
-	return []optionalSource{
-		{
-			newSource(cluster.KindBudget, &policyv1.PodDisruptionBudget{}, w.Client.PolicyV1().PodDisruptionBudgets(all),
-				record(cluster.NewBudget, (*cluster.State).SetBudget), (*cluster.State).DeleteBudget),
-			"the API server still enforces them, and a refused eviction is retried on a timer",
-		},
-		{
-			newSource(cluster.KindNamespace, &v1.Namespace{}, core.Namespaces(),
-				record(cluster.NewNamespace, (*cluster.State).SetNamespace), (*cluster.State).DeleteNamespace),
-			"a namespaceLabelSelector protects every pod, and the fit of a pod with a namespaceSelector is unknown",
-		},
-		{
-			newSource(cluster.KindClaim, &v1.PersistentVolumeClaim{}, core.PersistentVolumeClaims(all),
-				record(cluster.NewClaim, (*cluster.State).SetClaim), (*cluster.State).DeleteClaim),
-			"protectedStorageClasses protects every claim, and " + volumesUnknown,
-		},
-		{
-			newSource(cluster.KindVolume, &v1.PersistentVolume{}, core.PersistentVolumes(),
-				record(cluster.NewVolume, (*cluster.State).SetVolume), (*cluster.State).DeleteVolume),
-			volumesUnknown,
-		},
-		{
-			newSource(cluster.KindCSINode, &storagev1.CSINode{}, w.Client.StorageV1().CSINodes(),
-				record(cluster.NewAttachLimits, (*cluster.State).SetAttachLimits), (*cluster.State).DeleteAttachLimits),
-			"attach limits are not checked",
-		},
-		{
-			newSource(cluster.KindService, &v1.Service{}, core.Services(all),
-				record(cluster.NewService, (*cluster.State).SetService), (*cluster.State).DeleteService),
-			"the scheduler's default spreading is predicted from controllers alone",
-		},
+	return []source{
+		newSource(cluster.KindBudget, &policyv1.PodDisruptionBudget{}, w.Client.PolicyV1().PodDisruptionBudgets(all),
+			record(cluster.NewBudget, (*cluster.State).SetBudget), (*cluster.State).DeleteBudget),
+		newSource(cluster.KindNamespace, &v1.Namespace{}, core.Namespaces(),
+			record(cluster.NewNamespace, (*cluster.State).SetNamespace), (*cluster.State).DeleteNamespace),
+		newSource(cluster.KindClaim, &v1.PersistentVolumeClaim{}, core.PersistentVolumeClaims(all),
+			record(cluster.NewClaim, (*cluster.State).SetClaim), (*cluster.State).DeleteClaim),
+		newSource(cluster.KindVolume, &v1.PersistentVolume{}, core.PersistentVolumes(),
+			record(cluster.NewVolume, (*cluster.State).SetVolume), (*cluster.State).DeleteVolume),
+		newSource(cluster.KindCSINode, &storagev1.CSINode{}, w.Client.StorageV1().CSINodes(),
+			record(cluster.NewAttachLimits, (*cluster.State).SetAttachLimits), (*cluster.State).DeleteAttachLimits),
+		newSource(cluster.KindService, &v1.Service{}, core.Services(all),
+			record(cluster.NewService, (*cluster.State).SetService), (*cluster.State).DeleteService),
 		ownerSource(w, cluster.KindDeployment, &appsv1.Deployment{}, apps.Deployments(all)),
 		ownerSource(w, cluster.KindReplicaSet, &appsv1.ReplicaSet{}, apps.ReplicaSets(all)),
 		ownerSource(w, cluster.KindStatefulSet, &appsv1.StatefulSet{}, apps.StatefulSets(all)),
@@ -116,7 +87,7 @@ func (w *Watchers) trimPod(object *v1.Pod) (string, update) {
 	}
 }
 
-func ownerSource[List runtime.Object](w *Watchers, kind cluster.Kind, example runtime.Object, client resource[List]) optionalSource {
+func ownerSource[List runtime.Object](w *Watchers, kind cluster.Kind, example runtime.Object, client resource[List]) source {
 	remove := func(state *cluster.State, key string) { state.DeleteOwner(cluster.NewRef(kind, key)) }
 	trim := func(object runtime.Object) (string, update) {
 		named := object.(metav1.Object)
@@ -129,5 +100,7 @@ func ownerSource[List runtime.Object](w *Watchers, kind cluster.Kind, example ru
 			state.SetOwner(owner)
 		}
 	}
-	return optionalSource{newSource(kind, example, client, trim, remove), ownersUnknown}
+	src := newSource(kind, example, client, trim, remove)
+	src.ownsPods = true
+	return src
 }

@@ -118,19 +118,19 @@ func (w *Watchers) watch(ctx context.Context, src source) error {
 		w.Sink.Update(func(state *cluster.State) { state.SetSource(src.kind, cluster.Synced) })
 		return nil
 	case <-informerCtx.Done():
-		return fmt.Errorf("cannot read %s objects: %w", src.kind.Kind, context.Cause(informerCtx))
+		return unreadable(src.kind, context.Cause(informerCtx))
 	}
 }
 
 func isDenied(err error) bool { return apierrors.IsForbidden(err) || apierrors.IsNotFound(err) }
 
-func (w *Watchers) watchOptional(ctx context.Context, src optionalSource) {
-	if err := w.watch(ctx, src.source); err != nil && ctx.Err() == nil {
-		w.doWithout(src.kind, src.without, err)
+func (w *Watchers) watchOptional(ctx context.Context, src source) {
+	if err := w.watch(ctx, src); err != nil && ctx.Err() == nil {
+		w.doWithout(src.kind, err)
 	}
 }
 
-func (w *Watchers) doWithout(kind cluster.Kind, consequence string, err error) {
-	w.Log.Warn(fmt.Sprintf("Cannot read %s objects: %s", kind, consequence), zap.Error(err))
+func (w *Watchers) doWithout(kind cluster.Kind, err error) {
+	w.Log.Warn(fmt.Sprintf("Cannot read %s objects: %s", kind, cluster.Without(kind)), zap.Error(err))
 	w.Sink.Update(func(state *cluster.State) { state.SetSource(kind, cluster.Unavailable) })
 }

@@ -125,7 +125,7 @@ func (a *app) watch(parent context.Context) (stop func(), err error) {
 		a.pollers.stop()
 		informers.Wait()
 	}
-	sources, err := newLoadSources(a.clients.kube, a.policy)
+	sources, err := newLoadSources(a.clients, a.policy)
 	if err != nil {
 		return stop, err
 	}

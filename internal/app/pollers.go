@@ -27,13 +27,20 @@ type loadSources struct {
 	token      *watchers.Token
 }
 
-func newLoadSources(client kubernetes.Interface, p *policy.Policy) (*loadSources, error) {
-	s, settings := &loadSources{metricsAPI: load.MetricsAPI{Client: client.Discovery().RESTClient()}}, withCommunityDefaults(p)
+// newLoadSources takes nil where there is no API server.
+func newLoadSources(c *clients, p *policy.Policy) (*loadSources, error) {
+	s, settings := &loadSources{}, withCommunityDefaults(p)
+	if c != nil {
+		s.metricsAPI.Client = c.kube.Discovery().RESTClient()
+	}
 	if settings.URL == "" {
 		return s, nil
 	}
 	if secret := settings.Token.Secret; secret.Name != "" {
-		s.token = watchers.NewToken(client, secret.Namespace, secret.Name)
+		if c == nil {
+			return nil, errors.New("the token for Prometheus is in a Secret, which needs a cluster")
+		}
+		s.token = watchers.NewToken(c.kube, secret.Namespace, secret.Name)
 	}
 	var err error
 	if s.prometheus, err = load.NewPrometheus(&settings, s.token.Value); err != nil {
@@ -61,21 +68,21 @@ func withCommunityDefaults(p *policy.Policy) policy.Prometheus {
 
 // needingPrometheus names the rules that no other source can serve.
 func needingPrometheus(p *policy.Policy) (names []string) {
-	for _, profile := range p.Profiles {
-		for _, enabled := range profile.Rules {
-			for _, reactor := range rule.ReactorsOf(enabled.Args) {
-				if reader, ok := reactor.(rule.LoadReader); ok && reader.LoadQuery().Source == rule.Prometheus {
-					names = append(names, enabled.Name)
-				}
-			}
+	for name, reactor := range p.Reactors() {
+		if reader, ok := reactor.(rule.LoadReader); ok && reader.LoadQuery().Source == rule.Prometheus {
+			names = append(names, name)
 		}
 	}
 	return names
 }
 
+func (s *loadSources) usesPrometheus(gauge engine.Gauge) bool {
+	return s.prometheus != nil && gauge.Source != rule.MetricsAPI
+}
+
 func (s *loadSources) poller(e *engine.Engine, gauge engine.Gauge, polled func(load.Poll)) *watchers.LoadPoller {
 	poller := &watchers.LoadPoller{Source: s.metricsAPI, Gauge: gauge.Name, Query: gauge.LoadQuery, Judge: gauge.Judge, Sink: e, Clock: clock.RealClock{}, Polled: polled}
-	if s.prometheus != nil && gauge.Source != rule.MetricsAPI {
+	if s.usesPrometheus(gauge) {
 		poller.Source = s.prometheus
 	}
 	return poller

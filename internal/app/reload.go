@@ -88,7 +88,7 @@ func (a *app) reload(ctx context.Context, data []byte) (retry bool, err error) {
 	if err := resolvePriorityClasses(ctx, a.clients.kube, p); err != nil {
 		return true, err
 	}
-	sources, err := newLoadSources(a.clients.kube, p)
+	sources, err := newLoadSources(a.clients, p)
 	if err != nil {
 		return true, err
 	}

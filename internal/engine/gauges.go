@@ -11,7 +11,7 @@ import (
 
 // Gauge is the measured load that one rule needs to have polled.
 type Gauge struct {
-	Name, Profile string
+	Name, Profile, Strategy string
 	rule.LoadQuery
 	// Judge is the rule's. It must be called within Update.
 	Judge func(map[string]cluster.Reading)
@@ -23,7 +23,7 @@ func (e *Engine) Gauges() []Gauge {
 	for _, r := range e.rules {
 		if reader, ok := r.Reactor.(rule.LoadReader); ok {
 			judge := func(readings map[string]cluster.Reading) { reader.Judge(&r.view, readings) }
-			gauges = append(gauges, Gauge{Name: r.view.RuleID, Profile: r.profile, LoadQuery: reader.LoadQuery(), Judge: judge})
+			gauges = append(gauges, Gauge{Name: r.view.RuleID, Profile: r.profile, Strategy: r.strategy, LoadQuery: reader.LoadQuery(), Judge: judge})
 		}
 	}
 	return gauges

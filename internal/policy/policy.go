@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/rule"
 	"github.com/reflex-descheduler/reflex/internal/window"
 )
 
@@ -27,6 +28,21 @@ type Policy struct {
 	Profiles      []Profile
 	// Process is set for a DeschedulerConfiguration.
 	Process *Process
+}
+
+// Reactors yields those of every enabled rule, with the rule's name.
+func (p *Policy) Reactors() iter.Seq2[string, rule.Reactor] {
+	return func(yield func(string, rule.Reactor) bool) {
+		for _, profile := range p.Profiles {
+			for _, enabled := range profile.Rules {
+				for _, reactor := range rule.ReactorsOf(enabled.Args) {
+					if !yield(enabled.Name, reactor) {
+						return
+					}
+				}
+			}
+		}
+	}
 }
 
 // Limits cap the evictions in one window. Nil is unlimited and 0 allows none.

@@ -1,0 +1,44 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reflex-descheduler/reflex/internal/doctor"
+)
+
+func newDoctorCommand() *cobra.Command {
+	var f inspectFlags
+	var lease string
+	cmd := &cobra.Command{
+		Use:   "doctor",
+		Short: "Check a cluster before the first run",
+		Long: `Doctor says which features the RBAC switches off, whether measured load can be read and for
+which nodes, and whether the policy works against the scheduler. It exits with 1 on an error.`,
+		Example: `  # With the rights that Reflex will have
+  reflex doctor --policy-config-file policy.yaml --as system:serviceaccount:reflex-system:reflex
+
+  reflex doctor --preset hotspots --prometheus-url http://localhost:9090 --scheduler-config scheduler.yaml`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			f.start(cmd)
+			f.Home = cmp.Or(f.overrides.Context.Namespace, f.Home)
+			report, err := f.Doctor(cmd.Context(), lease)
+			if f.Progress.Clear(); err != nil {
+				return err
+			}
+			if f.overrides.AuthInfo.Impersonate == "" {
+				report.Add(doctor.OK, doctor.Permissions, "those checked are your own; for Reflex's, add --as system:serviceaccount:%s:reflex", f.Home)
+			}
+			if err = show(cmd.OutOrStdout(), &f.output, report, report.Print); err == nil && report.Failed() {
+				err = errors.New("some checks failed")
+			}
+			return err
+		},
+	}
+	f.register(cmd, "The same as --reflex-namespace", "text", "json", "yaml")
+	cmd.Flags().StringVar(&lease, "leader-elect-resource-name", "reflex", "The name of Reflex's Lease")
+	return cmd
+}

@@ -1,0 +1,54 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reflex-descheduler/reflex/internal/terminal"
+)
+
+func newPlanCommand() *cobra.Command {
+	var f inspectFlags
+	var everyNamespace bool
+	cmd := &cobra.Command{
+		Use:   "plan",
+		Short: "Show what a policy would move, and change nothing",
+		Long: `Plan plays the cluster forward with the real rules and guard, until it rests. It takes each
+replacement to land where the scheduler is predicted to put it, and to turn Ready.`,
+		Example: `  # What would my policy do to the current context?
+  reflex plan --policy-config-file policy.yaml
+
+  # What if a node were tainted, and another added?
+  reflex plan --taint worker-3=retire=true:NoSchedule --add-node-like worker-1
+
+  # With no cluster
+  kubectl get nodes,pods,pdb,ns,svc,pvc,pv,csinodes,deploy,rs,sts,ds,jobs -A -o yaml > dump.yaml
+  reflex plan -f dump.yaml --preset binpack -o json`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			progress := f.start(cmd)
+			defer f.Progress.Clear()
+			world, err := f.World(cmd.Context())
+			if err != nil {
+				return err
+			}
+			plan, err := world.Plan(cmd.Context(), progress)
+			if err != nil {
+				return err
+			}
+			if namespace := f.overrides.Context.Namespace; namespace != "" && !everyNamespace {
+				plan.Narrow(namespace)
+			}
+			if homeless := plan.Homeless(); homeless > 0 {
+				f.Warn(fmt.Sprintf("No node has room for %d of the displaced pods", homeless))
+			}
+			f.Progress.Clear()
+			return show(cmd.OutOrStdout(), &f.output, plan, func(out *terminal.Printer) { plan.Print(out, f.output.String() == "wide") })
+		},
+	}
+	f.registerWorld(cmd)
+	f.register(cmd, "Show only this namespace's pods; the whole cluster is still planned", "text", "wide", "json", "yaml")
+	cmd.Flags().BoolVarP(&everyNamespace, "all-namespaces", "A", false, "Show every namespace, as is the default")
+	return cmd
+}

@@ -1,0 +1,76 @@
+package doctor
+
+import (
+	"maps"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/reflex-descheduler/reflex/internal/placement"
+	"github.com/reflex-descheduler/reflex/internal/policy"
+)
+
+// reliance is what a rule needs of the scheduler for its moves to last.
+type reliance struct {
+	filter, score placement.Plugin
+	// spreads and packs are for the way in which nodes are ranked by their requests.
+	spreads, packs bool
+}
+
+var reliances = map[string]reliance{
+	"RemovePodsViolatingNodeTaints":               {filter: placement.TaintToleration},
+	"RemovePodsViolatingNodeAffinity":             {filter: placement.NodeAffinity, score: placement.NodeAffinity},
+	"RemovePodsViolatingInterPodAntiAffinity":     {filter: placement.InterPodAffinity},
+	"RemovePodsViolatingTopologySpreadConstraint": {filter: placement.PodTopologySpread, score: placement.PodTopologySpread},
+	"RemoveDuplicates":                            {score: placement.PodTopologySpread},
+	"LowNodeUtilization":                          {spreads: true},
+	"UseGoldenRatio":                              {spreads: true},
+	"EvenPodCount":                                {spreads: true},
+	"HighNodeUtilization":                         {packs: true},
+	"Consolidate":                                 {score: placement.TaintToleration},
+}
+
+// CheckSchedulers looks for rules that the scheduler would work against. inUse are the
+// schedulers that pods ask for.
+func (r *Report) CheckSchedulers(p *policy.Policy, configured map[string]*placement.Profile, inUse []string) {
+	profiles := map[string]*placement.Profile{v1.DefaultSchedulerName: placement.DefaultProfile()}
+	maps.Copy(profiles, configured)
+	for _, name := range inUse {
+		if name != "" && profiles[name] == nil {
+			r.Add(Warning, Scheduler, "some pods ask for %s, which no --scheduler-config describes, so they get no optional move", name)
+		}
+	}
+	var strategies []string
+	for _, profile := range p.Profiles {
+		for _, enabled := range profile.Rules {
+			strategies = append(strategies, enabled.Name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(profiles)) {
+		for _, strategy := range slices.Compact(slices.Sorted(slices.Values(strategies))) {
+			if conflict := reliances[strategy].conflict(profiles[name]); conflict != "" {
+				r.Add(Warning, Scheduler, "%s works against %s, which %s; its moves may be blocked or undone", strategy, name, conflict)
+			}
+		}
+	}
+	if len(configured) == 0 {
+		r.orElse(Scheduler, "no rule works against the stock scheduler; give --scheduler-config if yours differs")
+	} else {
+		r.orElse(Scheduler, "no rule works against the scheduler's configuration")
+	}
+}
+
+func (r reliance) conflict(profile *placement.Profile) string {
+	packs := profile.Weights[placement.NodeResourcesFit] > 0 && profile.Allocation.Strategy != placement.LeastAllocated
+	switch {
+	case r.filter != "" && !profile.Filters.Has(r.filter):
+		return "disables " + string(r.filter)
+	case r.score != "" && profile.Weights[r.score] == 0:
+		return "does not score by " + string(r.score)
+	case r.spreads && packs:
+		return "packs pods by " + string(profile.Allocation.Strategy)
+	case r.packs && !packs:
+		return "does not pack pods"
+	}
+	return ""
+}

@@ -1,0 +1,57 @@
+package dump
+
+import (
+	"encoding/json"
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+)
+
+func (d *decoder) object(typ metav1.TypeMeta, data []byte) error {
+	if typ.APIVersion == "" {
+		return fmt.Errorf("a %s has no apiVersion", typ.Kind)
+	}
+	// The older versions of the kinds that matter have the fields of v1.
+	kind := typ.GroupVersionKind().GroupKind()
+	object, err := scheme.Scheme.New(kind.WithVersion("v1"))
+	if _, hasMetadata := object.(metav1.Object); err != nil || !hasMetadata {
+		object = &metav1.PartialObjectMetadata{}
+	}
+	meta := object.(metav1.Object)
+	if err := json.Unmarshal(data, object); err != nil {
+		return fmt.Errorf("%s %s: %w", kind.Kind, nameIn(data), err)
+	}
+	if meta.GetName() == "" {
+		return fmt.Errorf("a %s has no name", kind.Kind)
+	}
+	fillIn(kind, object)
+	d.each(kind, object)
+	return nil
+}
+
+func nameIn(data []byte) string {
+	var object struct{ Metadata struct{ Namespace, Name string } }
+	_ = json.Unmarshal(data, &object) // whatever can be read will do
+	return cluster.Key(object.Metadata.Namespace, object.Metadata.Name)
+}
+
+// fillIn adds what the API server would have, for a dump that was written or cleaned by hand.
+func fillIn(kind cluster.Kind, object runtime.Object) {
+	meta := object.(metav1.Object)
+	switch kind {
+	case cluster.KindNode, cluster.KindNamespace, cluster.KindVolume, cluster.KindCSINode:
+		meta.SetNamespace("")
+	default:
+		if meta.GetNamespace() == "" {
+			meta.SetNamespace(metav1.NamespaceDefault)
+		}
+	}
+	if meta.GetUID() == "" {
+		meta.SetUID(types.UID(cluster.NewRef(kind, cluster.Key(meta.GetNamespace(), meta.GetName())).ID))
+	}
+}
