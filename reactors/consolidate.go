@@ -61,6 +61,8 @@ func (r *consolidate) Complete(path *field.Path) field.ErrorList {
 	return errs
 }
 
+func (r *consolidate) Steers() bool { return r.Steering }
+
 func (r *consolidate) PacksBelow() (map[v1.ResourceName]float64, bool) {
 	below := map[v1.ResourceName]float64{}
 	for _, name := range r.resources {

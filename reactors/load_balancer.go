@@ -98,6 +98,8 @@ func usageOf(name v1.ResourceName, at levels) loadMetric {
 // derived reports whether the metric is added up from pods.
 func (m *loadMetric) derived() bool { return m.production || m.basis == v1.ResourcePods }
 
+func (b *loadBalancer) Steers() bool { return b.Steering }
+
 func (b *loadBalancer) Rehearses() bool { return b.dryRun }
 
 func (b *loadBalancer) LoadQuery() rule.LoadQuery {

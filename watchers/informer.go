@@ -30,6 +30,26 @@ type source struct {
 	// trim also returns the key, so that the informer and the state can share one copy of it.
 	trim   func(runtime.Object) (key string, _ update)
 	remove func(state *cluster.State, key string)
+	// ownsPods is set for a kind of workload.
+	ownsPods bool
+}
+
+// eachObject lists a page at a time.
+func (s *source) eachObject(ctx context.Context, each func(runtime.Object)) (resourceVersion string, err error) {
+	for options := (metav1.ListOptions{Limit: pageSize}); ; {
+		page, err := s.list(ctx, options)
+		if err != nil {
+			return "", err
+		}
+		err = meta.EachListItem(page, func(object runtime.Object) error {
+			each(object)
+			return nil
+		})
+		listMeta := page.(metav1.ListInterface)
+		if options.Continue = listMeta.GetContinue(); options.Continue == "" || err != nil {
+			return listMeta.GetResourceVersion(), err
+		}
+	}
 }
 
 // update puts one trimmed object into the state. Whatever is new in it happened

@@ -27,12 +27,16 @@ func registerSource(flags *pflag.FlagSet, source *app.PolicySource) {
 	flags.StringVar(&source.PrometheusCAFile, "prometheus-ca-file", "", "A further certificate authority to trust for Prometheus")
 }
 
+func registerSchedulers(flags *pflag.FlagSet, files *[]string) {
+	flags.StringArrayVar(files, "scheduler-config", nil, "A KubeSchedulerConfiguration to predict with; may be repeated (default: the scheduler's defaults)")
+}
+
 func (f *runFlags) register(flags *pflag.FlagSet) {
 	flags.SortFlags, f.Given = false, flags.Changed
 	flags.StringVar(&f.PolicyFile, "policy-config-file", "", "The policy, which is reloaded when it changes (default: the default preset)")
 	flags.StringVar(&f.PolicyFile, "config", "", "The same as --policy-config-file")
 	registerSource(flags, &f.PolicySource)
-	flags.StringArrayVar(&f.SchedulerFiles, "scheduler-config", nil, "A KubeSchedulerConfiguration to predict with; may be repeated (default: the scheduler's defaults)")
+	registerSchedulers(flags, &f.SchedulerFiles)
 	flags.DurationVar(&f.BalanceDelay, "balance-delay", time.Second, "How long balancing waits for a burst of changes to end; at most five times that in all")
 	flags.DurationVar(&f.Interval, "descheduling-interval", 0, "The sliding window of the policy's limits (default 5m); it delays nothing")
 	flags.BoolVar(&f.DryRun, "dry-run", false, "Log and count the moves, but change nothing")
@@ -40,6 +44,7 @@ func (f *runFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.StateName, "state-configmap", "reflex-state", "The ConfigMap, in Reflex's namespace, that keeps limits, back-offs and moves over a restart")
 
 	flags.StringVar(&f.Kubeconfig, "kubeconfig", "", "The cluster to act on (default: $KUBECONFIG, else the pod's own)")
+	flags.StringVar(&f.Context, "context", "", "The context of the kubeconfig to act on")
 	flags.StringVar(&f.Kubeconfig, "client-connection-kubeconfig", "", "The same as --kubeconfig")
 	flags.Float32Var(&f.QPS, "client-connection-qps", 0, "A limit on API requests per second (default: none)")
 	flags.IntVar(&f.Burst, "client-connection-burst", 0, "The burst allowed over --client-connection-qps (default 10)")

@@ -15,9 +15,6 @@ import (
 	"github.com/reflex-descheduler/reflex/internal/telemetry"
 )
 
-// version is set by the linker in a build made with make.
-var version string
-
 // gcPercent trades a little CPU for a lower peak. Nearly all of the heap lives
 // for long, so Go's default would leave half of it idle.
 const gcPercent = 40
@@ -28,7 +25,7 @@ func main() {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // so that a second signal kills
-	if err := newRootCommand().ExecuteContext(ctx); err != nil {
+	if err := commandFor(os.Args).ExecuteContext(ctx); err != nil {
 		fmt.Fprintln(os.Stderr, "reflex:", err)
 		os.Exit(1)
 	}
@@ -45,7 +42,10 @@ Without a subcommand it behaves as the community descheduler's binary does: it
 makes one pass and exits, unless --descheduling-interval is given, or the
 policy is Koordinator's DeschedulerConfiguration.`,
 		Example: `  # See what the built-in policy would move
-  reflex run --once --dry-run --kubeconfig ~/.kube/config`,
+  reflex plan
+
+  # Ask why a pod stays where it is
+  reflex explain pod web-5d8f7c-x2x9q -n shop --policy-config-file policy.yaml`,
 		Args:          cobra.NoArgs,
 		SilenceUsage:  true,
 		SilenceErrors: true,
@@ -55,15 +55,7 @@ policy is Koordinator's DeschedulerConfiguration.`,
 		},
 	}
 	f.register(root.Flags())
-	root.AddCommand(newRunCommand(), newValidateCommand(), &cobra.Command{
-		Use:   "version",
-		Short: "Print the version",
-		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			_, err := fmt.Fprintln(cmd.OutOrStdout(), "reflex", currentVersion())
-			return err
-		},
-	})
+	root.AddCommand(newRunCommand(), newPlanCommand(), newExplainCommand(), newDoctorCommand(), newValidateCommand(), newVersionCommand())
 	return root
 }
 
@@ -95,11 +87,4 @@ func run(cmd *cobra.Command, f *runFlags) error {
 	}
 	f.Version = currentVersion()
 	return app.Run(cmd.Context(), &f.Options, log)
-}
-
-func currentVersion() string {
-	if info, ok := debug.ReadBuildInfo(); version == "" && ok {
-		return info.Main.Version
-	}
-	return version
 }

@@ -11,7 +11,7 @@ import (
 
 func newValidateCommand() *cobra.Command {
 	var source app.PolicySource
-	var output string
+	output := choice{options: []string{"text", "yaml"}}
 	cmd := &cobra.Command{
 		Use:   "validate [FILE]",
 		Short: "Check a policy, and say what it means",
@@ -27,17 +27,16 @@ with its defaults, and which pods it makes evictable. FILE may be - for standard
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch {
-			case output != "text" && output != "yaml":
-				return fmt.Errorf("--output is %q, but must be text or yaml", output)
 			case len(args) == 1:
 				source.PolicyFile = args[0]
 			case len(source.Presets) == 0:
 				return errors.New("name a policy file, or a --preset")
 			}
-			return app.Validate(&source, output == "yaml", cmd.OutOrStdout(), cmd.ErrOrStderr())
+			return app.Validate(&source, output.String() == "yaml", cmd.OutOrStdout(), cmd.ErrOrStderr())
 		},
 	}
 	registerSource(cmd.Flags(), &source)
-	cmd.Flags().StringVarP(&output, "output", "o", "text", "text, or yaml for the policy alone, as descheduler/v1alpha2")
+	output.register(cmd, "text, or yaml for the policy alone, as descheduler/v1alpha2")
+	completePresets(cmd)
 	return cmd
 }

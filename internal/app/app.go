@@ -56,9 +56,12 @@ func Run(ctx context.Context, options *Options, log *zap.Logger) error {
 	if err := options.validate(); err != nil {
 		return err
 	}
-	profiles, err := loadSchedulers(options, log)
+	profiles, err := loadSchedulers(options.SchedulerFiles, options.LenientPolicy, func(warning string) { log.Warn(warning) })
 	if err != nil {
 		return err
+	}
+	if len(profiles) > 0 {
+		log.Info("Loaded the scheduler configuration", zap.Strings("profiles", slices.Sorted(maps.Keys(profiles))))
 	}
 	a := &app{Options: options, log: log, policy: p, policyText: data, profiles: profiles, metrics: telemetry.NewMetrics(options.Version)}
 	stopServing, err := serve(a.Serving, a.metrics.Registry, &a.ready, log)
@@ -78,14 +81,14 @@ func (a *app) run(ctx context.Context) (err error) {
 	if a.clients, err = connect(ctx, a.Options); err != nil {
 		return err
 	}
-	if err := resolvePriorityClasses(ctx, a.clients.kube, a.policy); err != nil {
+	if err := resolvePriorityClasses(a.policy, a.clients.priorities(ctx)); err != nil {
 		return err
 	}
 	a.reporter = &telemetry.Reporter{Log: a.log, Metrics: a.metrics, FailureEvents: a.policy.FailureEvents, Clock: a.clock}
 	config := engine.Config{
 		Config:     guard.Config{Policy: a.policy, Window: limitWindow(a.Options, a.policy, a.log), Self: ownPod(), Home: a.home(), DryRun: a.DryRun},
 		Schedulers: placement.Schedulers{Profiles: a.profiles, Minor: a.clients.minor},
-		TaintOwner: a.taintOwner(), BalanceDelay: a.BalanceDelay, Reporter: a.reporter, Clock: a.clock,
+		TaintOwner: taintOwner(a.home(), a.StateName), BalanceDelay: a.BalanceDelay, Reporter: a.reporter, Clock: a.clock,
 	}
 	if a.QPS > 0 {
 		config.MaxRequests = a.clients.config.Burst // more would only grow stale in the limiter

@@ -37,15 +37,20 @@ type clients struct {
 // connect never falls back on ~/.kube/config: a program that evicts pods should
 // not act on whichever cluster its user last looked at.
 func connect(ctx context.Context, o *Options) (*clients, error) {
-	config, err := restConfig(o.Kubeconfig)
+	config, err := restConfig(o.Kubeconfig, o.Context)
 	if err != nil {
 		return nil, err
 	}
-	config.UserAgent = "reflex/" + o.Version
+	config.QPS, config.Burst = o.QPS, o.Burst
+	return connectTo(ctx, config, o.Version)
+}
+
+func connectTo(ctx context.Context, config *rest.Config, reflexVersion string) (_ *clients, err error) {
+	config.UserAgent = "reflex/" + reflexVersion
 	config.ContentType = runtime.ContentTypeProtobuf
 	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
 	const unlimited = -1
-	config.QPS, config.Burst = cmp.Or(o.QPS, unlimited), cmp.Or(o.Burst, rest.DefaultBurst)
+	config.QPS, config.Burst = cmp.Or(config.QPS, unlimited), cmp.Or(config.Burst, rest.DefaultBurst)
 
 	c := &clients{config: config}
 	if c.kube, err = kubernetes.NewForConfig(config); err != nil {
@@ -67,17 +72,17 @@ func connect(ctx context.Context, o *Options) (*clients, error) {
 	return c, nil
 }
 
-func restConfig(kubeconfig string) (*rest.Config, error) {
-	if kubeconfig == "" && os.Getenv(clientcmd.RecommendedConfigPathEnvVar) == "" {
+func restConfig(kubeconfig, kubeContext string) (*rest.Config, error) {
+	if kubeconfig+kubeContext == "" && os.Getenv(clientcmd.RecommendedConfigPathEnvVar) == "" {
 		config, err := rest.InClusterConfig()
 		if errors.Is(err, rest.ErrNotInCluster) {
-			return nil, errors.New("not running in a pod: name the cluster with --kubeconfig or KUBECONFIG")
+			return nil, errors.New("not running in a pod: name the cluster with --kubeconfig, --context or KUBECONFIG")
 		}
 		return config, err
 	}
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath, rules.MigrationRules = kubeconfig, nil
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, nil).ClientConfig()
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: kubeContext}).ClientConfig()
 	if err != nil {
 		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
 	}

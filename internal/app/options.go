@@ -29,7 +29,7 @@ type Options struct {
 	// StateName names the ConfigMap that holds the state.
 	StateName string
 
-	Kubeconfig string
+	Kubeconfig, Context string
 	// QPS is zero for no client-side limit.
 	QPS   float32
 	Burst int
@@ -81,8 +81,8 @@ func (o *Options) validate() error {
 }
 
 // taintOwner is the state's name, as two Reflexes in a cluster differ in that.
-func (o *Options) taintOwner() string {
-	owner := o.home() + "." + o.StateName
+func taintOwner(home, stateName string) string {
+	owner := home + "." + stateName
 	if len(validation.IsValidLabelValue(owner)) > 0 {
 		return fmt.Sprintf("%08x", crc32.ChecksumIEEE([]byte(owner)))
 	}

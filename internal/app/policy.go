@@ -128,20 +128,30 @@ func limitWindow(o *Options, p *policy.Policy, log *zap.Logger) time.Duration {
 }
 
 // resolvePriorityClasses turns each priorityThreshold.name into its value.
-func resolvePriorityClasses(ctx context.Context, client kubernetes.Interface, p *policy.Policy) error {
+func resolvePriorityClasses(p *policy.Policy, valueOf func(class string) (int32, error)) error {
 	for i := range p.Profiles {
 		evictor := &p.Profiles[i].Evictor
 		if evictor.PriorityClass == "" {
 			continue
 		}
-		class, err := client.SchedulingV1().PriorityClasses().Get(ctx, evictor.PriorityClass, metav1.GetOptions{})
-		if err == nil && class.Value > policy.SystemCriticalPriority {
+		value, err := valueOf(evictor.PriorityClass)
+		if err == nil && value > policy.SystemCriticalPriority {
 			err = errors.New("its value must be at most 2000000000")
 		}
 		if err != nil {
 			return fmt.Errorf("profiles[%d]: DefaultEvictor's priorityThreshold.name %q: %w", i, evictor.PriorityClass, err)
 		}
-		evictor.PriorityThreshold = class.Value
+		evictor.PriorityThreshold = value
 	}
 	return nil
+}
+
+func (c *clients) priorities(ctx context.Context) func(class string) (int32, error) {
+	return func(name string) (int32, error) {
+		class, err := c.kube.SchedulingV1().PriorityClasses().Get(ctx, name, metav1.GetOptions{})
+		if err != nil {
+			return 0, err
+		}
+		return class.Value, nil
+	}
 }

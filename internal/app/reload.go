@@ -85,7 +85,7 @@ func (a *app) reload(ctx context.Context, data []byte) (retry bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	if err := resolvePriorityClasses(ctx, a.clients.kube, p); err != nil {
+	if err := resolvePriorityClasses(p, a.clients.priorities(ctx)); err != nil {
 		return true, err
 	}
 	sources, err := newLoadSources(a.clients, p)

@@ -88,3 +88,11 @@ func ownerRef(namespace string, owner *metav1.OwnerReference) *Ref {
 	}
 	return new(NewRef(schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind(), Key(namespace, owner.Name)))
 }
+
+// OwnerKind returns the kind of the owner that is expected to replace an object.
+func OwnerKind(object metav1.Object) (kind Kind, owned bool) {
+	if owner := controllerOf(object.GetOwnerReferences()); owner != nil {
+		return schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind(), true
+	}
+	return kind, false
+}

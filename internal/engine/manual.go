@@ -4,7 +4,9 @@ import (
 	"context"
 	"slices"
 
+	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/evict"
+	"github.com/reflex-descheduler/reflex/internal/guard"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
 
@@ -52,6 +54,14 @@ func (m *Manual) Answer(request evict.Request, reply evict.Reply) {
 	sent := m.unanswered[i]
 	m.unanswered = slices.Delete(m.unanswered, i, i+1)
 	m.finish(sent, reply)
+}
+
+// Predict has a move's To be where the scheduler would put the replacement, which a required
+// move otherwise finds out in its own time.
+func (m *Manual) Predict(move *cluster.Move) {
+	if !move.Optional {
+		m.Update(func(*cluster.State) { guard.Refine(m.view(), move, false) })
+	}
 }
 
 // Parked returns the blocked moves.

@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/reflex-descheduler/reflex/internal/placement"
 	"github.com/reflex-descheduler/reflex/internal/policy"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
@@ -48,6 +49,15 @@ func (e *Engine) SetPolicy(p *policy.Policy, window time.Duration) {
 			e.queue.Add(evacuationKey(node), rule.Routine)
 		}
 	}
+}
+
+// SetSchedulers is for when the cluster's version is learned late. It must come before the
+// engine acts.
+func (e *Engine) SetSchedulers(schedulers placement.Schedulers, p *policy.Policy) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.schedulers = schedulers
+	e.setRules(p)
 }
 
 func (r *activeRule) succeeds(former *activeRule) bool {

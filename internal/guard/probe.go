@@ -62,8 +62,11 @@ func (r *review) anyAllowed() *rule.Block {
 }
 
 func (r *review) placeable() *rule.Block {
-	if !r.move.Replaced {
+	if !r.move.Replaced && r.Optional {
 		return rule.Blocked(rule.Protected, "nothing would replace it")
+	}
+	if !r.move.Replaced {
+		return nil
 	}
 	if block := r.notPinned(); block != nil {
 		return block

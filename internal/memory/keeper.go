@@ -71,7 +71,7 @@ func (k *Keeper) Load(ctx context.Context) {
 		if err != nil {
 			return err
 		}
-		document, err := Decode([]byte(stored.Data[dataKey]))
+		document, err := In(stored)
 		if err != nil {
 			k.Log.Error("Cannot use the stored state, so the limits count as spent for one window", k.field(), zap.Error(err))
 			k.Observe(Unreadable)
@@ -82,6 +82,9 @@ func (k *Keeper) Load(ctx context.Context) {
 	})
 	k.save(ctx, false)
 }
+
+// In returns the document that a ConfigMap holds.
+func In(stored *v1.ConfigMap) (*Document, error) { return Decode([]byte(stored.Data[dataKey])) }
 
 // Run stores each change until ctx ends.
 func (k *Keeper) Run(ctx context.Context) {

@@ -29,6 +29,13 @@ type waiter struct {
 
 func newRecord() *record { return &record{waited: map[waiter]*rule.Block{}} }
 
+// Evicted catches the moves of a rule that has a dry run of its own. They send no request.
+func (r *record) Evicted(move *cluster.Move) {
+	if move.Rehearsed() {
+		r.moves = append(r.moves, move)
+	}
+}
+
 func (r *record) Parked(parked rule.Parked) {
 	if key := (waiter{parked.Pod, parked.Why.Profile, parked.Why.Strategy}); r.waited[key] == nil {
 		r.waited[key] = parked.Block

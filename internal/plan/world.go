@@ -67,6 +67,9 @@ func NewWorld(config Config) *World {
 		nodes: map[string]*v1.Node{}, csiNodes: map[string]*storagev1.CSINode{}, priorities: map[string]int32{},
 		read: sets.New[cluster.Kind](), named: sets.New[cluster.Kind](), schedulerNames: sets.New[string](),
 	}
+	for i := range config.Policy.Profiles {
+		config.Policy.Profiles[i].Evictor.DryRun = false // a plan is one already
+	}
 	w.Engine = engine.New(engine.Config{
 		Config:     guard.Config{Policy: config.Policy, Window: wholePlan, Home: config.Home},
 		Schedulers: w.schedulers, TaintOwner: config.TaintOwner, Reporter: w.record, Clock: w.clock,
@@ -137,7 +140,7 @@ func (w *World) Complete(denied []cluster.Kind, minor uint) error {
 	if minor != 0 {
 		w.schedulers.Minor = minor
 	}
-	w.Engine.SetSchedulers(w.schedulers)
+	w.Engine.SetSchedulers(w.schedulers, w.config.Policy)
 	w.Engine.Update(func(state *cluster.State) {
 		for _, optional := range cluster.Optionals {
 			if !slices.Contains(denied, optional.Kind) {

@@ -17,6 +17,11 @@ type Hold struct {
 	Since time.Time
 }
 
+// Steerer is a Reactor that may ask for taints.
+type Steerer interface {
+	Steers() bool
+}
+
 // Rehearser is a Reactor with a dry run of its own.
 type Rehearser interface {
 	Rehearses() bool

@@ -15,35 +15,14 @@ import (
 
 // Store puts an object into the state as its watcher would.
 func Store(state *cluster.State, object runtime.Object, since time.Time) {
-	switch o := object.DeepCopyObject().(type) {
-	case *v1.Node:
-		state.SetNode(cluster.NewNode(o))
-	case *v1.Pod:
-		state.SetPod(cluster.NewPod(o), since)
-	case *v1.Namespace:
-		state.SetNamespace(cluster.NewNamespace(o))
-	case *v1.PersistentVolumeClaim:
-		state.SetClaim(cluster.NewClaim(o))
-	case *v1.PersistentVolume:
-		state.SetVolume(cluster.NewVolume(o))
-	case *storagev1.CSINode:
-		state.SetAttachLimits(cluster.NewAttachLimits(o))
-	case *v1.Service:
-		state.SetService(cluster.NewService(o))
-	case *policyv1.PodDisruptionBudget:
-		state.SetBudget(cluster.NewBudget(o))
-	default:
-		if owner := cluster.NewOwner(kindOf(o), o.(metav1.Object)); owner != nil {
-			state.SetOwner(owner)
-		}
-	}
+	state.Store(KindOf(object), object.DeepCopyObject(), since)
 }
 
 // Remove takes an object out of the state as its watcher would.
 func Remove(state *cluster.State, object runtime.Object) {
 	named := object.(metav1.Object)
 	key := cluster.Key(named.GetNamespace(), named.GetName())
-	switch kind := kindOf(object); kind {
+	switch kind := KindOf(object); kind {
 	case cluster.KindNode:
 		state.DeleteNode(key)
 	case cluster.KindPod:
@@ -65,7 +44,7 @@ func Remove(state *cluster.State, object runtime.Object) {
 	}
 }
 
-func kindOf(object runtime.Object) cluster.Kind {
+func KindOf(object runtime.Object) cluster.Kind {
 	if kinds, _, err := scheme.Scheme.ObjectKinds(object); err == nil {
 		return kinds[0].GroupKind()
 	}

@@ -1,0 +1,187 @@
+package plan_test
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/plan"
+	"github.com/reflex-descheduler/reflex/internal/policy"
+	"github.com/reflex-descheduler/reflex/internal/terminal"
+	. "github.com/reflex-descheduler/reflex/internal/testing/build"
+	"github.com/reflex-descheduler/reflex/internal/testing/sim"
+	"github.com/reflex-descheduler/reflex/reactors"
+)
+
+type objects = []runtime.Object
+
+func taints(args, evictor string, top ...string) string {
+	return sim.Policy("RemovePodsViolatingNodeTaints", args, "nodeFit: true, "+evictor, top...)
+}
+
+func newWorld(t *testing.T, policyText string, all objects) *plan.World {
+	t.Helper()
+	p, _, err := policy.Load([]byte(policyText), policy.Options{Plugins: reactors.Plugins()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	w := plan.NewWorld(plan.Config{Policy: p, TaintOwner: "test", Now: Epoch})
+	for _, object := range all {
+		w.Add(KindOf(object), object.DeepCopyObject())
+	}
+	if err := w.Complete(nil, 0); err != nil {
+		t.Fatal(err)
+	}
+	return w
+}
+
+// summary has "pod>node" for a move, "pod:Reason" for a block and "pod~node" for a displaced pod.
+func summary(t *testing.T, w *plan.World) string {
+	t.Helper()
+	p, err := w.Plan(t.Context(), func(int) {})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var words []string
+	for _, d := range p.Displaced {
+		words = append(words, d.Pod+"~"+d.To)
+	}
+	for _, move := range p.Moves {
+		words = append(words, move.Pod+">"+move.To)
+	}
+	for _, blocked := range p.Blocked {
+		words = append(words, fmt.Sprint(blocked.Pod, ":", blocked.BlockedBy))
+	}
+	return strings.Join(words, " ")
+}
+
+func web(options ...PodOption) (pods objects) {
+	for i := range 3 {
+		pods = append(pods, Pod(fmt.Sprint("w", i), "a", append(options, Of("web"))...))
+	}
+	return pods
+}
+
+func TestAPlanGoesOnUntilTheClusterRests(t *testing.T) {
+	retired := objects{Node("a", Taint("retire")), Node("b")}
+	for name, tc := range map[string]struct {
+		policy  string
+		cluster objects
+		want    string
+	}{
+		"pacing is waited out":         {taints("", ""), web(), "w0>b w1>b w2>b"},
+		"so is settleTime":             {taints("settleTime: 1h", ""), web(), "w0>b w1>b w2>b"},
+		"and evictQPS":                 {taints("", "evictQPS: 0.01"), web(), "w0>b w1>b w2>b"},
+		"a surge is one move":          {taints("", "evictionPolicy: Surge"), append(web(), Deployment("web", 3)), "w0>b w1>b w2>b"},
+		"room is spent":                {taints("", ""), web(Requests("cpu=1500m")), "w0>b w1>b w2:NoRoom"},
+		"a limit is spent":             {taints("", "", "maxNoOfPodsToEvictTotal: 1"), web(), "w0>b w1:Limit w2:Limit"},
+		"a shut budget stays so":       {taints("", ""), append(web(), Budget("web", 0)), "w0:DisruptionBudget w1:DisruptionBudget w2:DisruptionBudget"},
+		"an open one recovers":         {taints("", ""), append(web(), Budget("web", 1)), "w0>b w1>b w2>b"},
+		"a Pending pod keeps it spent": {sim.Policy("RemovePodsViolatingNodeTaints", "", ""), append(web(Requests("cpu=9")), Budget("web", 1)), "w0> w1:DisruptionBudget w2:DisruptionBudget"},
+		"no pod grows old in it":       {sim.Policy("PodLifeTime", "maxPodLifeTimeSeconds: 1", ""), web(), "w0>b w1>b w2>b"},
+	} {
+		if got := summary(t, newWorld(t, tc.policy, slices.Concat(retired, tc.cluster))); got != tc.want {
+			t.Errorf("%s: got %q, want %q", name, got, tc.want)
+		}
+	}
+}
+
+func TestAPlanEmptiesNodes(t *testing.T) {
+	w := newWorld(t, sim.Policy("Consolidate", "", ""), objects{
+		Node("a"), Node("b"), Node("busy"), Pod("ballast", "busy", Requests("cpu=2,memory=9Gi")), Pod("a1", "a"), Pod("b1", "b", Requests("cpu=1")),
+	})
+	if got, want := summary(t, w), "a1>busy b1>busy"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestALoadReadingIsTakenToLast(t *testing.T) {
+	w := newWorld(t, sim.Policy("LowNodeLoad", "highThresholds: {cpu: 75}, steering: true", ""), append(web(), Node("a"), Node("b")))
+	gauge := w.Engine.Gauges()[0]
+	w.Engine.Update(func(state *cluster.State) {
+		readings := map[string]cluster.Reading{"a": {Values: []float64{90}}, "b": {Values: []float64{10}}}
+		gauge.Judge(readings)
+		state.SetLoad(gauge.Name, readings)
+	})
+	if got, want := summary(t, w), "w0>b"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestWhatIfs(t *testing.T) {
+	all := objects{
+		Node("a", NodeLabels("disk=ssd")), Node("b"), Node("c", NodeLabels("disk=ssd"), Taint("repair")),
+		Pod("db", "a", Selecting("disk=ssd"), Requests("cpu=2")), Pod("agent", "a", OwnedBy("apps/v1", "DaemonSet", "agent"), Tolerating("retire")),
+	}
+	const retire = "a=retire=now:NoSchedule"
+	for _, tc := range []struct {
+		whatIf plan.WhatIf
+		want   string
+	}{
+		{plan.WhatIf{}, ""},
+		{plan.WhatIf{Taints: []string{retire}}, "db:NoRoom"},
+		{plan.WhatIf{Taints: []string{retire, "c=repair-"}}, "db>c"},
+		{plan.WhatIf{Taints: []string{retire}, Labels: []string{"b=disk=ssd"}}, "db>b"},
+		{plan.WhatIf{Taints: []string{retire}, AddNodesLike: []string{"a"}}, "db>a-new-1"},
+		{plan.WhatIf{RemoveNodes: []string{"a"}}, "db~"},
+		{plan.WhatIf{RemoveNodes: []string{"a"}, AddNodesLike: []string{"a", "a"}, Labels: []string{"a-new-1=disk-"}}, "db~a-new-2"},
+		{plan.WhatIf{Taints: []string{"z=k:NoSchedule"}}, `there is no node "z"`},
+		{plan.WhatIf{Taints: []string{"a=k=v"}}, "write NODE=key=value:Effect"},
+		{plan.WhatIf{Taints: []string{"a=k-"}}, `has no taint "k"`},
+		{plan.WhatIf{Labels: []string{"a=disk"}}, "write NODE=key=value"},
+		{plan.WhatIf{Labels: []string{"a=no good=1"}}, "is not valid"},
+	} {
+		w := newWorld(t, taints("", ""), all)
+		if _, err := w.Suppose(tc.whatIf); err != nil {
+			if tc.want == "" || !strings.Contains(err.Error(), tc.want) {
+				t.Errorf("%+v: got %v, want %q", tc.whatIf, err, tc.want)
+			}
+		} else if got := summary(t, w); got != tc.want {
+			t.Errorf("%+v: got %q, want %q", tc.whatIf, got, tc.want)
+		}
+	}
+}
+
+func TestGapsNameOnlyWhatThePodsNeed(t *testing.T) {
+	gaps := strings.Join(newWorld(t, taints("", ""), append(web(), Node("a"), Budget("web", 1))).Gaps(), "\n")
+	for kind, named := range map[string]bool{"Deployment": true, "Namespace": true, "PodDisruptionBudget": false, "PersistentVolume": false, "Job": false} {
+		if strings.Contains(gaps, kind) != named {
+			t.Errorf("whether %s is named should be %v in:\n%s", kind, named, gaps)
+		}
+	}
+}
+
+func TestExplanations(t *testing.T) {
+	all := append(web(), Node("a", Taint("retire")), Node("b"), Pod("guarded", "a"), Budget("guarded", 0), Pod("bare", "b", Bare), Pod("huge", "", Requests("cpu=9")))
+	for pod, wants := range map[string][]string{
+		"w0":      {"moves it to b: node a has taint retire"},
+		"w2":      {"Waits first:  Paced"},
+		"guarded": {"Blocked by:  DisruptionBudget", "loosen the PodDisruptionBudget", "land now\n  b\n"},
+		"bare":    {"If picked:   Protected", "nothing would replace it"},
+		"huge":    {"it has no node yet", "0/2 nodes fit"},
+		"":        {"Node a: Ready; taints: retire", "default/guarded  RemovePodsViolatingNodeTaints is blocked by DisruptionBudget", "4 → 1"},
+	} {
+		var text bytes.Buffer
+		var explanation interface{ Print(*terminal.Printer) }
+		var err error
+		if w := newWorld(t, taints("", ""), all); pod == "" {
+			explanation, err = w.ExplainNode(t.Context(), "a", func(int) {})
+		} else {
+			explanation, err = w.ExplainPod(t.Context(), Namespace, pod, func(int) {})
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		explanation.Print(terminal.NewPrinter(&text))
+		for _, want := range wants {
+			if !strings.Contains(text.String(), want) {
+				t.Errorf("%q is not in:\n%s", want, &text)
+			}
+		}
+	}
+}
