@@ -31,7 +31,9 @@ func (i *Inspection) Doctor(ctx context.Context, leaseName string) (*doctor.Repo
 	} else {
 		var nodes int
 		world.Engine.Update(func(state *cluster.State) { nodes = len(state.Nodes()) })
-		if err := i.poll(ctx, world, func(gauge engine.Gauge, source string, poll load.Poll) { report.CheckPoll(gauge.Strategy, source, poll, nodes) }); err != nil {
+		if err := i.poll(ctx, world, func(gauge engine.Gauge, source string, poll load.Poll) {
+			report.CheckPoll(gauge.Strategy, source, poll, nodes)
+		}); err != nil {
 			report.Add(doctor.Error, doctor.Load, "%v", err)
 		}
 	}

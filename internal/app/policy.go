@@ -11,7 +11,6 @@ import (
 
 	"go.uber.org/zap"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/kubernetes"
 
 	"github.com/reflex-descheduler/reflex/internal/policy"
 	"github.com/reflex-descheduler/reflex/internal/strictyaml"

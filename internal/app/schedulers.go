@@ -2,10 +2,6 @@ package app
 
 import (
 	"fmt"
-	"maps"
-	"slices"
-
-	"go.uber.org/zap"
 
 	"github.com/reflex-descheduler/reflex/internal/placement"
 	"github.com/reflex-descheduler/reflex/internal/policy"

@@ -35,7 +35,9 @@ func (d *decoder) object(typ metav1.TypeMeta, data []byte) error {
 }
 
 func nameIn(data []byte) string {
-	var object struct{ Metadata struct{ Namespace, Name string } }
+	var object struct {
+		Metadata struct{ Namespace, Name string }
+	}
 	_ = json.Unmarshal(data, &object) // whatever can be read will do
 	return cluster.Key(object.Metadata.Namespace, object.Metadata.Name)
 }

@@ -156,7 +156,9 @@ func (w *World) removeNode(node *v1.Node, change string) error {
 // reschedule replaces the pods of the removed nodes, the most important first.
 func (w *World) reschedule() {
 	orphans := slices.DeleteFunc(w.record.orphans, func(pod *cluster.Pod) bool { return pod.Assumed })
-	slices.SortFunc(orphans, func(a, b *cluster.Pod) int { return cmp.Or(cmp.Compare(b.Priority, a.Priority), cmp.Compare(a.Key, b.Key)) })
+	slices.SortFunc(orphans, func(a, b *cluster.Pod) int {
+		return cmp.Or(cmp.Compare(b.Priority, a.Priority), cmp.Compare(a.Key, b.Key))
+	})
 	lost := slices.DeleteFunc(slices.Clone(orphans), func(pod *cluster.Pod) bool {
 		return !pod.Live() || pod.Marks.Static || pod.OwnedBy(cluster.KindDaemonSet)
 	})

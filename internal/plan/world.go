@@ -50,7 +50,7 @@ type World struct {
 	csiNodes   map[string]*storagev1.CSINode
 	priorities map[string]int32
 	stored     *v1.ConfigMap
-	denied []cluster.Kind
+	denied     []cluster.Kind
 	// read are the kinds that have had an object, and named those that an owner is of.
 	read, named sets.Set[cluster.Kind]
 	// schedulerNames are those that the pods ask for.
