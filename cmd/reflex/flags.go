@@ -60,6 +60,7 @@ func (f *runFlags) register(flags *pflag.FlagSet) {
 
 	serving := &f.Serving
 	flags.StringVar(&serving.HTTPAddress, "http-address", "", "Also serve /metrics, /healthz and /readyz over plain HTTP at this host:port")
+	flags.StringVar(&serving.StatusAddress, "status-address", "", "Serve the status page, which shows names to anyone who can reach it, at this host:port")
 	flags.StringVar(&serving.BindAddress, "bind-address", "0.0.0.0", "The IP address for HTTPS")
 	flags.IntVar(&serving.SecurePort, "secure-port", 10258, "The port for HTTPS; 0 turns it off")
 	flags.StringVar(&serving.Address, "address", "", "The IP address for HTTP, in place of a DeschedulerConfiguration's")

@@ -53,15 +53,16 @@ func run(keep bool) (err error) {
 		return err
 	}
 	fmt.Printf(`
-The cluster stays up until Ctrl-C. In another terminal, try:
+The cluster and the status page at %[5]s stay up until Ctrl-C. In another terminal, try:
 
   export KUBECONFIG=%[1]s
+  bin/reflex plan --config e2e/demo/policy.yaml --prometheus-url %[6]s --taint node-5=maintenance=now:NoSchedule
   %[2]s taint node node-5 maintenance=now:NoSchedule
   %[2]s get pods -o wide
   %[2]s get events --field-selector reason=Descheduled
   curl -s %[3]s/metrics | grep -E '^(reflex|descheduler)_'
   tail -f %[4]s
-`, cluster.Kubeconfig, kubectl, s.reflex.URL, s.reflex.LogPath())
+`, cluster.Kubeconfig, kubectl, s.reflex.URL, s.reflex.LogPath(), s.reflex.StatusURL, s.prometheus.URL)
 	<-ctx.Done()
 	return nil
 }

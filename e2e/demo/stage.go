@@ -55,7 +55,7 @@ func setStage(ctx context.Context, cluster *rig.Cluster) (*stage, error) {
 		return nil, err
 	}
 
-	s.reflex, err = cluster.StartReflex(ctx, rig.Launch{Args: []string{"run", "--prometheus-url=" + prometheus.URL}, Policy: policy})
+	s.reflex, err = cluster.StartReflex(ctx, rig.Launch{Args: []string{"run", "--prometheus-url=" + prometheus.URL}, Policy: policy, Status: true})
 	if err != nil {
 		return nil, err
 	}
@@ -63,6 +63,7 @@ func setStage(ctx context.Context, cluster *rig.Cluster) (*stage, error) {
 		return nil, err
 	}
 	fmt.Println("Reflex is running with e2e/demo/policy.yaml. Reaction times come from the API server's audit log.")
+	fmt.Println("Watch it on its status page:", s.reflex.StatusURL)
 	return s, nil
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/reflex-descheduler/reflex/internal/guard"
 	"github.com/reflex-descheduler/reflex/internal/placement"
 	"github.com/reflex-descheduler/reflex/internal/policy"
+	"github.com/reflex-descheduler/reflex/internal/status"
 	"github.com/reflex-descheduler/reflex/internal/telemetry"
 	"github.com/reflex-descheduler/reflex/watchers"
 )
@@ -37,6 +38,7 @@ type app struct {
 	ready              atomic.Bool
 	clients            *clients
 	reporter           *telemetry.Reporter
+	history *status.History
 	engine             *engine.Engine
 }
 
@@ -66,7 +68,11 @@ func Run(ctx context.Context, options *Options, log *zap.Logger) error {
 		log.Info("Loaded the scheduler configuration", zap.Strings("profiles", slices.Sorted(maps.Keys(profiles))))
 	}
 	a := &app{Options: options, log: log, policy: p, policyText: data, profiles: profiles, metrics: telemetry.NewMetrics(options.Version)}
-	stopServing, err := serve(a.Serving, a.metrics.Registry, &a.ready, log)
+	if a.Serving.StatusAddress != "" {
+		a.history = &status.History{}
+	}
+	page := &status.Page{Version: a.Version, History: a.history, Engine: a.syncedEngine}
+	stopServing, err := serve(a.Serving, a.metrics.Registry, &a.ready, page.Handler(), log)
 	if err != nil {
 		return err
 	}
@@ -79,6 +85,13 @@ func Run(ctx context.Context, options *Options, log *zap.Logger) error {
 	return nil
 }
 
+func (a *app) syncedEngine() *engine.Engine {
+	if !a.ready.Load() {
+		return nil
+	}
+	return a.engine
+}
+
 func (a *app) run(ctx context.Context) (err error) {
 	if a.clients, err = connect(ctx, a.Options); err != nil {
 		return err
@@ -86,7 +99,7 @@ func (a *app) run(ctx context.Context) (err error) {
 	if err := resolvePriorityClasses(a.policy, a.clients.priorities(ctx)); err != nil {
 		return err
 	}
-	a.reporter = &telemetry.Reporter{Log: a.log, Metrics: a.metrics, FailureEvents: a.policy.FailureEvents, Clock: a.clock}
+	a.reporter = &telemetry.Reporter{Log: a.log, Metrics: a.metrics, History: a.history, FailureEvents: a.policy.FailureEvents, Clock: a.clock}
 	config := engine.Config{
 		Config:     guard.Config{Policy: a.policy, Window: limitWindow(a.Options, a.policy, a.log), Self: ownPod(), Home: a.home(), DryRun: a.DryRun},
 		Schedulers: placement.Schedulers{Profiles: a.profiles, Minor: a.clients.minor},

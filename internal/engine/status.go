@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/guard"
 	"github.com/reflex-descheduler/reflex/internal/memory"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
@@ -46,4 +47,25 @@ func (e *Engine) Status() Status {
 		status.Evacuations[node] = v.Evacuation
 	}
 	return status
+}
+
+// Overview is the engine's work in detail. It is good only within Look.
+type Overview struct {
+	State    *cluster.State
+	Now      time.Time
+	Acting   bool
+	DryRun   bool
+	Gauges   []Gauge
+	Parked   []rule.Parked
+	BackOffs []memory.BackOff
+	Spending []guard.Spending
+}
+
+// Look holds the engine still for read, which should be brief.
+func (e *Engine) Look(read func(Overview)) {
+	parked := e.queue.Parked()
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	now := e.clock.Now()
+	read(Overview{e.state, now, e.acting, e.dryRun, e.Gauges(), parked, e.guard.BackOffs(now), e.guard.Spending(now)})
 }

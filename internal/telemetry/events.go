@@ -11,6 +11,7 @@ import (
 	eventsv1 "k8s.io/api/events/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/cache"
 	eventsv1client "k8s.io/client-go/kubernetes/typed/events/v1"
 	"k8s.io/client-go/tools/record/util"
 )
@@ -30,7 +31,8 @@ type Events struct {
 	client   eventsv1client.EventsV1Interface
 	instance string
 	log      *zap.Logger
-	backlog  chan *eventsv1.Event
+	backlog, blocked chan *eventsv1.Event
+	recentlyBlocked *cache.LRUExpireCache
 	abandon  context.CancelFunc
 	done     chan struct{}
 }
@@ -41,6 +43,7 @@ func StartEvents(client eventsv1client.EventsV1Interface, instance string, log *
 	e := &Events{
 		client: client, instance: truncate(instance, maxInstance), log: log,
 		backlog: make(chan *eventsv1.Event, eventBacklog), abandon: abandon, done: make(chan struct{}),
+		blocked: make(chan *eventsv1.Event, eventBacklog), recentlyBlocked: cache.NewLRUExpireCache(eventBacklog),
 	}
 	go e.write(ctx)
 	return e
@@ -58,8 +61,16 @@ func (e *Events) Record(regarding v1.ObjectReference, eventType, reason, note st
 	if e == nil {
 		return
 	}
+	select {
+	case e.backlog <- e.newEvent(regarding, eventType, reason, note):
+	default:
+		e.log.Warn("Dropped an Event: too many are waiting", zap.String("regarding", regarding.Name))
+	}
+}
+
+func (e *Events) newEvent(regarding v1.ObjectReference, eventType, reason, note string) *eventsv1.Event {
 	now := time.Now()
-	event := &eventsv1.Event{
+	return &eventsv1.Event{
 		ObjectMeta:          metav1.ObjectMeta{Namespace: cmp.Or(regarding.Namespace, metav1.NamespaceDefault), Name: util.GenerateEventName(regarding.Name, now.UnixNano())},
 		EventTime:           metav1.NewMicroTime(now),
 		ReportingController: "reflex.descheduler.io/reflex",
@@ -70,17 +81,36 @@ func (e *Events) Record(regarding v1.ObjectReference, eventType, reason, note st
 		Note:                truncate(note, maxNote),
 		Regarding:           regarding,
 	}
-	select {
-	case e.backlog <- event:
-	default:
-		e.log.Warn("Dropped an Event: too many are waiting", zap.String("regarding", regarding.Name))
+}
+
+// waiting yields the Events in their turn, until Close. Those of blocked moves are spaced out,
+// and what is left of them then gets one second.
+func (e *Events) waiting(yield func(*eventsv1.Event) bool) {
+	var pause <-chan time.Time
+	for blocked, open := e.blocked, true; open; {
+		var event *eventsv1.Event
+		select {
+		case event, open = <-e.backlog:
+		case event = <-blocked:
+			blocked, pause = nil, time.After(time.Second/blockedPerSecond)
+		case <-pause:
+			blocked = e.blocked
+		}
+		if event != nil && !yield(event) {
+			return
+		}
+	}
+	for closed := time.Now(); len(e.blocked) > 0 && time.Since(closed) < time.Second; {
+		if !yield(<-e.blocked) {
+			return
+		}
 	}
 }
 
 func (e *Events) write(ctx context.Context) {
 	defer close(e.done)
 	denied := false
-	for event := range e.backlog {
+	for event := range e.waiting {
 		requestCtx, cancel := context.WithTimeout(ctx, eventTimeout)
 		_, err := e.client.Events(event.Namespace).Create(requestCtx, event, metav1.CreateOptions{})
 		cancel()
@@ -88,7 +118,7 @@ func (e *Events) write(ctx context.Context) {
 		case ctx.Err() != nil:
 			e.log.Warn("Stopping with Events unwritten", zap.Int("events", len(e.backlog)+1))
 			return
-		case err == nil, apierrors.HasStatusCause(err, v1.NamespaceTerminatingCause), denied && apierrors.IsForbidden(err):
+		case err == nil, apierrors.IsAlreadyExists(err), apierrors.HasStatusCause(err, v1.NamespaceTerminatingCause), denied && apierrors.IsForbidden(err):
 		default:
 			denied = denied || apierrors.IsForbidden(err)
 			e.log.Warn("Cannot write an Event", zap.Error(err))

@@ -12,6 +12,7 @@ import (
 	"github.com/reflex-descheduler/reflex/internal/evict"
 	"github.com/reflex-descheduler/reflex/internal/jobs"
 	"github.com/reflex-descheduler/reflex/internal/rule"
+	"github.com/reflex-descheduler/reflex/internal/status"
 )
 
 // Reporter logs, counts and records the engine's decisions.
@@ -22,6 +23,8 @@ type Reporter struct {
 	Events *Events
 	// Jobs is nil unless some profile keeps PodMigrationJobs.
 	Jobs *jobs.Recorder
+	// History is nil without a status page.
+	History *status.History
 	// FailureEvents adds a Warning Event for each error and each limit reached.
 	FailureEvents bool
 	Clock         clock.PassiveClock
@@ -39,6 +42,7 @@ func (r *Reporter) Evicted(move *cluster.Move) {
 	pod, why := move.Victim, move.Why
 	reaction := r.Clock.Since(why.Since)
 	r.count("success", pod, why)
+	r.History.Add(move, r.Clock.Now())
 	r.Metrics.reaction.WithLabelValues(why.Strategy).Observe(reaction.Seconds())
 	if move.Rehearsed() {
 		r.Log.Info("Would evict pod (dry run)", fields(pod, why, zap.String("to", move.To))...)
@@ -77,6 +81,7 @@ func (r *Reporter) Parked(parked rule.Parked) {
 	if line := r.Log.Check(level, "Move is blocked"); line != nil {
 		line.Write(fields(parked.Pod, parked.Why, zap.String("blockedBy", string(block.Reason)), zap.String("because", block.Detail))...)
 	}
+	r.Events.Blocked(parked)
 	if parked.Advice != "" && (block.Reason == rule.DisruptionBudget || block.Reason == rule.Refused) {
 		r.Events.Record(parked.Pod.Reference(), v1.EventTypeWarning, "EvictionRefused", fmt.Sprintf("%s cannot replace this pod: %s. %s", parked.Why.Strategy, block.Detail, parked.Advice))
 	}

@@ -23,6 +23,10 @@ type Launch struct {
 	Account Account
 	// HTTPS also serves the secure port.
 	HTTPS bool
+	// Status also serves the status page.
+	Status bool
+	// Binary defaults to ReflexBinary.
+	Binary string
 	// ByPort gives the plain address as Koordinator's Deployment does.
 	ByPort bool
 	// Via, if set, is the way to the API server.
@@ -33,8 +37,8 @@ type Launch struct {
 type Reflex struct {
 	*Process
 	Account Account
-	// URL serves plain HTTP. SecureURL is set only if Launch.HTTPS was.
-	URL, SecureURL string
+	// URL serves plain HTTP. The others are set only if the Launch asks for them.
+	URL, SecureURL, StatusURL string
 }
 
 // StartReflex starts the binary and does not wait for it.
@@ -76,6 +80,13 @@ func (c *Cluster) StartReflex(ctx context.Context, launch Launch) (*Reflex, erro
 	} else {
 		args = append(args, "--http-address="+plain.String())
 	}
+	if launch.Status {
+		address, err := freeAddress()
+		if err != nil {
+			return nil, err
+		}
+		r.StatusURL, args = "http://"+address.String(), append(args, "--status-address="+address.String())
+	}
 	if launch.Policy != "" {
 		path, err := c.WriteFile("policy.yaml", []byte(launch.Policy))
 		if err != nil {
@@ -83,7 +94,7 @@ func (c *Cluster) StartReflex(ctx context.Context, launch Launch) (*Reflex, erro
 		}
 		args = append(args, "--policy-config-file="+path)
 	}
-	r.Process, err = c.Spawn(binary, args, fmt.Sprintf("POD_NAME=reflex-%d", plain.Port()), "POD_NAMESPACE="+ReflexNamespace)
+	r.Process, err = c.Spawn(cmp.Or(launch.Binary, binary), args, fmt.Sprintf("POD_NAME=reflex-%d", plain.Port()), "POD_NAMESPACE="+ReflexNamespace)
 	if err != nil {
 		return nil, err
 	}
