@@ -3,13 +3,22 @@ NODES ?= 1000
 PODS ?= 30000
 TRIALS ?= 30
 
+DIST ?= dist
+IMAGE_PLATFORMS ?= linux/amd64 linux/arm64 linux/arm/v7
+DIST_PLATFORMS ?= $(IMAGE_PLATFORMS) darwin/amd64 darwin/arm64
+
+# As for a release, so that everything shares one build cache.
+export CGO_ENABLED := 0
+export GOFLAGS += -trimpath
+
 CONTROL_PLANE := etcd kube-apiserver kube-scheduler kube-controller-manager kubectl prometheus
+RELEASE := go run ./internal/release -version='$(VERSION)' -out='$(DIST)'
 # These run on one goroutine, where the race detector only costs time.
 PROPERTIES := NothingIsMissed|HostileCluster|ComesToRest
 WITH_BINARY := REFLEX_BINARY="$(CURDIR)/bin/reflex"
 
 .DEFAULT_GOAL := help
-.PHONY: help build tools test test-unit test-e2e lint demo bench
+.PHONY: help build tools test test-unit test-e2e lint demo bench manifests image dist
 # The end-to-end tests should not share the machine with a compiler.
 .NOTPARALLEL:
 
@@ -25,10 +34,11 @@ tools: ## Find or install the control plane that tests, demo and benchmark run
 test: tools test-unit test-e2e ## Run every test
 
 test-unit: ## Run the unit tests with the race detector
-	go test -race -skip='$(PROPERTIES)' $$(go list ./... | grep -v /e2e)
+	CGO_ENABLED=1 go test -race -skip='$(PROPERTIES)' $$(go list ./... | grep -v /e2e)
 	go test -run='$(PROPERTIES)' ./internal/engine
 
 test-e2e: tools build ## Run the end-to-end tests; RUN=regexp picks some
+	@e2e/tools.sh helm >/dev/null
 	$(WITH_BINARY) go test -count=1 -timeout=15m -run='$(RUN)' ./e2e/...
 
 lint: ## Run go vet and golangci-lint
@@ -47,3 +57,12 @@ endif
 ifeq ($(filter-out speed,$(ONLY)),)
 	go test -run='^$$' -bench=. ./internal/...
 endif
+
+manifests: ## Generate the plain manifests in deploy/ from the chart
+	deploy/generate.sh
+
+image: ## Build dist/reflex-image.tar; IMAGE=example.com/reflex[:tag] also pushes it
+	$(RELEASE) -platforms='$(IMAGE_PLATFORMS)' -push='$(IMAGE)' image
+
+dist: ## Build archives and their checksums in dist/
+	$(RELEASE) -platforms='$(DIST_PLATFORMS)' dist

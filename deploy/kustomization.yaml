@@ -5,8 +5,10 @@ resources:
 - namespace.yaml
 - crd.yaml
 - rbac.yaml
+# For one pass at a time, put cronjob.yaml or job.yaml in place of these three.
 - deployment.yaml
 - service.yaml
+- pdb.yaml
 # Steering, and an evictionPolicy other than Eviction, need more permissions.
 # components:
 # - steering

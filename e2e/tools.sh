@@ -4,7 +4,7 @@
 set -eu
 
 prefix=$(cd "$(dirname "$0")/.." && pwd)/.tools/env
-packages="kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16 prometheus=2.34.0 golangci-lint=2.12.2"
+packages="kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16 prometheus=2.34.0 kubernetes-helm=4.2.0 golangci-lint=2.12.2"
 
 locate() {
 	for candidate in "${REFLEX_TOOLS:+$REFLEX_TOOLS/$1}" "$(command -v "$1")" "$prefix/bin/$1"; do

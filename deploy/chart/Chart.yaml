@@ -1,0 +1,9 @@
+apiVersion: v2
+name: reflex
+description: An event-driven descheduler for Kubernetes
+type: application
+version: 0.1.0
+kubeVersion: ">=1.30.0-0"
+keywords: [descheduler, scheduling, bin-packing]
+annotations:
+  artifacthub.io/license: Apache-2.0

@@ -1,0 +1,53 @@
+{{- define "reflex.name" -}}
+{{- $name := ternary .Release.Name (printf "%s-reflex" .Release.Name) (contains "reflex" .Release.Name) }}
+{{- /* A CronJob's name has at most 52 characters. */}}
+{{- .Values.fullnameOverride | default $name | trunc 52 | trimSuffix "-" }}
+{{- end }}
+
+{{- define "reflex.account" -}}
+{{ .Values.serviceAccount.name | default (include "reflex.name" .) }}
+{{- end }}
+
+{{- define "reflex.selector" -}}
+app.kubernetes.io/name: reflex
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "reflex.labels" -}}
+{{ include "reflex.selector" . }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end }}
+
+{{/* The metadata of the release's one object of a kind. */}}
+{{- define "reflex.metadata" -}}
+name: {{ include "reflex.name" . }}
+namespace: {{ .Release.Namespace | quote }}
+labels:
+  {{- include "reflex.labels" . | nindent 2 }}
+{{- end }}
+
+{{/* The ConfigMap with policy.yaml, or nothing for presets. */}}
+{{- define "reflex.policyConfigMap" -}}
+{{- if .Values.existingPolicyConfigMap }}{{ .Values.existingPolicyConfigMap }}
+{{- else if .Values.deschedulerPolicy }}{{ include "reflex.name" . }}-policy
+{{- end }}
+{{- end }}
+
+{{/* A binding to Reflex's account. It takes root, kind, name and, for a Role, namespace. */}}
+{{- define "reflex.binding" -}}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ .kind }}Binding
+metadata:
+  name: {{ .name }}
+  {{- with .namespace }}
+  namespace: {{ . | quote }}
+  {{- end }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: {{ .kind }}
+  name: {{ .name }}
+subjects:
+- kind: ServiceAccount
+  name: {{ include "reflex.account" .root }}
+  namespace: {{ .root.Release.Namespace | quote }}
+{{- end }}

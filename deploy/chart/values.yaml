@@ -1,0 +1,95 @@
+# No image is published. Push one with `make image IMAGE=...`, and name it here.
+image:
+  repository: reflex
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+fullnameOverride: ""
+
+# Deployment reacts at once. CronJob and Job make one pass at a time.
+kind: Deployment
+# With a Deployment, one replica leads and the others stand by.
+replicas: 2
+schedule: "*/5 * * * *"
+timeZone: ""
+
+# The policy is the first of these three that is set.
+# A ConfigMap of your own, with the key policy.yaml.
+existingPolicyConfigMap: ""
+# As in the community descheduler's chart, but with no default to merge with.
+deschedulerPolicy: {}
+deschedulerPolicyAPIVersion: ""
+# Any of default, rebalance, hotspots and binpack. The last two need rbac.steering.
+presets: [default]
+
+# The sliding window of the policy's limits. It delays nothing.
+deschedulingInterval: ""
+# A KubeSchedulerConfiguration, as a mapping or as text, if your scheduler has one.
+schedulerConfig: ""
+prometheusUrl: ""
+dryRun: false
+# Further flags, without their dashes.
+cmdOptions: {}
+
+statusPage:
+  # It listens on loopback alone, for kubectl port-forward, as it shows workloads' names.
+  enabled: true
+  port: 8081
+
+serviceAccount:
+  create: true
+  name: ""
+  annotations: {}
+rbac:
+  create: true
+  # Patch nodes, for steering.
+  steering: false
+  # Patch pods, for evictionPolicy Surge and Soft.
+  surge: false
+  # Delete pods, for evictionPolicy Delete.
+  deletePods: false
+  # Add list and watch on a custom workload kind to have its annotations honoured.
+  extraRules: []
+
+podDisruptionBudget:
+  enabled: true
+
+# These need the Prometheus Operator. Give the labels by which yours selects them.
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+prometheusRule:
+  alerts: false
+  # Recording rules over node-exporter, for the rules that go by measured load.
+  nodeLoad: false
+  labels: {}
+# A ConfigMap for Grafana's sidecar.
+dashboard:
+  enabled: false
+  labels:
+    grafana_dashboard: "1"
+
+# No CPU limit: throttling would show up as reaction time.
+resources:
+  requests:
+    cpu: 50m
+    memory: 128Mi
+  limits:
+    memory: 512Mi
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  seccompProfile:
+    type: RuntimeDefault
+priorityClassName: ""
+podAnnotations: {}
+podLabels: {}
+nodeSelector: {}
+tolerations: []
+affinity: {}
+extraEnv: []
+# For the files that Prometheus's credentials are in, say.
+extraVolumes: []
+extraVolumeMounts: []

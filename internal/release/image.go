@@ -1,0 +1,117 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/google/go-containerregistry/pkg/authn"
+	"github.com/google/go-containerregistry/pkg/name"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/layout"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"github.com/google/go-containerregistry/pkg/v1/tarball"
+	"github.com/google/go-containerregistry/pkg/v1/types"
+)
+
+// image writes an OCI archive with an image for each platform, and pushes it if it is given a name.
+func (r *release) image(ctx context.Context, push string) error {
+	// A tag cannot have the plus of a version's build metadata.
+	version := strings.ReplaceAll(r.version, "+", "_")
+	var tag name.Tag
+	var err error
+	if push != "" {
+		if tag, err = name.NewTag(push, name.WithDefaultTag(version)); err != nil {
+			return err
+		}
+	}
+	base, err := baseFiles(ctx)
+	if err != nil {
+		return err
+	}
+	index := v1.ImageIndex(empty.Index)
+	for _, platform := range r.platforms {
+		image, err := r.imageFor(ctx, platform, base)
+		if err != nil {
+			return err
+		}
+		index = mutate.AppendManifests(index, mutate.IndexAddendum{Add: image, Descriptor: v1.Descriptor{Platform: &platform}})
+	}
+	if err := r.writeLayout(index, version); err != nil || push == "" {
+		return err
+	}
+	fmt.Println("Pushing", tag.Name())
+	return remote.WriteIndex(tag, index, remote.WithContext(ctx), remote.WithAuthFromKeychain(authn.DefaultKeychain))
+}
+
+func (r *release) imageFor(ctx context.Context, platform v1.Platform, base []entry) (v1.Image, error) {
+	binary, err := r.compile(ctx, platform)
+	if err != nil {
+		return nil, err
+	}
+	// The links are the commands in the community's manifests, and in Koordinator's.
+	program := []entry{{name: "bin/reflex", mode: 0o755, content: binary}, {name: "bin/descheduler", link: "reflex"}, {name: "koord-descheduler", link: "bin/reflex"}}
+	image, err := mutate.ConfigFile(mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), types.OCIConfigJSON), &v1.ConfigFile{
+		OS: platform.OS, Architecture: platform.Architecture, Variant: platform.Variant, RootFS: v1.RootFS{Type: "layers"},
+		Config: v1.Config{
+			Entrypoint: []string{"/bin/reflex"}, User: user + ":" + user, Env: []string{"PATH=/bin"}, WorkingDir: "/",
+			Labels: map[string]string{"org.opencontainers.image.title": "Reflex", "org.opencontainers.image.version": r.version, "org.opencontainers.image.licenses": "Apache-2.0"},
+		},
+	})
+	for _, entries := range [][]entry{base, program} {
+		if err == nil {
+			image, err = withLayer(image, entries)
+		}
+	}
+	return image, err
+}
+
+func withLayer(image v1.Image, entries []entry) (v1.Image, error) {
+	archive, err := tarOf(entries)
+	if err != nil {
+		return nil, err
+	}
+	open := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(archive)), nil }
+	layer, err := tarball.LayerFromOpener(open, tarball.WithMediaType(types.OCILayer), tarball.WithCompressedCaching)
+	if err != nil {
+		return nil, err
+	}
+	return mutate.AppendLayers(image, layer)
+}
+
+func (r *release) writeLayout(index v1.ImageIndex, version string) error {
+	folder := filepath.Join(r.scratch, "layout")
+	path, err := layout.Write(folder, empty.Index)
+	if err != nil {
+		return err
+	}
+	if err := path.AppendIndex(index, layout.WithAnnotations(map[string]string{"org.opencontainers.image.ref.name": version})); err != nil {
+		return err
+	}
+	entries, err := filesIn(os.DirFS(folder), "")
+	if err != nil {
+		return err
+	}
+	archive, err := tarOf(entries)
+	if err != nil {
+		return err
+	}
+	return r.write("reflex-image.tar", archive)
+}
+
+func filesIn(folder fs.FS, prefix string) (entries []entry, err error) {
+	err = fs.WalkDir(folder, ".", func(name string, found fs.DirEntry, err error) error {
+		if err != nil || found.IsDir() {
+			return err
+		}
+		content, err := fs.ReadFile(folder, name)
+		entries = append(entries, entry{name: prefix + name, mode: 0o644, content: content})
+		return err
+	})
+	return entries, err
+}
