@@ -2,11 +2,14 @@ package e2e
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"net/http"
 	"slices"
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -35,42 +38,148 @@ func TestCommunityRBACIsEnough(t *testing.T) {
 	s.awaitDescheduledEvent(pods[0])
 }
 
-// With no container runtime, the binary runs here with the Deployment's own args and policy.
-func TestManifestsWork(t *testing.T) {
-	s := newScene(t, "a", "b")
-	deploy, err := rig.RepoPath("deploy")
+// output runs a tool that has to succeed.
+func (s *scene) output(tool string, args ...string) string {
+	s.Helper()
+	path, err := rig.FindTool(tool)
 	s.must(err)
-	s.cleanUp(deleteLease)
-	s.cleanUp(func(ctx context.Context) error {
-		_, err := cluster.Kubectl(ctx, "delete", "-f", deploy+"/crd.yaml")
-		return err
-	})
-	s.cleanUp(func(ctx context.Context) error { return cluster.EmptyNamespace(ctx, rig.ReflexNamespace) })
-
-	if output := s.kubectl("apply", "-k", deploy); strings.Contains(output, "PodSecurity") {
-		t.Fatalf("the pods are not restricted:\n%s", output)
+	r := s.command(path, nil, "", args...)
+	if r.code != 0 {
+		s.Fatalf("%s %v ended with %d:\n%s%s", tool, args, r.code, r.stdout, r.stderr)
 	}
-	_, err = cluster.AwaitSettled(t.Context(), rig.ReflexNamespace, "reflex")
+	return r.stdout
+}
+
+func (s *scene) repoPath(elements ...string) string {
+	s.Helper()
+	path, err := rig.RepoPath(elements...)
 	s.must(err)
-	spec := s.deployment(rig.ReflexNamespace, "reflex").Spec.Template.Spec
-	config, err := cluster.Client.CoreV1().ConfigMaps(rig.ReflexNamespace).Get(t.Context(), spec.Volumes[0].ConfigMap.Name, metav1.GetOptions{})
-	s.must(err)
-	var args []string
-	for _, arg := range spec.Containers[0].Args {
-		// The rig supplies the policy's path, and addresses on loopback.
-		if flag, _, _ := strings.Cut(arg, "="); !slices.Contains([]string{"--policy-config-file", "--http-address", "--secure-port"}, flag) {
-			args = append(args, strings.ReplaceAll(arg, "$(POD_NAMESPACE)", rig.ReflexNamespace))
+	return path
+}
+
+// runPod stands in for a container runtime. It runs the binary with a pod's own account,
+// args and ConfigMaps; only the addresses and paths are the rig's.
+func (s *scene) runPod(spec corev1.PodSpec) reflex {
+	s.Helper()
+	replacements := []string{"$(POD_NAMESPACE)", rig.ReflexNamespace}
+	for i, mount := range spec.Containers[0].VolumeMounts {
+		config, err := cluster.Client.CoreV1().ConfigMaps(rig.ReflexNamespace).Get(s.Context(), spec.Volumes[i].ConfigMap.Name, metav1.GetOptions{})
+		s.must(err)
+		for name, content := range config.Data {
+			path, err := cluster.WriteFile(name, []byte(content))
+			s.must(err)
+			replacements = append(replacements, mount.MountPath+"/"+name, path)
 		}
 	}
+	launch := rig.Launch{Account: rig.Account(spec.ServiceAccountName)}
+	for _, arg := range spec.Containers[0].Args {
+		launch.Status = launch.Status || strings.HasPrefix(arg, "--status-address=127.0.0.1:")
+		launch.Args = append(launch.Args, strings.NewReplacer(replacements...).Replace(arg))
+	}
+	return s.start(launch) // its own addresses come later, and win
+}
+
+// wantItMoves has a pod that was just installed move another.
+func (s *scene) wantItMoves(spec corev1.PodSpec) {
+	s.Helper()
 	s.addNode("c")
 	victim := s.pod("victim", "c")
-	s.startReady(rig.Launch{Args: args, Policy: config.Data["policy.yaml"], Account: rig.Account(spec.ServiceAccountName)})
-
 	s.retire("c")
-
-	s.wantEvicted(victim)
+	r := s.runPod(spec)
 	s.awaitDescheduledEvent(victim)
-	if denied := s.requests(func(r rig.Request) bool { return r.Code == http.StatusForbidden }); len(denied) > 0 {
-		t.Errorf("the RBAC in deploy/ lacks something: %v", denied)
+	if s.awaitMoved("victim", "c"); slices.Contains(spec.Containers[0].Args, "--once") {
+		r.wantExit(0)
 	}
+	if denied := s.requests(func(r rig.Request) bool { return r.Code == http.StatusForbidden }); len(denied) > 0 {
+		s.Errorf("the RBAC lacks something: %v", denied)
+	}
+}
+
+// podOf returns the pod template of an installed workload.
+func (s *scene) podOf(kind, name string) (spec corev1.PodSpec) {
+	s.Helper()
+	path := "{.spec.template.spec}"
+	if kind == "CronJob" {
+		path = "{.spec.jobTemplate.spec.template.spec}"
+	}
+	s.must(json.Unmarshal([]byte(s.kubectl("get", kind, name, "-n", rig.ReflexNamespace, "-o", "jsonpath="+path)), &spec))
+	return spec
+}
+
+func newInstallScene(t *testing.T) *scene {
+	s := newScene(t, "a", "b")
+	s.cleanUp(deleteLease)
+	s.cleanUp(func(ctx context.Context) error {
+		_, crdErr := cluster.Kubectl(ctx, "delete", "--ignore-not-found", "-f", s.repoPath("deploy", "crd.yaml"))
+		_, err := cluster.Kubectl(ctx, "delete", "cronjobs,services,configmaps", "--all", "-n", rig.ReflexNamespace)
+		return errors.Join(crdErr, err, cluster.EmptyNamespace(ctx, rig.ReflexNamespace))
+	})
+	return s
+}
+
+// The namespace enforces the restricted level, and warns of a workload that would break it.
+func TestThePlainManifestsWork(t *testing.T) {
+	for kind, file := range map[string]string{"Deployment": "deployment.yaml", "CronJob": "cronjob.yaml", "Job": "job.yaml"} {
+		t.Run(kind, func(t *testing.T) {
+			s, base := newInstallScene(t), t.TempDir()
+			s.must(os.CopyFS(base, os.DirFS(s.repoPath("deploy"))))
+			edited := strings.Replace(s.file("../../deploy/kustomization.yaml"), "- deployment.yaml", "- "+file, 1)
+			s.must(os.WriteFile(filepath.Join(base, "kustomization.yaml"), []byte(edited), 0o600))
+			s.kubectl("apply", "--warnings-as-errors", "-k", base)
+			s.wantItMoves(s.podOf(kind, "reflex"))
+		})
+	}
+}
+
+func TestTheChartWorks(t *testing.T) {
+	const schedulerConfig = "schedulerConfig: {apiVersion: kubescheduler.config.k8s.io/v1, kind: KubeSchedulerConfiguration}\n"
+	for name, tc := range map[string]struct{ kind, values string }{
+		"defaults":               {"Deployment", "{}"},
+		"presets with steering":  {"Deployment", schedulerConfig + "presets: [default, binpack]\nrbac: {steering: true}\ndashboard: {enabled: true}"},
+		"the community's values": {"CronJob", (&scene{T: t}).file("community-chart.yaml") + "kind: CronJob\ncmdOptions: {v: 3}\ndeschedulingInterval: 2m"},
+		"a surge":                {"Deployment", "rbac: {surge: true}\ndeschedulerPolicy:\n  " + strings.ReplaceAll(policy{evictor: "evictionPolicy: Surge", rules: []rule{taints}}.String(), "\n", "\n  ")},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newInstallScene(t)
+			release, values := s.namespace+"-reflex", s.flagFile("values", tc.values)
+			helm := []string{"--kubeconfig=" + cluster.Kubeconfig, "--namespace=" + rig.ReflexNamespace, release}
+			rendered := s.output("helm", slices.Concat([]string{"template"}, helm, []string{s.repoPath("deploy", "chart"), values})...)
+			s.kubectl("apply", "--warnings-as-errors", "--dry-run=server", s.flagFile("filename", rendered))
+			s.output("helm", slices.Concat([]string{"install"}, helm, []string{s.repoPath("deploy", "chart"), values})...)
+			s.until("the permissions", func(ctx context.Context) error {
+				_, err := cluster.Kubectl(ctx, "auth", "can-i", "update", "configmaps/"+release+"-state", "-n", rig.ReflexNamespace, "--as", rig.Account(release).User())
+				return err
+			})
+			s.wantItMoves(s.podOf(tc.kind, release))
+			s.output("helm", append([]string{"uninstall"}, helm...)...)
+		})
+	}
+}
+
+func TestTheChartRefusesMistakes(t *testing.T) {
+	s := &scene{T: t}
+	helm, err := rig.FindTool("helm")
+	s.must(err)
+	for set, want := range map[string]string{
+		"kind=DaemonSet": "kind", "replica=3": "replica", "presets={all}": "presets", "deschedulerPolicy.maxNoOfPodsToEvictTotal=5": "has no profiles",
+	} {
+		s.wantOutput(s.command(helm, nil, "", "template", "--kube-version=1.34.0", s.repoPath("deploy", "chart"), "--set", set), 1, want)
+	}
+}
+
+func TestTheGeneratedManifestsAreCurrent(t *testing.T) {
+	s, fresh := &scene{T: t}, t.TempDir()
+	if r := s.command(s.repoPath("deploy", "generate.sh"), os.Environ(), "", fresh); r.code != 0 {
+		t.Fatal(r.stderr)
+	}
+	s.must(fs.WalkDir(os.DirFS(fresh), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		want, err := os.ReadFile(filepath.Join(fresh, name))
+		if string(want) != s.file("../../deploy/"+name) {
+			t.Errorf("deploy/%s is out of date: run `make manifests`", name)
+		}
+		return err
+	}))
 }
