@@ -38,7 +38,7 @@ type app struct {
 	ready              atomic.Bool
 	clients            *clients
 	reporter           *telemetry.Reporter
-	history *status.History
+	history            *status.History
 	engine             *engine.Engine
 }
 

@@ -48,7 +48,7 @@ type Election struct {
 // Serving says where /metrics, /healthz and /readyz are served.
 type Serving struct {
 	HTTPAddress    string
-	StatusAddress string
+	StatusAddress  string
 	BindAddress    string
 	SecurePort     int
 	DisableMetrics bool

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"slices"
+	"time"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/guard"

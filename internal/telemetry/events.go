@@ -28,13 +28,13 @@ const (
 // Events writes Events in the background. client-go's recorder is not used as it
 // cannot be flushed, so a single pass would exit with its Events unsent.
 type Events struct {
-	client   eventsv1client.EventsV1Interface
-	instance string
-	log      *zap.Logger
+	client           eventsv1client.EventsV1Interface
+	instance         string
+	log              *zap.Logger
 	backlog, blocked chan *eventsv1.Event
-	recentlyBlocked *cache.LRUExpireCache
-	abandon  context.CancelFunc
-	done     chan struct{}
+	recentlyBlocked  *cache.LRUExpireCache
+	abandon          context.CancelFunc
+	done             chan struct{}
 }
 
 // StartEvents starts the writer. instance names this process.
