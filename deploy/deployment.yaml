@@ -1,7 +1,9 @@
+# Generated from the chart by "make manifests". Do not edit.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: reflex
+  namespace: "reflex-system"
   labels:
     app.kubernetes.io/name: reflex
 spec:
@@ -16,9 +18,9 @@ spec:
     spec:
       serviceAccountName: reflex
       securityContext:
+        runAsGroup: 65532
         runAsNonRoot: true
         runAsUser: 65532
-        runAsGroup: 65532
         seccompProfile:
           type: RuntimeDefault
       # The standby is of little use on the leader's node.
@@ -36,8 +38,10 @@ spec:
         args:
         - run
         - --policy-config-file=/etc/reflex/policy.yaml
-        - --http-address=:8080
+        - --state-configmap=reflex-state
         - --secure-port=0
+        - --http-address=:8080
+        - --status-address=127.0.0.1:8081
         - --leader-elect
         - --leader-elect-resource-name=reflex
         - --leader-elect-resource-namespace=$(POD_NAMESPACE)
@@ -67,23 +71,22 @@ spec:
             port: http
           periodSeconds: 5
           timeoutSeconds: 5
-        # No CPU limit: throttling would show up as reaction time.
         resources:
+          limits:
+            memory: 512Mi
           requests:
             cpu: 50m
             memory: 128Mi
-          limits:
-            memory: 512Mi
         securityContext:
           allowPrivilegeEscalation: false
           readOnlyRootFilesystem: true
           capabilities:
             drop: [ALL]
         volumeMounts:
-        - name: policy
-          mountPath: /etc/reflex
+        - mountPath: /etc/reflex
+          name: policy
           readOnly: true
       volumes:
-      - name: policy
-        configMap:
+      - configMap:
           name: reflex-policy
+        name: policy

@@ -1,8 +1,9 @@
+# Generated from the chart by "make manifests". Do not edit.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: reflex
-  namespace: reflex-system
+  namespace: "reflex-system"
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -62,13 +63,13 @@ roleRef:
 subjects:
 - kind: ServiceAccount
   name: reflex
-  namespace: reflex-system
+  namespace: "reflex-system"
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   name: reflex
-  namespace: reflex-system
+  namespace: "reflex-system"
 rules:
 # RBAC cannot restrict create to a name.
 - apiGroups: [coordination.k8s.io]
@@ -91,7 +92,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: reflex
-  namespace: reflex-system
+  namespace: "reflex-system"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -99,4 +100,4 @@ roleRef:
 subjects:
 - kind: ServiceAccount
   name: reflex
-  namespace: reflex-system
+  namespace: "reflex-system"

@@ -1,7 +1,9 @@
+# Generated from the chart by "make manifests". Do not edit.
 apiVersion: v1
 kind: Service
 metadata:
   name: reflex
+  namespace: "reflex-system"
   labels:
     app.kubernetes.io/name: reflex
 spec:

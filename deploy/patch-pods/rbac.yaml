@@ -1,3 +1,4 @@
+# Generated from the chart by "make manifests". Do not edit.
 # For evictionPolicy Surge and Soft.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -19,4 +20,4 @@ roleRef:
 subjects:
 - kind: ServiceAccount
   name: reflex
-  namespace: reflex-system
+  namespace: "reflex-system"

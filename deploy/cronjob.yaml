@@ -1,0 +1,66 @@
+# Generated from the chart by "make manifests". Do not edit.
+apiVersion: batch/v1
+kind: CronJob
+metadata:
+  name: reflex
+  namespace: "reflex-system"
+  labels:
+    app.kubernetes.io/name: reflex
+spec:
+  schedule: "*/5 * * * *"
+  concurrencyPolicy: Forbid
+  jobTemplate:
+    spec:
+      # The next pass is the retry.
+      backoffLimit: 0
+      template:
+        metadata:
+          labels:
+            app.kubernetes.io/name: reflex
+        spec:
+          serviceAccountName: reflex
+          securityContext:
+            runAsGroup: 65532
+            runAsNonRoot: true
+            runAsUser: 65532
+            seccompProfile:
+              type: RuntimeDefault
+          restartPolicy: Never
+          containers:
+          - name: reflex
+            image: reflex
+            imagePullPolicy: IfNotPresent
+            args:
+            - run
+            - --policy-config-file=/etc/reflex/policy.yaml
+            - --state-configmap=reflex-state
+            - --secure-port=0
+            - --once
+            env:
+            - name: POD_NAME
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.name
+            - name: POD_NAMESPACE
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.namespace
+            resources:
+              limits:
+                memory: 512Mi
+              requests:
+                cpu: 50m
+                memory: 128Mi
+            securityContext:
+              allowPrivilegeEscalation: false
+              readOnlyRootFilesystem: true
+              capabilities:
+                drop: [ALL]
+            volumeMounts:
+            - mountPath: /etc/reflex
+              name: policy
+              readOnly: true
+          volumes:
+          - configMap:
+              name: reflex-policy
+            name: policy
