@@ -209,7 +209,7 @@ func (l *relief) hold() *rule.Block {
 	case l.batch() == nil && l.hotPolls() < l.sustainedPolls:
 		return rule.Blocked(rule.Measuring, "the load has lasted %d of %d polls", l.hotPolls(), l.sustainedPolls)
 	case l.reading(l.node) == nil || !l.unfinished():
-		return rule.Blocked(rule.Cooldown, "%d pods have left, and the readings get %v to show it", len(l.batch()), l.Cooldown.Duration)
+		return rule.Blocked(rule.Cooldown, "the readings get %v to show the last batch, which had %d of its pods", l.Cooldown.Duration, len(l.batch()))
 	case !l.view.HasNodes(l.minNodes):
 		return rule.Blocked(rule.TooFewNodes, "fewer than %d nodes are Ready", l.minNodes)
 	case l.steers() && l.node.Roles()&cluster.Hot == 0:

@@ -115,10 +115,12 @@ var findingColours = map[Finding]terminal.Colour{Moves: terminal.Green, IsBlocke
 // Print is for people.
 func (x *PodExplanation) Print(out *terminal.Printer) {
 	out.Line(terminal.Bold, "Pod %s on %s: %s", cluster.Key(x.Namespace, x.Pod), cmp.Or(x.Node, "no node"), x.gist().Text)
+	said := map[Obstacle]bool{}
 	for _, verdict := range x.Verdicts {
 		out.Heading("%s (profile %s)", verdict.Strategy, verdict.Profile)
 		rows := [][]terminal.Cell{{{Text: "Verdict:"}, {Text: verdict.String(), Colour: findingColours[verdict.Finding]}}}
-		if obstacle := verdict.Obstacle; obstacle != nil {
+		if obstacle := verdict.Obstacle; obstacle != nil && (verdict.Finding != Stays || !said[*obstacle]) {
+			said[*obstacle] = true
 			title := map[Finding]string{Moves: "Waits first:", IsBlocked: "Blocked by:"}[verdict.Finding]
 			rows = append(rows, terminal.Cells(cmp.Or(title, "If picked:"), obstacle.String()))
 			if verdict.Finding != Moves {

@@ -3,7 +3,7 @@ package rule
 // Remedy tells a person what lifts a block of this kind.
 func (r Reason) Remedy() string { return remedies[r] }
 
-const passes = "nothing: it passes by itself"
+const passes = "wait"
 
 var remedies = map[Reason]string{
 	Protected:        "change the evictor's args, or annotate the pod with descheduler.alpha.kubernetes.io/evict, which overrides most protections",

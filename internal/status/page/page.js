@@ -12,6 +12,7 @@ function element(tag, className, ...children) {
 
 const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
 const cell = (...children) => element("td", "", ...children);
+const name = (text) => Object.assign(element("td", "name", text), { title: text });
 const tight = (...children) => element("td", "tight", ...children);
 
 // Leaves the page alone while its data stays the same, so that a selection survives.
@@ -76,7 +77,7 @@ function showNodes() {
   const { measures, nodes = [] } = latest;
   const index = Math.max(measures.findIndex((measure) => measure.name === view.get("measure")), 0);
   const measure = measures[index];
-  show("measure", measures, () => measures.map(({ name }) => new Option(name)));
+  show("measure", measures, () => measures.map((measure) => new Option(measure.name)));
   byId("measure").selectedIndex = index;
 
   const filter = (view.get("filter") ?? "").toLowerCase();
@@ -90,16 +91,16 @@ function showNodes() {
   const wanted = matching.map((node) => tileOf(node, node.values[index], measure, top, map.className === "large"));
   const present = [...map.children];
   if (present.length !== wanted.length || wanted.some((tile, i) => tile !== present[i])) map.replaceChildren(...wanted);
-  for (const [name, { tile }] of tiles) {
-    if (!tile.isConnected) tiles.delete(name);
+  for (const [node, { tile }] of tiles) {
+    if (!tile.isConnected) tiles.delete(node);
   }
 
   const chosen = nodes.find((node) => node.name === view.get("node"));
   byId("detail").textContent = chosen ? describe(chosen) : `${count(matching.length, "node")} shown. Click one for its details.`;
 }
 
-function choose(name, value) {
-  view.set(name, value);
+function choose(control, value) {
+  view.set(control, value);
   history.replaceState(null, "", `#${view}`);
   if (latest) showNodes();
 }
@@ -120,10 +121,11 @@ function duration(seconds) {
 }
 
 function showMoves(moves = []) {
-  showTable("moves", moves, "No pod has moved since this Reflex started.", ["Time", "Pod", "Way", "Rule and cause", "Reaction", "Outcome"], (move) => [
+  showTable("moves", moves, "No pod has moved since this Reflex started.", ["Time", "Pod", "From", "To", "Rule and cause", "Reaction", "Outcome"], (move) => [
     tight(new Date(move.at).toLocaleTimeString("en-GB")),
-    cell(move.pod),
-    cell(move.to ? `${move.from} → ${move.to}` : move.from),
+    name(move.pod),
+    name(move.from),
+    name(move.to),
     cell(move.strategy, element("div", "faint", move.cause)),
     tight(duration(move.reactionSeconds)),
     cell(element("span", `badge ${tones[move.outcome] ?? "bad"}`, move.outcome)),
