@@ -165,9 +165,18 @@ func TestTheChartRefusesMistakes(t *testing.T) {
 	s.must(err)
 	for set, want := range map[string]string{
 		"kind=DaemonSet": "kind", "replica=3": "replica", "presets={all}": "presets", "deschedulerPolicy.maxNoOfPodsToEvictTotal=5": "has no profiles",
+		"image.repository=example.com/reflex": "set image.tag", "serviceAccount.create=false": "serviceAccount.name",
 	} {
 		s.wantOutput(s.command(helm, nil, "", "template", "--kube-version=1.34.0", s.repoPath("deploy", "chart"), "--set", set), 1, want)
 	}
+}
+
+func TestTheChartTakesNullsAndNumbers(t *testing.T) {
+	s := &scene{T: t}
+	rendered := s.output("helm", "template", "--kube-version=1.34.0", s.repoPath("deploy", "chart"), s.flagFile("values", `
+{deschedulerPolicy: null, podAnnotations: null, extraVolumes: null, extraVolumeMounts: null, schedulerConfig: "{}",
+ image: {repository: "localhost:5000/reflex", tag: 20260101}, cmdOptions: {client-connection-burst: 1000000, lenient-policy: null}}`))
+	s.wantOutput(result{stdout: rendered}, 0, "--preset=default", "localhost:5000/reflex:20260101", "--client-connection-burst=1000000")
 }
 
 func TestTheGeneratedManifestsAreCurrent(t *testing.T) {

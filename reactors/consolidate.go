@@ -86,12 +86,7 @@ func (r *consolidate) Objects(view *rule.View, _ *rule.Proposal) func(*cluster.N
 // vacated are the roles of the nodes that do not stay.
 const vacated = cluster.Donor | cluster.Emptying | cluster.Emptied
 
-// tenant reports whether the pod keeps a node from being empty.
-func tenant(pod *cluster.Pod) bool {
-	return pod.Live() && !pod.Marks.Static && !pod.OwnedBy(cluster.KindDaemonSet)
-}
-
-func occupied(node *cluster.Node) bool { return slices.ContainsFunc(node.Pods, tenant) }
+func occupied(node *cluster.Node) bool { return node.Tenants > 0 }
 
 // utilization is the weighted mean over the resources that the node has.
 func (r *consolidate) utilization(l load) float64 {
@@ -178,7 +173,7 @@ func (p *packing) survey() {
 		// The taint of an emptied node outlives the process that set it.
 		emptied := role == cluster.Emptied || role == 0 && p.Steering && node.Roles()&cluster.Emptied != 0
 		switch {
-		case emptied && p.nodes.Matches(node.Labels) && !slices.ContainsFunc(node.Pods, func(pod *cluster.Pod) bool { return tenant(pod) && !pod.Assumed }):
+		case emptied && p.nodes.Matches(node.Labels) && !slices.ContainsFunc(node.Pods, func(pod *cluster.Pod) bool { return pod.Tenant() && !pod.Assumed }):
 			role = cluster.Emptied
 		case role == cluster.Full && p.covers(node):
 		case !p.covers(node) || role != cluster.Emptying && p.utilization(loadOf(node)) >= p.Threshold:

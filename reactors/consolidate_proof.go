@@ -22,7 +22,7 @@ const (
 // tenants returns a node's in the order in which they move: the largest first, while there
 // is most room.
 func (p *packing) tenants(node *cluster.Node) []*cluster.Pod {
-	pods := slices.DeleteFunc(slices.Clone(node.Pods), func(pod *cluster.Pod) bool { return pod.Assumed || !tenant(pod) })
+	pods := slices.DeleteFunc(slices.Clone(node.Pods), func(pod *cluster.Pod) bool { return pod.Assumed || !pod.Tenant() })
 	slices.SortFunc(pods, func(a, b *cluster.Pod) int {
 		return cmp.Or(cmp.Compare(p.size(b, node), p.size(a, node)), cmp.Compare(a.Key, b.Key))
 	})

@@ -27,6 +27,13 @@ func (r *duplicates) applies(pod *cluster.Pod) bool {
 	return pod.Workload != nil && r.Namespaces.Has(pod.Namespace) && !ownedByAny(pod, r.ExcludeOwners)
 }
 
+func (r *duplicates) Excuse(_ *rule.View, pod *cluster.Pod) string {
+	if pod.Workload != nil && !r.applies(pod) {
+		return "the rule's namespaces or excludeOwnerKinds leave it out"
+	}
+	return ""
+}
+
 func twins(a, b *cluster.Pod) bool {
 	return a.ControllerUID == b.ControllerUID && slices.Equal(a.Images, b.Images)
 }

@@ -21,15 +21,6 @@ func (r *evenCount) Concerns(_ *rule.View, change cluster.Change, concerned func
 	}
 }
 
-func headcount(node *cluster.Node) (count int) {
-	for _, pod := range node.Pods {
-		if tenant(pod) {
-			count++
-		}
-	}
-	return count
-}
-
 func (r *evenCount) React(view *rule.View, subject rule.Subject) iter.Seq[*rule.Proposal] {
 	return func(yield func(*rule.Proposal) bool) {
 		tried := map[*cluster.Pod]bool{}
@@ -52,20 +43,17 @@ func (r *evenCount) React(view *rule.View, subject rule.Subject) iter.Seq[*rule.
 
 // crowded returns the pods that could use an emptier node, from the fullest node on.
 func (r *evenCount) crowded(view *rule.View) iter.Seq[*cluster.Pod] {
-	nodes, counts := slices.DeleteFunc(slices.Clone(view.Nodes()), func(node *cluster.Node) bool { return !view.InScope(node) }), map[*cluster.Node]int{}
-	for _, node := range nodes {
-		counts[node] = headcount(node)
-	}
-	slices.SortStableFunc(nodes, func(a, b *cluster.Node) int { return cmp.Compare(counts[b], counts[a]) })
+	nodes := slices.DeleteFunc(slices.Clone(view.Nodes()), func(node *cluster.Node) bool { return !view.InScope(node) })
+	slices.SortStableFunc(nodes, func(a, b *cluster.Node) int { return cmp.Compare(b.Tenants, a.Tenants) })
 	return func(yield func(*cluster.Pod) bool) {
 		for _, from := range nodes {
-			first := slices.IndexFunc(nodes, func(node *cluster.Node) bool { return counts[node] <= counts[from]-2 })
+			first := slices.IndexFunc(nodes, func(node *cluster.Node) bool { return node.Tenants <= from.Tenants-2 })
 			if first < 0 {
 				return
 			}
 			for _, pod := range candidates(view, rule.Subject{Node: from.Name}, &r.Selection, nil) {
 				query := view.Schedulers.AskOfNodes(view.State, pod)
-				if tenant(pod) && slices.ContainsFunc(nodes[first:], func(to *cluster.Node) bool { return query.Admit(to).Fits() }) && !yield(pod) {
+				if pod.Tenant() && slices.ContainsFunc(nodes[first:], func(to *cluster.Node) bool { return query.Admit(to).Fits() }) && !yield(pod) {
 					return
 				}
 			}
@@ -74,10 +62,10 @@ func (r *evenCount) crowded(view *rule.View) iter.Seq[*cluster.Pod] {
 }
 
 func (r *evenCount) propose(view *rule.View, pod *cluster.Pod) *rule.Proposal {
-	count := headcount(view.Node(pod.Node))
+	count := view.Node(pod.Node).Tenants
 	return &rule.Proposal{
 		Pod: pod, Cause: fmt.Sprintf("node %s has %d pods, and another at least two fewer", pod.Node, count), Optional: true,
-		Helps: func(node *cluster.Node) bool { return view.InScope(node) && headcount(node) <= count-2 },
+		Helps: func(node *cluster.Node) bool { return view.InScope(node) && node.Tenants <= count-2 },
 	}
 }
 
@@ -86,5 +74,5 @@ func (r *evenCount) Objects(view *rule.View, move *rule.Proposal) func(*cluster.
 	if move.Mends || !view.InScope(from) {
 		return nil
 	}
-	return func(to *cluster.Node) bool { return view.InScope(to) && headcount(to) >= headcount(from) }
+	return func(to *cluster.Node) bool { return view.InScope(to) && to.Tenants >= from.Tenants }
 }

@@ -48,7 +48,7 @@ func (r *highUtilization) sparse(node *cluster.Node) bool { return loadOf(node).
 
 // movable leaves out what stays on a node however empty it is.
 func (r *highUtilization) movable(pod *cluster.Pod) bool {
-	return tenant(pod) && r.evictable(pod) &&
+	return pod.Tenant() && r.evictable(pod) &&
 		(len(r.Modes) == 0 || slices.ContainsFunc(r.low, func(b bound) bool { return pod.Requests.Of(b.resource) > 0 }))
 }
 

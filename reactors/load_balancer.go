@@ -255,6 +255,19 @@ func (b *loadBalancer) React(view *rule.View, subject rule.Subject) iter.Seq[*ru
 	}
 }
 
+func (b *loadBalancer) Excuse(view *rule.View, pod *cluster.Pod) string {
+	_, known := cmp.Or(view.Gauge(view.RuleID), &cluster.Gauge{}).Readings[pod.Node]
+	switch {
+	case !b.pools(view.Node(pod.Node)):
+		return "its node is in none of the rule's pools"
+	case !b.pods(pod):
+		return "the rule's namespaces or selectors leave it out"
+	case !known:
+		return "the load of its node is unknown"
+	}
+	return ""
+}
+
 // Objects keeps other rules from adding to a node that is hot.
 func (b *loadBalancer) Objects(view *rule.View, _ *rule.Proposal) func(*cluster.Node) bool {
 	return func(node *cluster.Node) bool { return view.Holds[node.Name].Role == cluster.Hot }

@@ -52,7 +52,7 @@ func (l *relief) inVain(shifts map[*cluster.Pod]*cluster.Shift) bool {
 	for i, load := range expected {
 		var movable float64
 		for pod, shift := range shifts {
-			if tenant(pod) {
+			if pod.Tenant() {
 				movable += shift.Amounts[i]
 			}
 		}

@@ -76,6 +76,31 @@ func (r *nodeTaints) Objects(_ *rule.View, move *rule.Proposal) func(*cluster.No
 	return func(node *cluster.Node) bool { return r.oldestUntolerated(pod, node) != nil }
 }
 
+func (r *nodeTaints) Excuse(view *rule.View, pod *cluster.Pod) string {
+	if excuse := r.Selection.Excuse(view, pod); excuse != "" {
+		return excuse
+	}
+	for _, taint := range view.Node(pod.Node).Taints {
+		why := "excludedTaints or includedTaints leaves it out"
+		switch {
+		case cluster.RoleOf(&taint.Taint) != 0:
+			continue
+		case pod.Tolerates(&taint.Taint):
+			why = "the pod tolerates it"
+		case r.counts(&taint.Taint):
+			continue
+		case taint.Effect == v1.TaintEffectNoExecute:
+			why = "that is for Kubernetes to act on"
+		case taint.Effect == v1.TaintEffectPreferNoSchedule && !r.IncludePreferNoSchedule:
+			why = "includePreferNoSchedule is off"
+		case isSystemTaint(taint.Key) && !names(r.ExcludedTaints, &taint.Taint):
+			why = "that is a system taint, and not in includedSystemTaints"
+		}
+		return fmt.Sprintf("its node has taint %s, but %s", taint.ToString(), why)
+	}
+	return ""
+}
+
 func (r *nodeTaints) Empties(node *cluster.Node) (since time.Time, emptying bool) {
 	for i := range node.Taints {
 		if taint := &node.Taints[i]; r.counts(&taint.Taint) && taint.Since.After(since) {

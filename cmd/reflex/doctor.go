@@ -11,7 +11,6 @@ import (
 
 func newDoctorCommand() *cobra.Command {
 	var f inspectFlags
-	var lease string
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check a cluster before the first run",
@@ -25,7 +24,7 @@ which nodes, and whether the policy works against the scheduler. It exits with 1
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			f.start(cmd)
 			f.Home = cmp.Or(f.overrides.Context.Namespace, f.Home)
-			report, err := f.Doctor(cmd.Context(), lease)
+			report, err := f.Doctor(cmd.Context())
 			if f.Progress.Clear(); err != nil {
 				return err
 			}
@@ -39,6 +38,5 @@ which nodes, and whether the policy works against the scheduler. It exits with 1
 		},
 	}
 	f.register(cmd, "The same as --reflex-namespace", "text", "json", "yaml")
-	cmd.Flags().StringVar(&lease, "leader-elect-resource-name", "reflex", "The name of Reflex's Lease")
 	return cmd
 }

@@ -26,6 +26,7 @@ func (f *inspectFlags) register(cmd *cobra.Command, namespaceUsage string, forma
 	registerSchedulers(flags, &f.SchedulerFiles)
 	flags.StringVar(&f.Home, "reflex-namespace", "reflex-system", "The namespace that Reflex runs in")
 	flags.StringVar(&f.StateName, "state-configmap", "reflex-state", "The ConfigMap there that has its state")
+	flags.StringVar(&f.LeaseName, "leader-elect-resource-name", "reflex", "Its Lease there")
 	f.output.options = formats
 	f.output.register(cmd, "")
 

@@ -54,7 +54,8 @@ rbac:
 podDisruptionBudget:
   enabled: true
 
-# These need the Prometheus Operator. Give the labels by which yours selects them.
+# These need the Prometheus Operator. Give the labels by which yours selects them. Only a
+# Deployment is scraped, and gets alerts.
 serviceMonitor:
   enabled: false
   interval: 30s

@@ -10,7 +10,7 @@ import (
 )
 
 // Doctor checks the cluster, with the rights of the kubeconfig's user.
-func (i *Inspection) Doctor(ctx context.Context, leaseName string) (*doctor.Report, error) {
+func (i *Inspection) Doctor(ctx context.Context) (*doctor.Report, error) {
 	report := &doctor.Report{}
 	i.Warn = func(warning string) { report.Add(doctor.Warning, doctor.Policy, "%s", warning) }
 	if err := i.prepare(ctx); err != nil {
@@ -18,7 +18,7 @@ func (i *Inspection) Doctor(ctx context.Context, leaseName string) (*doctor.Repo
 	}
 	report.Add(doctor.OK, doctor.Policy, "%s is valid", i.name())
 	report.CheckVersion(i.clients.minor)
-	install := doctor.Install{Namespace: i.Home, StateName: i.StateName, LeaseName: leaseName}
+	install := doctor.Install{Namespace: i.Home, StateName: i.StateName, LeaseName: i.LeaseName}
 	if err := report.CheckPermissions(ctx, i.clients.kube.AuthorizationV1().SelfSubjectAccessReviews(), i.policy, install); err != nil {
 		return nil, err
 	}

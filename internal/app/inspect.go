@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -31,8 +32,8 @@ type Inspection struct {
 	Version string
 	PolicySource
 	SchedulerFiles []string
-	// Home is Reflex's namespace, and StateName its ConfigMap.
-	Home, StateName string
+	// Home is Reflex's namespace, which has its ConfigMap and its Lease.
+	Home, StateName, LeaseName string
 	// Dumps, if there are any, take the place of Kube.
 	Dumps  []string
 	Kube   clientcmd.ClientConfig
@@ -61,20 +62,21 @@ func (i *Inspection) World(ctx context.Context) (*plan.World, error) {
 	if err := world.Recall(); err != nil {
 		i.Warn("Reflex's stored state cannot be used, so its back-offs are left out: " + err.Error())
 	}
-	notes, err := world.Suppose(i.WhatIf)
-	if err != nil {
-		return nil, err
-	}
-	for _, note := range notes {
-		i.Warn(note)
-	}
-	return world, i.poll(ctx, world, func(gauge engine.Gauge, source string, poll load.Poll) {
+	err = i.poll(ctx, world, func(gauge engine.Gauge, source string, poll load.Poll) {
 		if poll.Err != nil {
 			i.Warn(fmt.Sprintf("%s is left out, as the poll of %s failed: %v", gauge.Strategy, source, poll.Err))
 		} else if len(poll.Unknown) > 0 {
 			i.Warn(fmt.Sprintf("%s has no load for %d of the nodes", gauge.Strategy, len(poll.Unknown)))
 		}
 	})
+	if err != nil {
+		return nil, err
+	}
+	notes, err := world.Suppose(i.WhatIf)
+	for _, note := range notes {
+		i.Warn(note)
+	}
+	return world, err
 }
 
 // prepare reads the policy first, so that a mistake in it costs no wait.
@@ -113,7 +115,8 @@ func (i *Inspection) prepare(ctx context.Context) error {
 
 func (i *Inspection) read(ctx context.Context) (*plan.World, error) {
 	world := plan.NewWorld(plan.Config{
-		Policy: i.policy, Profiles: i.profiles, Home: i.Home, StateName: i.StateName, TaintOwner: taintOwner(i.Home, i.StateName), Now: time.Now(),
+		Policy: i.policy, Profiles: i.profiles, Home: i.Home, StateName: i.StateName, TaintOwner: taintOwner(i.Home, i.StateName),
+		Leader: i.leader(ctx), Now: time.Now(),
 	})
 	objects := 0
 	add := func(kind cluster.Kind, object runtime.Object) {
@@ -125,6 +128,19 @@ func (i *Inspection) read(ctx context.Context) (*plan.World, error) {
 		return world, i.readDumps(world, add)
 	}
 	return world, i.readLive(ctx, world, add)
+}
+
+// leader returns the key of the pod that holds Reflex's Lease, or "" if that cannot be told.
+func (i *Inspection) leader(ctx context.Context) string {
+	if i.clients == nil {
+		return ""
+	}
+	lease, err := i.clients.kube.CoordinationV1().Leases(i.Home).Get(ctx, i.LeaseName, metav1.GetOptions{})
+	if err != nil || lease.Spec.HolderIdentity == nil {
+		return ""
+	}
+	pod, _, _ := strings.Cut(*lease.Spec.HolderIdentity, "_")
+	return cluster.Key(i.Home, pod)
 }
 
 func (i *Inspection) readDumps(world *plan.World, add dump.Each) error {

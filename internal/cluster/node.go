@@ -20,6 +20,8 @@ type Node struct {
 	// Used and Running add up the Pods that are not finished.
 	Used    Usage
 	Running int64
+	// Tenants counts the Pods that keep the node from being empty.
+	Tenants int
 
 	// leaving and leavingPods are the part of those that is on its way out.
 	leaving     Resources

@@ -45,6 +45,9 @@ func (s *State) detach(pod *Pod) {
 }
 
 func (s *State) count(pod *Pod, node *Node, sign int64) {
+	if pod.Tenant() {
+		node.Tenants += int(sign)
+	}
 	node.Used.Add(pod.Held(), sign)
 	node.Running += sign
 	if pod.Leaving() {

@@ -165,6 +165,9 @@ func (p *Pod) Leaving() bool { return p.Terminating || p.move != nil || p.Releas
 // Live reports whether the pod is neither finished nor leaving.
 func (p *Pod) Live() bool { return !p.Finished() && !p.Leaving() }
 
+// Tenant reports whether the pod keeps its node from being empty.
+func (p *Pod) Tenant() bool { return p.Live() && !p.Marks.Static && !p.OwnedBy(KindDaemonSet) }
+
 // differs reports whether anything but the restart counts has changed.
 func (p *Pod) differs(other *Pod) bool {
 	return !p.placesLike(other) || p.started != other.started || p.QoS != other.QoS || p.Phase != other.Phase || p.Ready != other.Ready ||

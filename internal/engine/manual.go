@@ -32,6 +32,9 @@ func (m *Manual) Sweep() { m.begin() }
 // Step decides one key, and reports false if none was waiting.
 func (m *Manual) Step() bool { return !m.queue.Idle() && m.next(context.Background()) }
 
+// Ready reports whether Run would go on deciding, and not wait for replies.
+func (m *Manual) Ready() bool { return !m.backlogged() }
+
 // StepBriefly is Step while a watcher waits for the lock.
 func (m *Manual) StepBriefly() bool {
 	m.waiting.Add(1)

@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -11,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 	. "github.com/reflex-descheduler/reflex/internal/testing/build"
 	"github.com/reflex-descheduler/reflex/internal/testing/sim"
@@ -37,6 +39,7 @@ func TestNothingIsMissed(t *testing.T) {
 				if random.IntN(4) == 0 {
 					w.rest()
 					w.checkSweepFindsNothing()
+					w.Update(w.checkTenants)
 					for _, parked := range w.Parked() {
 						seen.Insert(string(parked.Block.Reason))
 					}
@@ -96,6 +99,14 @@ func (w *world) checkSweepFindsNothing() {
 	}
 	if after := w.parkedMoves(); !after.Equal(parked) {
 		w.t.Fatalf("a sweep parks %v and unparks %v; blocked before it: %v", sets.List(after.Difference(parked)), sets.List(parked.Difference(after)), reasons)
+	}
+}
+
+func (w *world) checkTenants(state *cluster.State) {
+	for _, node := range state.Nodes() {
+		if tenants := slices.DeleteFunc(slices.Clone(node.Pods), func(pod *cluster.Pod) bool { return !pod.Tenant() }); len(tenants) != node.Tenants {
+			w.t.Fatalf("node %s counts %d tenants, and has %d", node.Name, node.Tenants, len(tenants))
+		}
 	}
 }
 

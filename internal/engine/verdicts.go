@@ -14,6 +14,8 @@ type Verdict struct {
 	// Cause is set if the rule wants the pod moved. A balancer never says, as its choice
 	// follows from its other moves.
 	Cause string
+	// Excuse, if any, is why it does not.
+	Excuse string
 	// Block is what would hold the pod back if the rule wanted it, its destination aside.
 	Block *rule.Block
 }
@@ -24,10 +26,17 @@ func (m *Manual) Verdicts(pod *cluster.Pod) (verdicts []Verdict) {
 	defer m.mu.Unlock()
 	defer m.dispatch()
 	for _, r := range m.rules {
-		if n := len(verdicts); n == 0 || verdicts[n-1].Strategy != r.strategy || verdicts[n-1].Profile != r.profile {
-			verdicts = append(verdicts, Verdict{Profile: r.profile, Strategy: r.strategy})
-		}
 		r.view.Now = m.clock.Now()
+		var excuse string
+		if excuser, ok := r.Reactor.(rule.Excuser); ok {
+			excuse = excuser.Excuse(&r.view, pod)
+		}
+		// A rule may have several reactors.
+		if n := len(verdicts); n == 0 || verdicts[n-1].Strategy != r.strategy || verdicts[n-1].Profile != r.profile {
+			verdicts = append(verdicts, Verdict{Profile: r.profile, Strategy: r.strategy, Excuse: excuse})
+		} else if excuse == "" {
+			verdicts[n-1].Excuse = ""
+		}
 		verdict, wanted := &verdicts[len(verdicts)-1], &rule.Proposal{Pod: pod, Optional: r.point == policy.Balance}
 		if r.point == policy.Deschedule {
 			for proposal := range r.React(&r.view, rule.Subject{Node: pod.Node, Pod: pod.Key}) {

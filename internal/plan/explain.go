@@ -86,6 +86,14 @@ type NodeExplanation struct {
 // ExplainPod uses the world up, as Plan does.
 func (w *World) ExplainPod(ctx context.Context, namespace, name string, progress func(moves int)) (*PodExplanation, error) {
 	pod := w.state.Pod(cluster.Key(namespace, name))
+	if i := slices.IndexFunc(w.record.displaced, func(d Displaced) bool { return d.Namespace == namespace && d.Pod == name }); i >= 0 {
+		gone := w.record.displaced[i]
+		x := &PodExplanation{Namespace: namespace, Pod: name, Node: gone.From, State: "its node is removed", Verdicts: []Verdict{}, Landing: []string{gone.To}}
+		if gone.To == "" {
+			x.Landing, x.LandingNote = []string{}, destination("", gone.Replaced).Text
+		}
+		return x, nil
+	}
 	if pod == nil {
 		return nil, fmt.Errorf("there is no pod %q in namespace %q", name, namespace)
 	}
@@ -199,6 +207,8 @@ func (w *World) judge(pod *cluster.Pod, first engine.Verdict, parked []rule.Park
 		verdict.Finding = Preempted
 	case !first.InScope:
 		verdict.Finding, verdict.Reason, verdict.Obstacle = OutOfScope, "its node is not Ready, or is outside the nodeSelector", nil
+	case first.Excuse != "":
+		verdict.Reason = first.Excuse
 	case waiting >= 0:
 		verdict.Reason = blockedOf(parked[waiting]).Reason
 	}

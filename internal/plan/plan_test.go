@@ -68,6 +68,8 @@ func web(options ...PodOption) (pods objects) {
 }
 
 func TestAPlanGoesOnUntilTheClusterRests(t *testing.T) {
+	justMet := Budget("web", 0)
+	justMet.Status.CurrentHealthy, justMet.Status.DesiredHealthy = 1, 1
 	retired := objects{Node("a", Taint("retire")), Node("b")}
 	for name, tc := range map[string]struct {
 		policy  string
@@ -83,7 +85,9 @@ func TestAPlanGoesOnUntilTheClusterRests(t *testing.T) {
 		"a shut budget stays so":       {taints("", ""), append(web(), Budget("web", 0)), "w0:DisruptionBudget w1:DisruptionBudget w2:DisruptionBudget"},
 		"an open one recovers":         {taints("", ""), append(web(), Budget("web", 1)), "w0>b w1>b w2>b"},
 		"a Pending pod keeps it spent": {sim.Policy("RemovePodsViolatingNodeTaints", "", ""), append(web(Requests("cpu=9")), Budget("web", 1)), "w0> w1:DisruptionBudget w2:DisruptionBudget"},
-		"no pod grows old in it":       {sim.Policy("PodLifeTime", "maxPodLifeTimeSeconds: 1", ""), web(), "w0>b w1>b w2>b"},
+		"a mended pod opens one":       {taints("", ""), objects{Pod("w0", "a", Of("web"), NotReady), Pod("w1", "a", Of("web")), justMet}, "w0>b w1>b"},
+		"a surge with no room waits":   {sim.Policy("RemovePodsViolatingNodeTaints", "", "evictionPolicy: Surge"), objects{Pod("w0", "a", Of("web"), Requests("cpu=9")), Deployment("web", 1)}, "w0:Surging"},
+		"no replacement grows old":     {sim.Policy("PodLifeTime", "maxPodLifeTimeSeconds: 1", "evictQPS: 0.1"), web(), "w0>b w1>b w2>b"},
 	} {
 		if got := summary(t, newWorld(t, tc.policy, slices.Concat(retired, tc.cluster))); got != tc.want {
 			t.Errorf("%s: got %q, want %q", name, got, tc.want)
@@ -101,14 +105,17 @@ func TestAPlanEmptiesNodes(t *testing.T) {
 }
 
 func TestALoadReadingIsTakenToLast(t *testing.T) {
-	w := newWorld(t, sim.Policy("LowNodeLoad", "highThresholds: {cpu: 75}, steering: true", ""), append(web(), Node("a"), Node("b")))
+	w := newWorld(t, sim.Policy("LowNodeLoad", "highThresholds: {cpu: 75}, steering: true", ""), append(web(), Node("a"), Node("b"), Pod("ballast", "b")))
 	gauge := w.Engine.Gauges()[0]
 	w.Engine.Update(func(state *cluster.State) {
 		readings := map[string]cluster.Reading{"a": {Values: []float64{90}}, "b": {Values: []float64{10}}}
 		gauge.Judge(readings)
 		state.SetLoad(gauge.Name, readings)
 	})
-	if got, want := summary(t, w), "w0>b"; got != want {
+	if _, err := w.Suppose(plan.WhatIf{AddNodesLike: []string{"b"}}); err != nil {
+		t.Fatal(err)
+	}
+	if got, want := summary(t, w), "w0>b-new-1"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
@@ -147,6 +154,26 @@ func TestWhatIfs(t *testing.T) {
 	}
 }
 
+func TestAWhatIfReachesBudgetsAndPendingPods(t *testing.T) {
+	large := []PodOption{Of("web"), Requests("cpu=3")}
+	all := objects{Node("a"), Node("b"), Node("small", Allocatable("cpu=1")), Pod("w0", "a", large...), Pod("w1", "b", large...), Budget("web", 1)}
+	for want, added := range map[string][]string{"w0~ w1:DisruptionBudget": nil, "w0~a-new-1 w1>a-new-2": {"a", "a"}} {
+		w := newWorld(t, sim.Policy("RemovePodsViolatingNodeTaints", "", ""), all)
+		_, err := w.Suppose(plan.WhatIf{AddNodesLike: added, Taints: []string{"b=retire:NoSchedule"}, RemoveNodes: []string{"a"}})
+		if got := summary(t, w); got != want || err != nil {
+			t.Errorf("got %q and %v, want %q", got, err, want)
+		}
+	}
+
+	w := newWorld(t, taints("", ""), append(all, Pod("waiting", "", large...)))
+	if _, err := w.Suppose(plan.WhatIf{AddNodesLike: []string{"a"}}); err != nil {
+		t.Fatal(err)
+	}
+	if p, err := w.Plan(t.Context(), func(int) {}); err != nil || p.Nodes[1].Name != "a-new-1" || p.Nodes[1].After.Pods != 1 {
+		t.Errorf("the new node is left empty: %+v, %v", p, err)
+	}
+}
+
 func TestGapsNameOnlyWhatThePodsNeed(t *testing.T) {
 	gaps := strings.Join(newWorld(t, taints("", ""), append(web(), Node("a"), Budget("web", 1))).Gaps(), "\n")
 	for kind, named := range map[string]bool{"Deployment": true, "Namespace": true, "PodDisruptionBudget": false, "PersistentVolume": false, "Job": false} {
@@ -157,14 +184,16 @@ func TestGapsNameOnlyWhatThePodsNeed(t *testing.T) {
 }
 
 func TestExplanations(t *testing.T) {
-	all := append(web(), Node("a", Taint("retire")), Node("b"), Pod("guarded", "a"), Budget("guarded", 0), Pod("bare", "b", Bare), Pod("huge", "", Requests("cpu=9")))
+	all := append(web(), Node("a", Taint("retire")), Node("b"), Pod("guarded", "a"), Budget("guarded", 0), Pod("bare", "b", Bare), Pod("huge", "", Requests("cpu=9")),
+		Node("c", Cordoned, Taint("node.kubernetes.io/unschedulable")), Pod("cordoned", "c"))
 	for pod, wants := range map[string][]string{
-		"w0":      {"moves it to b: node a has taint retire"},
-		"w2":      {"Waits first:  Paced"},
-		"guarded": {"Blocked by:  DisruptionBudget", "loosen the PodDisruptionBudget", "land now\n  b\n"},
-		"bare":    {"If picked:   Protected", "nothing would replace it"},
-		"huge":    {"it has no node yet", "0/2 nodes fit"},
-		"":        {"Node a: Ready; taints: retire", "default/guarded  RemovePodsViolatingNodeTaints is blocked by DisruptionBudget", "4 → 1"},
+		"w0":       {"moves it to b: node a has taint retire"},
+		"w2":       {"Waits first:  Paced"},
+		"guarded":  {"Blocked by:  DisruptionBudget", "loosen the PodDisruptionBudget", "land now\n  b\n"},
+		"bare":     {"If picked:   Protected", "nothing would replace it"},
+		"huge":     {"it has no node yet", "0/3 nodes fit"},
+		"cordoned": {"it stays; RemovePodsViolatingNodeTaints leaves it", "not in includedSystemTaints"},
+		"":         {"Node a: Ready; taints: retire", "default/guarded  RemovePodsViolatingNodeTaints is blocked by DisruptionBudget", "4 → 1"},
 	} {
 		var text bytes.Buffer
 		var explanation interface{ Print(*terminal.Printer) }

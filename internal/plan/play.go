@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/engine"
@@ -59,17 +58,17 @@ func (w *World) newPlayer(progress func(moves int)) *player {
 	return &player{World: w, manual: w.Engine.Manually(), progress: progress}
 }
 
-// play goes on until the cluster rests. Time passes only where a move waits for nothing
-// else, so that no pod grows old during a plan.
+// play goes on until the cluster rests. Time passes only where a move waits for nothing else.
 func (p *player) play(ctx context.Context) error {
+	p.schedule()
 	for swept := false; ; {
-		for p.manual.Step() {
+		for p.manual.Ready() && p.manual.Step() {
 			if p.progress(len(p.record.moves)); ctx.Err() != nil {
 				return ctx.Err()
 			}
 		}
 		switch {
-		case p.serve(), p.sustain(), p.wait():
+		case p.serve(), p.schedule(), p.sustain(), p.wait():
 			swept = false
 		case swept:
 			return nil
@@ -83,63 +82,64 @@ func (p *player) play(ctx context.Context) error {
 // serve grants every request, and reports whether there were any.
 func (p *player) serve() bool {
 	requests := p.manual.Requests()
-	var moves []*cluster.Move
 	for _, request := range requests {
-		pod := p.state.Pod(cluster.Key(request.Namespace, request.Name))
-		if request.Action != evict.Steer && pod != nil && pod.Move() != nil && pod.Move().Unanswered() {
-			moves = append(moves, pod.Move())
+		if request.Action == evict.Steer {
+			p.steer(request)
+		} else {
+			p.move(request)
 		}
-		p.manual.Answer(request, evict.Reply{Outcome: evict.Done})
-		if node := p.nodes[request.Name]; request.Action == evict.Steer && node != nil {
-			node.Spec.Taints = request.Steered(node.Spec.Taints)
-			p.store(cluster.KindNode, node)
-		}
-	}
-	for _, move := range moves {
-		p.land(move)
 	}
 	return len(requests) > 0
 }
 
-// land has the victim go, and its replacement turn Ready where the scheduler would put it.
-func (p *player) land(move *cluster.Move) {
-	p.record.moves = append(p.record.moves, move)
-	p.manual.Predict(move)
-	p.Engine.Update(func(state *cluster.State) {
-		next := p.successor(move.Victim, move.To)
-		if state.DeletePod(move.Victim.Key); move.Replaced {
-			state.SetPod(next, time.Time{})
-		}
-	})
+func (p *player) steer(request evict.Request) {
+	p.manual.Answer(request, evict.Reply{Outcome: evict.Done})
+	node := p.nodes[request.Name]
+	node.Spec.Taints = request.Steered(node.Spec.Taints)
+	p.store(cluster.KindNode, node)
 }
 
-func (w *World) successor(pod *cluster.Pod, node string) *cluster.Pod {
-	name := pod.Name()
-	if !pod.OwnedBy(cluster.KindStatefulSet) {
-		name += "-replacement"
+// move has the victim go, and its replacement turn Ready where the scheduler would put it. In
+// a surge those are two requests, and the other way round.
+func (p *player) move(request evict.Request) {
+	move := p.state.Pod(cluster.Key(request.Namespace, request.Name)).Move()
+	first := move.Unanswered()
+	if p.manual.Answer(request, evict.Reply{Outcome: evict.Done}); first {
+		p.manual.Predict(move)
 	}
-	return pod.Successor(name, node, w.clock.Now())
-}
-
-func (w *World) create(pod *cluster.Pod) {
-	w.Engine.Update(func(state *cluster.State) { state.SetPod(pod, time.Time{}) })
+	next := p.successor(move.Victim, move.To)
+	if request.Action != evict.Release && request.Action != evict.Restore {
+		p.record.moves = append(p.record.moves, move)
+		p.remove(move.Victim)
+	}
+	if first && move.Replaced {
+		p.create(next)
+	}
 }
 
 // sustain repeats the load readings while a hot node waits for them to last.
 func (p *player) sustain() bool {
-	if p.Engine.Status().Parked[rule.Measuring] == 0 {
-		return false
+	measuring := slices.ContainsFunc(p.manual.Parked(), func(parked rule.Parked) bool { return parked.Block.Reason == rule.Measuring })
+	if measuring {
+		p.repeatPoll()
 	}
-	for _, gauge := range p.Engine.Gauges() {
-		p.Engine.Update(func(state *cluster.State) {
-			if last := state.Gauge(gauge.Name); last != nil {
+	return measuring
+}
+
+// repeatPoll also reads no load on the idle nodes.
+func (w *World) repeatPoll(idle ...string) {
+	for _, gauge := range w.Engine.Gauges() {
+		w.Engine.Update(func(state *cluster.State) {
+			if last := state.Gauge(gauge.Name); last != nil && len(last.Readings) > 0 {
 				readings := maps.Clone(last.Readings)
+				for _, node := range idle {
+					readings[node] = cluster.Reading{Values: make([]float64, len(gauge.Metrics))}
+				}
 				gauge.Judge(readings)
 				state.SetLoad(gauge.Name, readings)
 			}
 		})
 	}
-	return true
 }
 
 // wait lets time pass until the next move that only waits its turn may go.

@@ -175,6 +175,9 @@ func (x *PodExplanation) gist() terminal.Cell {
 	if len(x.Verdicts) > 0 && find(func(v Verdict) bool { return v.Obstacle == nil }) == nil {
 		return terminal.Cell{Text: "it stays, and could not move (" + x.Verdicts[0].Obstacle.String() + ")"}
 	}
+	if v := find(func(v Verdict) bool { return v.Reason != "" }); v != nil {
+		return terminal.Cell{Text: "it stays; " + v.Strategy + " " + v.String()}
+	}
 	return terminal.Cell{Text: cmp.Or(x.State, "it stays, as no rule wants it moved")}
 }
 

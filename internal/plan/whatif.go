@@ -52,13 +52,13 @@ func (w *World) Suppose(whatIf WhatIf) (notes []string, err error) {
 	if slices.ContainsFunc(whatIf.Taints, func(taint string) bool { return strings.HasSuffix(taint, ":NoExecute") }) {
 		notes = append(notes, "Kubernetes itself evicts the pods that do not tolerate a NoExecute taint; the plan does not show that")
 	}
-	w.reschedule()
+	w.replaceOrphans()
 	return notes, nil
 }
 
 var errOnlyName = errors.New("give only the node's name")
 
-// addNodeLike adds a node as an autoscaler would: healthy, with no images, and with only
+// addNodeLike adds a node as an autoscaler would: healthy, idle, with no images, and with only
 // the pods of DaemonSets.
 func (w *World) addNodeLike(model *v1.Node, change string) error {
 	if change != "" {
@@ -78,6 +78,7 @@ func (w *World) addNodeLike(model *v1.Node, change string) error {
 		limits.Name = node.Name
 		w.store(cluster.KindCSINode, limits)
 	}
+	w.repeatPoll(node.Name)
 	for _, pod := range w.state.Node(model.Name).Pods {
 		if pod.OwnedBy(cluster.KindDaemonSet) && pod.Live() {
 			w.create(pod.Successor(pod.Name()+"-"+node.Name, node.Name, w.clock.Now()))
@@ -153,24 +154,18 @@ func (w *World) removeNode(node *v1.Node, change string) error {
 	return nil
 }
 
-// reschedule replaces the pods of the removed nodes, the most important first.
-func (w *World) reschedule() {
-	orphans := slices.DeleteFunc(w.record.orphans, func(pod *cluster.Pod) bool { return pod.Assumed })
-	slices.SortFunc(orphans, func(a, b *cluster.Pod) int {
-		return cmp.Or(cmp.Compare(b.Priority, a.Priority), cmp.Compare(a.Key, b.Key))
-	})
-	lost := slices.DeleteFunc(slices.Clone(orphans), func(pod *cluster.Pod) bool {
-		return !pod.Live() || pod.Marks.Static || pod.OwnedBy(cluster.KindDaemonSet)
-	})
+// replaceOrphans is for the pods of the removed nodes.
+func (w *World) replaceOrphans() {
+	orphans := slices.SortedFunc(slices.Values(w.record.orphans), mostImportantFirst)
+	orphans = slices.DeleteFunc(orphans, func(pod *cluster.Pod) bool { return pod.Assumed })
+	lost := slices.DeleteFunc(slices.Clone(orphans), func(pod *cluster.Pod) bool { return !pod.Tenant() })
 	for _, pod := range orphans {
-		w.Engine.Update(func(state *cluster.State) { state.DeletePod(pod.Key) })
+		w.remove(pod)
 	}
 	for _, pod := range lost {
 		displaced := Displaced{Namespace: pod.Namespace, Pod: pod.Name(), From: pod.Node, Replaced: pod.Workload != nil}
 		if displaced.Replaced {
-			if landing := w.schedulers.Ask(w.state, pod.Successor(pod.Name(), "", w.clock.Now())).Landing(); len(landing) > 0 {
-				displaced.To = landing[0].Name
-			}
+			displaced.To = w.landing(w.successor(pod, ""))
 			w.create(w.successor(pod, displaced.To))
 		}
 		w.record.displaced = append(w.record.displaced, displaced)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	v1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -31,7 +32,9 @@ type Config struct {
 	Profiles map[string]*placement.Profile
 	// Home is Reflex's namespace, StateName its ConfigMap, and TaintOwner the value of its taints.
 	Home, StateName, TaintOwner string
-	Now                         time.Time
+	// Leader is the key of the pod that acts, if that is known.
+	Leader string
+	Now    time.Time
 }
 
 // World is a cluster, first as it is read and then as it is played.
@@ -45,14 +48,17 @@ type World struct {
 	state      *cluster.State
 	record     *record
 
-	// nodes and csiNodes are kept whole, so that they can be changed and copied.
+	// nodes, csiNodes and budgets are kept whole, so that they can be changed and copied.
 	nodes      map[string]*v1.Node
 	csiNodes   map[string]*storagev1.CSINode
+	budgets    map[string]*policyv1.PodDisruptionBudget
 	priorities map[string]int32
 	stored     *v1.ConfigMap
 	denied     []cluster.Kind
 	// read are the kinds that have had an object, and named those that an owner is of.
 	read, named sets.Set[cluster.Kind]
+	// refused are the Pending pods that seem to fit, of which the scheduler has said otherwise.
+	refused sets.Set[*cluster.Pod]
 	// schedulerNames are those that the pods ask for.
 	schedulerNames sets.Set[string]
 }
@@ -65,13 +71,14 @@ func NewWorld(config Config) *World {
 	w := &World{
 		config: config, clock: clocktesting.NewFakeClock(config.Now), schedulers: placement.Schedulers{Profiles: config.Profiles}, record: newRecord(),
 		nodes: map[string]*v1.Node{}, csiNodes: map[string]*storagev1.CSINode{}, priorities: map[string]int32{},
+		budgets: map[string]*policyv1.PodDisruptionBudget{}, refused: sets.New[*cluster.Pod](),
 		read: sets.New[cluster.Kind](), named: sets.New[cluster.Kind](), schedulerNames: sets.New[string](),
 	}
 	for i := range config.Policy.Profiles {
 		config.Policy.Profiles[i].Evictor.DryRun = false // a plan is one already
 	}
 	w.Engine = engine.New(engine.Config{
-		Config:     guard.Config{Policy: config.Policy, Window: wholePlan, Home: config.Home},
+		Config:     guard.Config{Policy: config.Policy, Window: wholePlan, Home: config.Home, Self: config.Leader},
 		Schedulers: w.schedulers, TaintOwner: config.TaintOwner, Reporter: w.record, Clock: w.clock,
 	})
 	// Only this goroutine uses the engine, so the state can be read at any time.
@@ -94,6 +101,8 @@ func (w *World) Add(kind cluster.Kind, object runtime.Object) {
 			w.stored = o
 		}
 		return
+	case *policyv1.PodDisruptionBudget:
+		w.budgets[cluster.Key(o.Namespace, o.Name)] = o
 	case *storagev1.CSINode:
 		w.csiNodes[o.Name] = o
 	case *v1.Pod:
@@ -148,6 +157,11 @@ func (w *World) Complete(denied []cluster.Kind, minor uint) error {
 			}
 		}
 	})
+	for _, pod := range w.state.Unschedulable() {
+		if w.landing(pod) != "" {
+			w.refused.Insert(pod)
+		}
+	}
 	return nil
 }
 

@@ -6,6 +6,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/rule"
 )
 
 // Selection holds the args with which a rule picks its pods. Rules embed it.
@@ -45,6 +48,17 @@ func (s *Selection) Complete(path *field.Path) field.ErrorList {
 // Selects reports whether the rule applies to a pod.
 func (s *Selection) Selects(namespace string, podLabels labels.Set) bool {
 	return s.Namespaces.Has(namespace) && s.selector.Matches(podLabels)
+}
+
+// Excuse implements rule.Excuser.
+func (s *Selection) Excuse(_ *rule.View, pod *cluster.Pod) string {
+	switch {
+	case !s.Namespaces.Has(pod.Namespace):
+		return "the rule's namespaces leave it out"
+	case !s.selector.Matches(pod.Labels):
+		return "the rule's labelSelector leaves it out"
+	}
+	return ""
 }
 
 // ParseLabelSelector parses an arg that selects everything when it is absent.

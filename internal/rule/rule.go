@@ -67,6 +67,12 @@ type Spreader interface {
 	NodeLimit() *uint32
 }
 
+// Excuser is a Reactor that can tell a person why it passes over a pod.
+type Excuser interface {
+	// Excuse returns "" if there is nothing to say but that the pod is fine.
+	Excuse(*View, *cluster.Pod) string
+}
+
 // RestartCounter is a Reactor that counts restarts in a window.
 type RestartCounter interface {
 	RestartWindow() time.Duration

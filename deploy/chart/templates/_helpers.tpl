@@ -5,7 +5,23 @@
 {{- end }}
 
 {{- define "reflex.account" -}}
-{{ .Values.serviceAccount.name | default (include "reflex.name" .) }}
+{{- if .Values.serviceAccount.create }}{{ .Values.serviceAccount.name | default (include "reflex.name" .) }}
+{{- else }}{{ required "name the account in serviceAccount.name, or let the chart create one" .Values.serviceAccount.name }}
+{{- end }}
+{{- end }}
+
+{{/* A scalar as it was written. Helm would print a large number with an exponent. */}}
+{{- define "reflex.text" -}}
+{{ ternary (toString .) (toJson .) (kindIs "string" .) }}
+{{- end }}
+
+{{/* The untagged default is a placeholder, for kustomize to replace. */}}
+{{- define "reflex.image" -}}
+{{- $image := .Values.image }}
+{{- if $image.tag }}{{ $image.repository }}:{{ include "reflex.text" $image.tag }}
+{{- else if or (eq $image.repository "reflex") (regexMatch ":[^/]+$" $image.repository) }}{{ $image.repository }}
+{{- else }}{{ fail "set image.tag to the tag that you pushed" }}
+{{- end }}
 {{- end }}
 
 {{- define "reflex.selector" -}}

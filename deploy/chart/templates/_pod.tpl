@@ -2,7 +2,7 @@
 {{- $lasting := eq .Values.kind "Deployment" }}
 {{- $name := include "reflex.name" . }}
 {{- $policy := include "reflex.policyConfigMap" . }}
-{{- $annotations := deepCopy .Values.podAnnotations }}
+{{- $annotations := deepCopy (.Values.podAnnotations | default dict) }}
 {{- with .Values.schedulerConfig }}
 {{- /* Unlike the policy, it is read only at the start. */}}
 {{- $_ := set $annotations "checksum/scheduler-config" (toYaml . | sha256sum) }}
@@ -40,7 +40,7 @@ spec:
   {{- end }}
   containers:
   - name: reflex
-    image: {{ list .Values.image.repository .Values.image.tag | compact | join ":" }}
+    image: {{ include "reflex.image" . }}
     imagePullPolicy: {{ .Values.image.pullPolicy }}
     args:
     - run
@@ -78,7 +78,7 @@ spec:
     - --once
     {{- end }}
     {{- range $flag, $value := .Values.cmdOptions }}
-    - {{ ternary (printf "--%s" $flag) (printf "--%s=%v" $flag $value) (kindIs "invalid" $value) | quote }}
+    - {{ ternary (printf "--%s" $flag) (printf "--%s=%s" $flag (include "reflex.text" $value)) (kindIs "invalid" $value) | quote }}
     {{- end }}
     env:
     - name: POD_NAME
@@ -115,8 +115,8 @@ spec:
       readOnlyRootFilesystem: true
       capabilities:
         drop: [ALL]
-    {{- $mounts := .Values.extraVolumeMounts }}
-    {{- $volumes := .Values.extraVolumes }}
+    {{- $mounts := .Values.extraVolumeMounts | default list }}
+    {{- $volumes := .Values.extraVolumes | default list }}
     {{- if .Values.schedulerConfig }}
     {{- $mounts = prepend $mounts (dict "name" "scheduler" "mountPath" "/etc/reflex-scheduler" "readOnly" true) }}
     {{- $volumes = prepend $volumes (dict "name" "scheduler" "configMap" (dict "name" (printf "%s-scheduler" $name))) }}

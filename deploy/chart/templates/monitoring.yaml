@@ -17,7 +17,7 @@ spec:
     # Reflex's namespace label is the workload's.
     honorLabels: true
 {{- end }}
-{{- range $part, $wanted := dict "alerts" .Values.prometheusRule.alerts "node-load" .Values.prometheusRule.nodeLoad }}
+{{- range $part, $wanted := dict "alerts" (and .Values.prometheusRule.alerts (eq .Values.kind "Deployment")) "node-load" .Values.prometheusRule.nodeLoad }}
 {{- if $wanted }}
 ---
 apiVersion: monitoring.coreos.com/v1

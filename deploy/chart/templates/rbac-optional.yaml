@@ -20,7 +20,7 @@ rules:
 {{ include "reflex.binding" (dict "root" $ "kind" "ClusterRole" "name" $name) }}
 {{- end }}
 {{- end }}
-{{- range $provider := .Values.deschedulerPolicy.metricsProviders }}
+{{- range $provider := (.Values.deschedulerPolicy).metricsProviders }}
 {{- with (($provider.prometheus).authToken).secretReference }}
 {{- $name := printf "%s-prometheus-token" (include "reflex.name" $) }}
 ---

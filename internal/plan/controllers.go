@@ -1,0 +1,80 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+)
+
+// successor is the pod that a controller makes in place of another. It is dated at the end of
+// the plan, so that it never grows old enough to be moved for that.
+func (w *World) successor(pod *cluster.Pod, node string) *cluster.Pod {
+	name := pod.Name()
+	if pod.Node != "" && !pod.OwnedBy(cluster.KindStatefulSet) {
+		name += "-replacement"
+	}
+	return pod.Successor(name, node, w.config.Now.Add(wholePlan))
+}
+
+func (w *World) create(pod *cluster.Pod) {
+	w.Engine.Update(func(state *cluster.State) {
+		state.SetPod(pod, time.Time{})
+		w.countHealthy(pod, 1)
+	})
+}
+
+func (w *World) remove(pod *cluster.Pod) {
+	w.Engine.Update(func(state *cluster.State) {
+		wasTerminating := pod.Terminating
+		if state.DeletePod(pod.Key); !wasTerminating {
+			w.countHealthy(pod, -1)
+		}
+	})
+}
+
+// countHealthy is the disruption controller.
+func (w *World) countHealthy(pod *cluster.Pod, change int32) {
+	if !pod.Ready {
+		return
+	}
+	for _, budget := range w.state.Budgets(pod) {
+		pdb := w.budgets[budget.Key]
+		status := &pdb.Status
+		spare := cmp.Or(status.DisruptionsAllowed, min(status.CurrentHealthy-status.DesiredHealthy, 0)) + change
+		status.CurrentHealthy, status.DisruptionsAllowed = status.DesiredHealthy+spare, max(spare, 0)
+		w.state.SetBudget(cluster.NewBudget(pdb))
+	}
+}
+
+func mostImportantFirst(a, b *cluster.Pod) int {
+	return cmp.Or(cmp.Compare(b.Priority, a.Priority), cmp.Compare(a.Key, b.Key))
+}
+
+// landing returns where the scheduler would put a pod that has no node, or "".
+func (w *World) landing(pod *cluster.Pod) string {
+	if query := w.schedulers.Ask(w.state, pod); query.Unknown == "" {
+		if nodes := query.Landing(); len(nodes) > 0 {
+			return nodes[0].Name
+		}
+	}
+	return ""
+}
+
+// schedule binds the Pending pods that have room, and reports whether there were any.
+func (w *World) schedule() (bound bool) {
+	var homeless *cluster.Pod
+	for _, pod := range slices.SortedFunc(slices.Values(w.state.Pending()), mostImportantFirst) {
+		if w.refused.Has(pod) || homeless != nil && pod.Interchangeable(homeless) {
+			continue
+		}
+		if node := w.landing(pod); node == "" {
+			homeless = pod
+		} else {
+			w.create(w.successor(pod, node))
+			bound = true
+		}
+	}
+	return bound
+}
