@@ -78,7 +78,7 @@ func TestASkewIsLeftAloneDuringARollout(t *testing.T) {
 	cluster.Steer(s.namespace, "web", "a", "a", "a", "a")
 	s.kubectl("set", "image", "--namespace", s.namespace, "deployment/web", "app=app:2")
 	s.until("the rollout", func(context.Context) error {
-		if updated := s.deployment(s.namespace, "web").Status.UpdatedReplicas; updated != 2 {
+		if updated := s.webDeployment().Status.UpdatedReplicas; updated != 2 {
 			return fmt.Errorf("%d pods are updated", updated)
 		}
 		return nil

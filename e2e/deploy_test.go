@@ -41,14 +41,13 @@ func TestCommunityRBACIsEnough(t *testing.T) {
 	s.awaitDescheduledEvent(pods[0])
 }
 
-// output runs a tool that has to succeed.
-func (s *scene) output(tool string, args ...string) string {
+func (s *scene) helm(args ...string) string {
 	s.Helper()
-	path, err := rig.FindTool(tool)
+	path, err := rig.FindTool("helm")
 	s.must(err)
 	r := s.command(path, nil, "", args...)
 	if r.code != 0 {
-		s.Fatalf("%s %v ended with %d:\n%s%s", tool, args, r.code, r.stdout, r.stderr)
+		s.Fatalf("helm %v ended with %d:\n%s%s", args, r.code, r.stdout, r.stderr)
 	}
 	return r.stdout
 }
@@ -146,15 +145,15 @@ func TestTheChartWorks(t *testing.T) {
 			s := newInstallScene(t)
 			release, values := s.namespace+"-reflex", s.flagFile("values", tc.values)
 			helm := []string{"--kubeconfig=" + cluster.Kubeconfig, "--namespace=" + rig.ReflexNamespace, release}
-			rendered := s.output("helm", slices.Concat([]string{"template"}, helm, []string{s.repoPath("deploy", "chart"), values})...)
+			rendered := s.helm(slices.Concat([]string{"template"}, helm, []string{s.repoPath("deploy", "chart"), values})...)
 			s.kubectl("apply", "--warnings-as-errors", "--dry-run=server", s.flagFile("filename", rendered))
-			s.output("helm", slices.Concat([]string{"install"}, helm, []string{s.repoPath("deploy", "chart"), values})...)
+			s.helm(slices.Concat([]string{"install"}, helm, []string{s.repoPath("deploy", "chart"), values})...)
 			s.until("the permissions", func(ctx context.Context) error {
 				_, err := cluster.Kubectl(ctx, "auth", "can-i", "update", "configmaps/"+release+"-state", "-n", rig.ReflexNamespace, "--as", rig.Account(release).User())
 				return err
 			})
 			s.wantItMoves(s.podOf(tc.kind, release))
-			s.output("helm", append([]string{"uninstall"}, helm...)...)
+			s.helm(append([]string{"uninstall"}, helm...)...)
 		})
 	}
 }
@@ -173,7 +172,7 @@ func TestTheChartRefusesMistakes(t *testing.T) {
 
 func TestTheChartTakesNullsAndNumbers(t *testing.T) {
 	s := &scene{T: t}
-	rendered := s.output("helm", "template", "--kube-version=1.34.0", s.repoPath("deploy", "chart"), s.flagFile("values", `
+	rendered := s.helm("template", "--kube-version=1.34.0", s.repoPath("deploy", "chart"), s.flagFile("values", `
 {deschedulerPolicy: null, podAnnotations: null, extraVolumes: null, extraVolumeMounts: null, schedulerConfig: "{}",
  image: {repository: "localhost:5000/reflex", tag: 20260101}, cmdOptions: {client-connection-burst: 1000000, lenient-policy: null}}`))
 	s.wantOutput(result{stdout: rendered}, 0, "--preset=default", "localhost:5000/reflex:20260101", "--client-connection-burst=1000000")

@@ -97,7 +97,7 @@ func TestLoadRuleWaitsForAMajorityOfReadyReplicas(t *testing.T) {
 	victim := s.webPodOn("hot")
 	cluster.Kubelets.Set(rig.Behavior{Unready: func(pod *corev1.Pod) bool { return pod.Spec.NodeName == "cool1" }})
 	s.until("a replica to fail its probe", func(context.Context) error {
-		if ready := s.deployment(s.namespace, "web").Status.ReadyReplicas; ready != 1 {
+		if ready := s.webDeployment().Status.ReadyReplicas; ready != 1 {
 			return fmt.Errorf("%d are Ready", ready)
 		}
 		return nil

@@ -70,7 +70,7 @@ func surgeScene(t *testing.T) (s *scene, old string, fewestReady func() int) {
 
 func TestASurgeMovesASingleReplicaWithNoDowntime(t *testing.T) {
 	s, old, fewestReady := surgeScene(t)
-	generation := s.deployment(s.namespace, "web").Generation
+	generation := s.webDeployment().Generation
 	neverStart(old)
 	r := s.run(using("evictionPolicy: Surge"))
 
@@ -82,7 +82,7 @@ func TestASurgeMovesASingleReplicaWithNoDowntime(t *testing.T) {
 	cluster.Kubelets.Set(rig.Behavior{})
 	s.awaitMoved("web", "a")
 	s.wantEvicted(old)
-	if got := fewestReady(); got != 1 || s.deployment(s.namespace, "web").Generation != generation {
+	if got := fewestReady(); got != 1 || s.webDeployment().Generation != generation {
 		t.Errorf("at worst %d replicas were Ready, or the Deployment's spec was edited", got)
 	}
 }

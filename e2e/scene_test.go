@@ -169,9 +169,9 @@ func (s *scene) annotateDeployment(app, key, value string) {
 	s.must(err)
 }
 
-func (s *scene) deployment(namespace, name string) *appsv1.Deployment {
+func (s *scene) webDeployment() *appsv1.Deployment {
 	s.Helper()
-	deployment, err := cluster.Client.AppsV1().Deployments(namespace).Get(s.Context(), name, metav1.GetOptions{})
+	deployment, err := cluster.Client.AppsV1().Deployments(s.namespace).Get(s.Context(), "web", metav1.GetOptions{})
 	s.must(err)
 	return deployment
 }

@@ -48,7 +48,7 @@ func TestTheStatusPageShowsARun(t *testing.T) {
 	s.awaitMoved("web", "a")
 	s.until("the page to have the outcome and the load", func(ctx context.Context) error {
 		body, err := rig.Get(ctx, r.StatusURL+"/snapshot")
-		if err == nil && !(strings.Contains(string(body), "landed") && strings.Contains(string(body), ",63,")) {
+		if err == nil && (!strings.Contains(string(body), "landed") || !strings.Contains(string(body), ",63,")) {
 			err = fmt.Errorf("it has %s", body)
 		}
 		return err

@@ -174,7 +174,7 @@ func budgetsOf(o engine.Overview) (budgets []budget) {
 		budgets = append(budgets, budget{"Pacing", workload.String(), share(moving, replicas), fmt.Sprintf("%d of %d replicas moving", moving, replicas)})
 	}
 	for b, moving := range disruptions {
-		allowed := max(int(o.State.Allowance(b)), 0)
+		allowed := max(o.State.Allowance(b), 0)
 		budgets = append(budgets, budget{"PodDisruptionBudget", b.Key, share(moving, moving+allowed), fmt.Sprintf("%d moving, %d more allowed", moving, allowed)})
 	}
 	slices.SortFunc(budgets, func(a, b budget) int {
