@@ -52,13 +52,6 @@ func (s *scene) helm(args ...string) string {
 	return r.stdout
 }
 
-func (s *scene) repoPath(elements ...string) string {
-	s.Helper()
-	path, err := rig.RepoPath(elements...)
-	s.must(err)
-	return path
-}
-
 // runPod stands in for a container runtime. It runs the binary with a pod's own account,
 // args and ConfigMaps; only the addresses and paths are the rig's.
 func (s *scene) runPod(spec corev1.PodSpec) reflex {

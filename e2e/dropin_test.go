@@ -25,8 +25,7 @@ func (s *scene) file(name string) string {
 // asKoordinator starts Reflex with the flags of Koordinator's own Deployment.
 func (s *scene) asKoordinator(file string) reflex {
 	s.Helper()
-	config, err := rig.RepoPath("e2e", "testdata", file)
-	s.must(err)
+	config := s.repoPath("e2e", "testdata", file)
 	s.cleanUp(func(ctx context.Context) error {
 		return cluster.Client.CoordinationV1().Leases(metav1.NamespaceSystem).Delete(ctx, "koord-descheduler", metav1.DeleteOptions{})
 	})

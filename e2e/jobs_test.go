@@ -29,8 +29,7 @@ func (s *scene) awaitJobs(pattern string) (table string) {
 
 func (s *scene) defineJobs() {
 	s.Helper()
-	path, err := rig.RepoPath("deploy", "crd.yaml")
-	s.must(err)
+	path := s.repoPath("deploy", "crd.yaml")
 	definition, err := os.ReadFile(path)
 	s.must(err)
 	s.apply(string(definition))

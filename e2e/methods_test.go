@@ -25,8 +25,7 @@ const (
 // grant applies one of the optional parts of deploy/ for this test.
 func (s *scene) grant(verb string) {
 	s.Helper()
-	manifest, err := rig.RepoPath("deploy", verb+"-pods", "rbac.yaml")
-	s.must(err)
+	manifest := s.repoPath("deploy", verb+"-pods", "rbac.yaml")
 	s.kubectl("create", "-f", manifest)
 	s.cleanUp(func(ctx context.Context) error {
 		_, err := cluster.Kubectl(ctx, "delete", "-f", manifest)

@@ -30,8 +30,7 @@ func TestTheRecordingRulesGiveANodesLoad(t *testing.T) {
 		t.Errorf("the two files differ:\n%s", diff)
 	}
 
-	rules, err := rig.RepoPath("deploy", "monitoring", "node-load.rules.yaml")
-	s.must(err)
+	rules := s.repoPath("deploy", "monitoring", "node-load.rules.yaml")
 	server, err := cluster.StartPrometheus(t.Context(), rules)
 	s.must(err)
 	t.Cleanup(server.Down)

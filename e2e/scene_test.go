@@ -203,6 +203,13 @@ func (s *scene) reflexRules() []rbacv1.PolicyRule {
 	return rules
 }
 
+func (s *scene) repoPath(elements ...string) string {
+	s.Helper()
+	path, err := rig.RepoPath(elements...)
+	s.must(err)
+	return path
+}
+
 func (s *scene) kubectl(args ...string) string {
 	s.Helper()
 	output, err := cluster.Kubectl(s.Context(), args...)

@@ -23,14 +23,9 @@ const (
 // is most room.
 func (p *packing) tenants(node *cluster.Node) []*cluster.Pod {
 	pods := slices.DeleteFunc(slices.Clone(node.Pods), func(pod *cluster.Pod) bool { return pod.Assumed || !pod.Tenant() })
-	slices.SortFunc(pods, func(a, b *cluster.Pod) int {
-		return cmp.Or(cmp.Compare(p.size(b, node), p.size(a, node)), cmp.Compare(a.Key, b.Key))
-	})
+	size := func(pod *cluster.Pod) float64 { return p.utilization(loadOf(node).with(pod, 1)) }
+	slices.SortFunc(pods, func(a, b *cluster.Pod) int { return cmp.Or(cmp.Compare(size(b), size(a)), cmp.Compare(a.Key, b.Key)) })
 	return pods
-}
-
-func (p *packing) size(pod *cluster.Pod, node *cluster.Node) float64 {
-	return p.utilization(loadOf(node).with(pod, 1)) - p.utilization(loadOf(node))
 }
 
 // coarsestFirst sorts donors by their largest pod. A scheduler that spreads leaves a small
@@ -39,7 +34,7 @@ func (p *packing) coarsestFirst(donors []*cluster.Node) {
 	largest := make(map[*cluster.Node]float64, len(donors))
 	for _, node := range donors {
 		if pods := p.tenants(node); len(pods) > 0 {
-			largest[node] = math.Round(p.size(pods[0], node))
+			largest[node] = math.Round(p.utilization(loadOf(node).with(pods[0], 1)) - p.utilization(loadOf(node)))
 		}
 	}
 	slices.SortStableFunc(donors, func(a, b *cluster.Node) int { return cmp.Compare(largest[b], largest[a]) })

@@ -81,22 +81,13 @@ func (r *nodeTaints) Excuse(view *rule.View, pod *cluster.Pod) string {
 		return excuse
 	}
 	for _, taint := range view.Node(pod.Node).Taints {
-		why := "excludedTaints or includedTaints leaves it out"
-		switch {
-		case cluster.RoleOf(&taint.Taint) != 0:
-			continue
-		case pod.Tolerates(&taint.Taint):
+		why := r.whyIgnored(&taint.Taint)
+		if pod.Tolerates(&taint.Taint) {
 			why = "the pod tolerates it"
-		case r.counts(&taint.Taint):
-			continue
-		case taint.Effect == v1.TaintEffectNoExecute:
-			why = "that is for Kubernetes to act on"
-		case taint.Effect == v1.TaintEffectPreferNoSchedule && !r.IncludePreferNoSchedule:
-			why = "includePreferNoSchedule is off"
-		case isSystemTaint(taint.Key) && !names(r.ExcludedTaints, &taint.Taint):
-			why = "that is a system taint, and not in includedSystemTaints"
 		}
-		return fmt.Sprintf("its node has taint %s, but %s", taint.ToString(), why)
+		if why != "" && cluster.RoleOf(&taint.Taint) == 0 {
+			return fmt.Sprintf("its node has taint %s, but %s", taint.ToString(), why)
+		}
 	}
 	return ""
 }
@@ -121,18 +112,31 @@ func (r *nodeTaints) oldestUntolerated(pod *cluster.Pod, node *cluster.Node) *cl
 	return oldest
 }
 
-func (r *nodeTaints) counts(taint *v1.Taint) bool {
-	soft := taint.Effect == v1.TaintEffectPreferNoSchedule
+func (r *nodeTaints) counts(taint *v1.Taint) bool { return r.whyIgnored(taint) == "" }
+
+// whyIgnored returns "" for a taint that the rule acts on.
+func (r *nodeTaints) whyIgnored(taint *v1.Taint) string {
+	const leftOut = "excludedTaints or includedTaints leaves it out"
 	switch {
-	case taint.Effect == v1.TaintEffectNoExecute, soft && !r.IncludePreferNoSchedule, names(r.ExcludedTaints, taint), cluster.RoleOf(taint) != 0:
-		return false
+	case cluster.RoleOf(taint) != 0:
+		return "it is Reflex's own"
+	case taint.Effect == v1.TaintEffectNoExecute:
+		return "that is for Kubernetes to act on"
+	case taint.Effect == v1.TaintEffectPreferNoSchedule && !r.IncludePreferNoSchedule:
+		return "includePreferNoSchedule is off"
+	case names(r.ExcludedTaints, taint):
+		return leftOut
 	case names(r.IncludedTaints, taint):
-		return true
+		return ""
 	case isSystemTaint(taint.Key):
-		return names(r.IncludedSystemTaints, taint) || slices.Contains(r.IncludedSystemTaints, "*")
-	default:
-		return r.IncludedTaints == nil
+		if names(r.IncludedSystemTaints, taint) || slices.Contains(r.IncludedSystemTaints, "*") {
+			return ""
+		}
+		return "that is a system taint, and not in includedSystemTaints"
+	case r.IncludedTaints != nil:
+		return leftOut
 	}
+	return ""
 }
 
 func names(list []string, taint *v1.Taint) bool {

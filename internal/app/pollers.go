@@ -77,7 +77,7 @@ func needingPrometheus(p *policy.Policy) (names []string) {
 }
 
 func (s *loadSources) usesPrometheus(gauge engine.Gauge) bool {
-	return s.prometheus != nil && gauge.Source != rule.MetricsAPI
+	return gauge.AsksPrometheus(s.prometheus != nil)
 }
 
 func (s *loadSources) poller(e *engine.Engine, gauge engine.Gauge, polled func(load.Poll)) *watchers.LoadPoller {

@@ -107,6 +107,12 @@ func (n *Node) Staying(name v1.ResourceName) (taken, allocatable int64) {
 	return n.Used.Requests.Of(name) - n.leaving.Of(name), n.Allocatable.Of(name)
 }
 
+// PercentTaken is Staying as one number.
+func (n *Node) PercentTaken(name v1.ResourceName) float64 {
+	taken, allocatable := n.Staying(name)
+	return 100 * float64(taken) / float64(max(allocatable, 1))
+}
+
 // LabelsSince returns since when the given labels have been as they are now,
 // as far as Reflex has seen.
 func (n *Node) LabelsSince(keys []string) time.Time {

@@ -130,10 +130,12 @@ func (s *State) SupposeMove(pod *Pod, to *Node) (undo func()) {
 	}
 }
 
+var unschedulable = Condition{v1.PodScheduled, v1.ConditionFalse, v1.PodReasonUnschedulable}
+
 // Unschedulable returns the pods that a scheduler has found no node for.
 func (s *State) Unschedulable() []*Pod {
 	return slices.DeleteFunc(slices.Clone(s.pending), func(pod *Pod) bool {
-		return !slices.Contains(pod.Status.Conditions, Condition{v1.PodScheduled, v1.ConditionFalse, v1.PodReasonUnschedulable})
+		return !slices.Contains(pod.Status.Conditions, unschedulable)
 	})
 }
 

@@ -165,8 +165,11 @@ func (p *Pod) Leaving() bool { return p.Terminating || p.move != nil || p.Releas
 // Live reports whether the pod is neither finished nor leaving.
 func (p *Pod) Live() bool { return !p.Finished() && !p.Leaving() }
 
+// Fixture reports whether the pod belongs to its node, and stays when that is drained.
+func (p *Pod) Fixture() bool { return p.Marks.Static || p.OwnedBy(KindDaemonSet) }
+
 // Tenant reports whether the pod keeps its node from being empty.
-func (p *Pod) Tenant() bool { return p.Live() && !p.Marks.Static && !p.OwnedBy(KindDaemonSet) }
+func (p *Pod) Tenant() bool { return p.Live() && !p.Fixture() }
 
 // differs reports whether anything but the restart counts has changed.
 func (p *Pod) differs(other *Pod) bool {

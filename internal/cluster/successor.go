@@ -3,11 +3,8 @@ package cluster
 import (
 	"time"
 
-	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
-
-var unschedulable = Status{Conditions: []Condition{{v1.PodScheduled, v1.ConditionFalse, v1.PodReasonUnschedulable}}}
 
 // Successor is the pod that a controller would make in the likeness of this one: Ready on
 // the node, or with none unschedulable. It is for playing a cluster forward.
@@ -16,7 +13,7 @@ func (p *Pod) Successor(name, node string, now time.Time) *Pod {
 	next.Key, next.UID, next.Assumed = Key(p.Namespace, name), p.UID+types.UID("/"+node), false
 	next.created, next.started, next.bornBound = now.Unix(), now.Unix(), p.bornBound
 	if next.Phase, next.Ready = Running, true; node == "" {
-		next.Phase, next.Ready, next.Status = Pending, false, &unschedulable
+		next.Phase, next.Ready, next.Status = Pending, false, &Status{Conditions: []Condition{unschedulable}}
 	}
 	if next.NamedNode = p.NamedNode; p.NamedNode != "" && node != "" {
 		next.NamedNode = node

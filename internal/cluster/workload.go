@@ -183,6 +183,3 @@ func (s *State) markLeaving(pod *Pod, move *Move) {
 	pod.move = move
 	recount(1)
 }
-
-// Pods returns the workload's, finished and leaving ones included.
-func (w *Workload) Pods() []*Pod { return w.pods }

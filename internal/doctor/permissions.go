@@ -48,7 +48,7 @@ func permissionsFor(p *policy.Policy, install Install) []permission {
 		if steerer, ok := reactor.(rule.Steerer); ok && steerer.Steers() {
 			steers = true
 		}
-		if reader, ok := reactor.(rule.LoadReader); ok && (p.Prometheus.URL == "" || reader.LoadQuery().Source == rule.MetricsAPI) {
+		if reader, ok := reactor.(rule.LoadReader); ok && !reader.LoadQuery().AsksPrometheus(p.Prometheus.URL != "") {
 			readsMetricsAPI = true
 		}
 	}

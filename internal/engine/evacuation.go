@@ -95,7 +95,7 @@ func (e *Engine) reviewEvacuation(name string) {
 	v.Evacuation = Evacuation{Blocked: map[rule.Reason]int{}}
 	for _, pod := range node.Pods {
 		switch reason, isBlocked := blocked[pod]; {
-		case pod.Assumed || pod.Marks.Static || pod.OwnedBy(cluster.KindDaemonSet):
+		case pod.Assumed || pod.Fixture():
 		case isBlocked:
 			v.Blocked[reason]++
 		case pod.Leaving():

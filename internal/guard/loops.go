@@ -81,10 +81,8 @@ func resetsOf(state *cluster.State, pod *cluster.Pod) sets.Set[string] {
 // standingResets includes those of the pod's siblings, or one of them would lift every back-off.
 func standingResets(state *cluster.State, pod *cluster.Pod) string {
 	resets := resetsOf(state, pod)
-	if workload := state.Workload(pod); workload != nil {
-		for _, sibling := range workload.Pods() {
-			resets.Insert(sibling.Marks.Reset)
-		}
+	for _, sibling := range state.PodsOf(pod.Subject().ID) {
+		resets.Insert(sibling.Marks.Reset)
 	}
 	return strings.Join(sets.List(resets.Delete("")), "\n")
 }

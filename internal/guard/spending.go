@@ -23,7 +23,10 @@ func (g *Guard) Spending(now time.Time) (all []Spending) {
 			continue
 		}
 		for a := range g.ledger.accounts {
-			if spent, _ := g.ledger.spent(a, g.window, now); a.scope == l.scope && spent > 0 {
+			if a.scope != l.scope {
+				continue
+			}
+			if spent, _ := g.ledger.spent(a, g.window, now); spent > 0 {
 				all = append(all, Spending{l.arg, a.name, min(spent, l.max), l.max})
 			}
 		}

@@ -58,12 +58,8 @@ type Utilization struct {
 }
 
 func utilizationOf(node *cluster.Node) Utilization {
-	percent := func(name v1.ResourceName) float64 {
-		taken, allocatable := node.Staying(name)
-		return 100 * float64(taken) / float64(max(allocatable, 1))
-	}
 	pods, _ := node.Staying(v1.ResourcePods)
-	return Utilization{percent(v1.ResourceCPU), percent(v1.ResourceMemory), pods}
+	return Utilization{node.PercentTaken(v1.ResourceCPU), node.PercentTaken(v1.ResourceMemory), pods}
 }
 
 // Plan plays the world, which it uses up. progress is told the number of moves so far.

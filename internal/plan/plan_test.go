@@ -11,11 +11,9 @@ import (
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/plan"
-	"github.com/reflex-descheduler/reflex/internal/policy"
 	"github.com/reflex-descheduler/reflex/internal/terminal"
 	. "github.com/reflex-descheduler/reflex/internal/testing/build"
 	"github.com/reflex-descheduler/reflex/internal/testing/sim"
-	"github.com/reflex-descheduler/reflex/reactors"
 )
 
 type objects = []runtime.Object
@@ -26,11 +24,7 @@ func taints(args, evictor string, top ...string) string {
 
 func newWorld(t *testing.T, policyText string, all objects) *plan.World {
 	t.Helper()
-	p, _, err := policy.Load([]byte(policyText), policy.Options{Plugins: reactors.Plugins()})
-	if err != nil {
-		t.Fatal(err)
-	}
-	w := plan.NewWorld(plan.Config{Policy: p, TaintOwner: "test", Now: Epoch})
+	w := plan.NewWorld(plan.Config{Policy: sim.Load(t, policyText), TaintOwner: "test", Now: Epoch})
 	for _, object := range all {
 		w.Add(KindOf(object), object.DeepCopyObject())
 	}

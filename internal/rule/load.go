@@ -38,6 +38,9 @@ type LoadQuery struct {
 	EveryPod bool
 }
 
+// AsksPrometheus reports whether the query goes there, and not to metrics.k8s.io.
+func (q LoadQuery) AsksPrometheus(configured bool) bool { return configured && q.Source != MetricsAPI }
+
 // LoadMetric has a value for each node.
 type LoadMetric struct {
 	Name string

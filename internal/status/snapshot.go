@@ -105,10 +105,7 @@ func takeSnapshot(o engine.Overview, history *History) snapshot {
 func measuresOf(o engine.Overview) (measures []measure) {
 	rounded := func(value float64) *float64 { return new(math.Round(value*100) / 100) }
 	for _, name := range []v1.ResourceName{v1.ResourceCPU, v1.ResourceMemory} {
-		measures = append(measures, measure{"Requested " + string(name), true, func(n *cluster.Node) *float64 {
-			taken, allocatable := n.Staying(name)
-			return rounded(100 * float64(taken) / float64(max(allocatable, 1)))
-		}})
+		measures = append(measures, measure{"Requested " + string(name), true, func(n *cluster.Node) *float64 { return rounded(n.PercentTaken(name)) }})
 	}
 	for _, gauge := range o.Gauges {
 		polled := cmp.Or(o.State.Gauge(gauge.Name), &cluster.Gauge{})

@@ -9,7 +9,6 @@ import (
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/record/util"
 
-	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
 
@@ -31,7 +30,7 @@ func (e *Events) Blocked(parked rule.Parked) {
 	if e == nil || pod == nil || slices.Contains(fleeting, block.Reason) {
 		return
 	}
-	if block.Reason == rule.Protected && (pod.Marks.Static || pod.OwnedBy(cluster.KindDaemonSet)) {
+	if block.Reason == rule.Protected && pod.Fixture() {
 		return // no one expects those to leave
 	}
 	hash := fnv.New64a()

@@ -86,7 +86,7 @@ func DryRun(config *engine.Config) { config.DryRun = true }
 func New(t T, policyText string, options ...Option) *Sim {
 	t.Helper()
 	s := &Sim{t: t, Clock: clocktesting.NewFakeClock(build.Epoch), pods: map[string]*v1.Pod{}, nodes: map[string]*v1.Node{}}
-	config := engine.Config{Config: guard.Config{Policy: load(t, policyText), Window: Window, Home: Home}, TaintOwner: "test", BalanceDelay: time.Second, Reporter: reporter{sim: s}, Clock: s.Clock}
+	config := engine.Config{Config: guard.Config{Policy: Load(t, policyText), Window: Window, Home: Home}, TaintOwner: "test", BalanceDelay: time.Second, Reporter: reporter{sim: s}, Clock: s.Clock}
 	for _, option := range options {
 		option(&config)
 	}
@@ -97,10 +97,11 @@ func New(t T, policyText string, options ...Option) *Sim {
 // Reload replaces the policy.
 func (s *Sim) Reload(policyText string) {
 	s.t.Helper()
-	s.SetPolicy(load(s.t, policyText), Window)
+	s.SetPolicy(Load(s.t, policyText), Window)
 }
 
-func load(t T, policyText string) *policy.Policy {
+// Load returns a policy that has to be valid.
+func Load(t T, policyText string) *policy.Policy {
 	t.Helper()
 	p, _, err := policy.Load([]byte(policyText), policy.Options{Plugins: reactors.Plugins()})
 	if err != nil {
