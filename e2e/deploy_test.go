@@ -74,9 +74,14 @@ func (s *scene) runPod(spec corev1.PodSpec) reflex {
 	return s.start(launch) // its own addresses come later, and win
 }
 
-// wantItMoves has a pod that was just installed move another.
-func (s *scene) wantItMoves(spec corev1.PodSpec) {
+// wantItMoves has a workload that was just installed move one pod, and no other.
+func (s *scene) wantItMoves(kind, name string) {
 	s.Helper()
+	if kind == "Deployment" {
+		_, err := cluster.AwaitSettled(s.Context(), rig.ReflexNamespace, name)
+		s.must(err)
+	}
+	spec := s.podOf(kind, name)
 	s.addNode("c")
 	victim := s.pod("victim", "c")
 	s.retire("c")
@@ -85,6 +90,7 @@ func (s *scene) wantItMoves(spec corev1.PodSpec) {
 	if s.awaitMoved("victim", "c"); slices.Contains(spec.Containers[0].Args, "--once") {
 		r.wantExit(0)
 	}
+	s.wantEvicted(victim)
 	if denied := s.requests(func(r rig.Request) bool { return r.Code == http.StatusForbidden }); len(denied) > 0 {
 		s.Errorf("the RBAC lacks something: %v", denied)
 	}
@@ -121,7 +127,7 @@ func TestThePlainManifestsWork(t *testing.T) {
 			edited := strings.Replace(s.file("../../deploy/kustomization.yaml"), "- deployment.yaml", "- "+file, 1)
 			s.must(os.WriteFile(filepath.Join(base, "kustomization.yaml"), []byte(edited), 0o600))
 			s.kubectl("apply", "--warnings-as-errors", "-k", base)
-			s.wantItMoves(s.podOf(kind, "reflex"))
+			s.wantItMoves(kind, "reflex")
 		})
 	}
 }
@@ -145,7 +151,7 @@ func TestTheChartWorks(t *testing.T) {
 				_, err := cluster.Kubectl(ctx, "auth", "can-i", "update", "configmaps/"+release+"-state", "-n", rig.ReflexNamespace, "--as", rig.Account(release).User())
 				return err
 			})
-			s.wantItMoves(s.podOf(tc.kind, release))
+			s.wantItMoves(tc.kind, release)
 			s.helm(append([]string{"uninstall"}, helm...)...)
 		})
 	}

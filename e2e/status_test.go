@@ -55,7 +55,7 @@ func TestTheStatusPageShowsARun(t *testing.T) {
 	})
 
 	s.wantOutput(result{stdout: s.browse(r.StatusURL + "/#measure=Measured+cpu")}, 0,
-		">acting<", ">63%<", ">no data<", ">retire=true:NoSchedule<", moved, `title="b"`, " ms<", ">landed<", ">1 DisruptionBudget<", kept, "1 of 7 evictions", "0 more allowed")
+		">acting<", ">63%<", ">no data<", ">retire=true:NoSchedule<", moved, `title="a">a</td><td class="name" title="b"`, " ms<", ">landed<", ">1 DisruptionBudget<", kept, "1 of 7 evictions", "0 more allowed")
 
 	for _, tc := range []struct {
 		method, url, host string
