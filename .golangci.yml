@@ -17,7 +17,7 @@ linters:
     - std-error-handling
     rules:
     # Tests describe clusters with the builders, and read better without a prefix.
-    - path: _test\.go|^e2e/
+    - path: _test\.go|(^|/)e2e/
       source: internal/testing/build"
       text: dot.imports
 formatters:
