@@ -54,27 +54,6 @@ func TestNothingMovesWhileMostNodesAreDown(t *testing.T) {
 	s.wantEvicted(pod)
 }
 
-// The taint's time comes while Reflex is cut off, and the taint is gone by then.
-func TestNothingMovesOnAStaleView(t *testing.T) {
-	s := newScene(t, "a", "b", "spare")
-	s.pod("web", "a")
-	control := s.pod("control", "b")
-	relay, err := cluster.StartRelay()
-	s.must(err)
-	r := s.startReady(rig.Launch{Args: []string{"run"}, Policy: policyOf(taints.with("settleTime: 4s")), Via: relay})
-	s.retire("a")
-	r.awaitParked("Settling", 1)
-
-	relay.SetCut(true)
-	s.updateNode("a", rig.Untaint(retire))
-	r.awaitParked("Stale", 1)
-	relay.SetCut(false)
-
-	s.retire("b")
-	s.awaitMoved("control", "b")
-	s.wantEvicted(control)
-}
-
 func TestAMaintenanceWindowHoldsOptionalMoves(t *testing.T) {
 	s := newScene(t, "a")
 	pod := s.pod("db", "a", like(build.Preferring(10, "disk=ssd")))

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -60,29 +59,6 @@ func TestACrashLoopDoesNotMultiplyALimit(t *testing.T) {
 	if evictions := s.evictions(1); len(evictions) > 3 {
 		t.Errorf("the evictions are %v", evictions)
 	}
-}
-
-func TestAMoveInFlightPassesToTheNextLeader(t *testing.T) {
-	s := newScene(t, "a", "b")
-	s.cleanUp(deleteLease)
-	pods := s.replicas("web", []string{"a", "a"})
-	neverStart(pods...)
-	flags := []string{
-		"--leader-elect", "--leader-elect-resource-name=reflex", "--leader-elect-resource-namespace=" + rig.ReflexNamespace,
-		"--leader-elect-lease-duration=4s", "--leader-elect-renew-deadline=3s", "--leader-elect-retry-period=250ms",
-	}
-	leader := s.run(policyOf(taints), flags...)
-	leader.awaitMetric("reflex_leader", nil, 1)
-	standby := s.run(policyOf(taints), flags...)
-	s.retire("a")
-	s.awaitStored(pods[0])
-
-	s.must(leader.Signal(syscall.SIGKILL))
-	standby.awaitParked("Paced", 1)
-	s.wantEvicted(pods[0])
-
-	cluster.Kubelets.Set(rig.Behavior{})
-	standby.awaitMetric("reflex_move_outcomes_total", model.LabelSet{"outcome": "landed"}, 2)
 }
 
 func TestUnreadableStateSpendsTheWindow(t *testing.T) {

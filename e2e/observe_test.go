@@ -153,13 +153,24 @@ func (s *scene) awaitReply(pod string, code int) {
 // the first request and that Reflex has asked for no other.
 func (s *scene) wantEvicted(pods ...string) []rig.Request {
 	s.Helper()
-	evictions := s.evictions(len(pods))
-	var got []string
+	evictions := s.wantGone(pods...)
 	for _, eviction := range evictions {
 		if !eviction.Succeeded() {
 			s.Errorf("an eviction failed: %v", eviction)
 		}
-		got = append(got, eviction.Name)
+	}
+	return evictions
+}
+
+// wantGone is wantEvicted, but allows requests that failed.
+func (s *scene) wantGone(pods ...string) []rig.Request {
+	s.Helper()
+	evictions := s.evictions(len(pods))
+	var got []string
+	for _, eviction := range evictions {
+		if eviction.Succeeded() {
+			got = append(got, eviction.Name)
+		}
 	}
 	if diff := cmp.Diff(pods, got, cmpopts.SortSlices(strings.Compare), cmpopts.EquateEmpty()); diff != "" {
 		s.Fatalf("evicted pods (-want +got):\n%s", diff)

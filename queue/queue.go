@@ -164,6 +164,13 @@ func (q *Queue) Idle() bool {
 // Depth is the number of keys waiting in a lane.
 func (q *Queue) Depth(lane rule.Lane) int { return int(q.lanes.depth[lane].Load()) }
 
+// Timers counts those that are set.
+func (q *Queue) Timers() int {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return len(q.delayed) + len(q.bursts) + len(q.lot.alarms)
+}
+
 // ShutDown releases Next and stops the timers.
 func (q *Queue) ShutDown() {
 	q.work.ShutDown()

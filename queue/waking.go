@@ -19,7 +19,7 @@ func (q *Queue) Wake(change cluster.Change) {
 	var woken []*spot
 	collect := func(candidates spots) {
 		for s := range candidates {
-			if _, queued := q.added[s.item()]; !queued && q.bursts[s.Retry] == nil && s.wokenBy(change) {
+			if s.wokenBy(change) && !q.onItsWay(s) {
 				woken = append(woken, s)
 			}
 		}
@@ -70,6 +70,11 @@ func (q *Queue) requeue(woken []*spot, now time.Time) {
 	for _, s := range woken {
 		q.add(s.item(), now)
 	}
+}
+
+func (q *Queue) onItsWay(s *spot) bool {
+	_, queued := q.added[s.item()]
+	return queued || q.bursts[s.Retry] != nil
 }
 
 func (s *spot) item() item { return item{Key: s.Retry, lane: s.Lane} }

@@ -38,8 +38,10 @@ func twins(a, b *cluster.Pod) bool {
 	return a.ControllerUID == b.ControllerUID && slices.Equal(a.Images, b.Images)
 }
 
+func hasKin(node *cluster.Node) bool { return node.Kin > 0 }
+
 func doubled(node *cluster.Node, pod *cluster.Pod) bool {
-	return slices.ContainsFunc(node.Pods, func(other *cluster.Pod) bool { return other != pod && other.Live() && twins(pod, other) })
+	return hasKin(node) && slices.ContainsFunc(node.Pods, func(other *cluster.Pod) bool { return other != pod && other.Live() && twins(pod, other) })
 }
 
 func (r *duplicates) Concerns(_ *rule.View, change cluster.Change, concerned func(rule.Subject)) {
@@ -85,7 +87,7 @@ func shareOf(view *rule.View, pod *cluster.Pod) *share {
 }
 
 func (r *duplicates) React(view *rule.View, subject rule.Subject) iter.Seq[*rule.Proposal] {
-	return byWorkload(view, subject, doubled, func(pods []*cluster.Pod) iter.Seq[*rule.Proposal] {
+	return byWorkload(view, subject, hasKin, doubled, func(pods []*cluster.Pod) iter.Seq[*rule.Proposal] {
 		return bestFirst(func() ([]*cluster.Pod, func(*cluster.Pod) *rule.Proposal) {
 			var shares []*share
 			of := func(pod *cluster.Pod) *share {

@@ -20,13 +20,14 @@ func revisitNodes(view *rule.View, wanted func(*cluster.Node) bool) iter.Seq[*ru
 }
 
 // byWorkload is React for a rule that judges whole workloads. A node stands for the
-// workloads of the pods on it that are suspect.
+// workloads of the pods on it that are suspect. mayHave rules most nodes out at a glance.
 func byWorkload(
-	view *rule.View, subject rule.Subject, suspect func(*cluster.Node, *cluster.Pod) bool, react func([]*cluster.Pod) iter.Seq[*rule.Proposal],
+	view *rule.View, subject rule.Subject, mayHave func(*cluster.Node) bool, suspect func(*cluster.Node, *cluster.Pod) bool,
+	react func([]*cluster.Pod) iter.Seq[*rule.Proposal],
 ) iter.Seq[*rule.Proposal] {
 	switch node := view.Node(subject.Node); {
 	case subject == rule.Everything:
-		return revisitNodes(view, view.InScope)
+		return revisitNodes(view, func(node *cluster.Node) bool { return mayHave(node) && view.InScope(node) })
 	case view.InScope(node):
 		return judgeEach(node.Pods, func(pod *cluster.Pod) *rule.Proposal {
 			if pod.Workload == nil || !pod.Live() || !suspect(node, pod) {

@@ -62,7 +62,7 @@ func (r *topologySpread) applies(_ *cluster.Node, pod *cluster.Pod) bool {
 }
 
 func (r *topologySpread) React(view *rule.View, subject rule.Subject) iter.Seq[*rule.Proposal] {
-	return byWorkload(view, subject, r.applies, func(pods []*cluster.Pod) iter.Seq[*rule.Proposal] {
+	return byWorkload(view, subject, func(node *cluster.Node) bool { return node.Spreading > 0 }, r.applies, func(pods []*cluster.Pod) iter.Seq[*rule.Proposal] {
 		return bestFirst(func() ([]*cluster.Pod, func(*cluster.Pod) *rule.Proposal) {
 			skews := map[*cluster.Template][]*placement.Skew{}
 			// crowding is the number of constraints that a pod's going would help, and then

@@ -15,6 +15,9 @@ import (
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 )
 
+// wholePageSize is for pages that are decoded in one piece.
+const wholePageSize = 500
+
 var errNotServed = errors.New("the API server has no such namespaced kind")
 
 // followOwner starts to watch the owner's kind if that is new, since an
@@ -31,7 +34,7 @@ func (w *Watchers) followOwner(state *cluster.State, owner *cluster.Ref) {
 }
 
 func (w *Watchers) watchCustomKind(ctx context.Context, kind cluster.Kind) {
-	backoff := wait.Backoff{Duration: time.Second, Factor: 2, Cap: time.Minute, Steps: math.MaxInt}
+	backoff := wait.Backoff{Duration: time.Second, Factor: 2, Cap: 8 * time.Second, Steps: math.MaxInt}
 	for {
 		src, err := w.customSource(ctx, kind)
 		switch {
@@ -58,7 +61,20 @@ func (w *Watchers) customSource(ctx context.Context, kind cluster.Kind) (source,
 	if err != nil {
 		return source{}, err
 	}
-	return ownerSource(w, kind, &metav1.PartialObjectMetadata{}, w.Metadata.Resource(resource)), nil
+	client := w.Metadata.Resource(resource)
+	return w.ownerSource(kind, endpoint{open: client.Watch, page: func(ctx context.Context, options metav1.ListOptions, each func(object)) (metav1.ListMeta, error) {
+		ctx, cancel := context.WithTimeout(ctx, pageTimeout)
+		defer cancel()
+		options.Limit = min(options.Limit, wholePageSize)
+		list, err := client.List(ctx, options)
+		if err != nil {
+			return metav1.ListMeta{}, err
+		}
+		for i := range list.Items {
+			each(&list.Items[i])
+		}
+		return list.ListMeta, nil
+	}}), nil
 }
 
 // discover finds the resource that serves a kind. Any version will do for

@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 )
@@ -16,17 +16,12 @@ import (
 // returns the optional kinds that it may not read.
 func (w *Watchers) ListOnce(ctx context.Context, each func(cluster.Kind, runtime.Object)) (denied []cluster.Kind, err error) {
 	var custom []cluster.Kind
-	known := sets.New[cluster.Kind]()
-	for _, optional := range cluster.Optionals {
-		known.Insert(optional.Kind)
-	}
 	list := func(src source) error {
-		_, err := src.eachObject(ctx, func(object runtime.Object) {
-			if kind, owned := cluster.OwnerKind(object.(metav1.Object)); owned && (src.ownsPods || src.kind == cluster.KindPod) && kind.Group != "" && !known.Has(kind) {
-				known.Insert(kind)
+		_, err := src.eachObject(ctx, metav1.ListOptions{}, func(o object) {
+			if kind, owned := cluster.OwnerKind(o); owned && (src.ownsPods || src.kind == cluster.KindPod) && kind.Group != "" && !cluster.BuiltIn(kind) && !slices.Contains(custom, kind) {
 				custom = append(custom, kind)
 			}
-			each(src.kind, object)
+			each(src.kind, o)
 		})
 		return err
 	}
@@ -37,7 +32,7 @@ func (w *Watchers) ListOnce(ctx context.Context, each func(cluster.Kind, runtime
 		}
 		return unreadable(kind, err)
 	}
-	for _, src := range w.essentialSources() {
+	for _, src := range []source{w.nodeSource(), w.podSource()} {
 		if err := unreadable(src.kind, list(src)); err != nil {
 			return nil, err
 		}

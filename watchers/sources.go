@@ -12,95 +12,129 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 )
 
-// resource is the part of a typed client that a source needs.
-type resource[List runtime.Object] interface {
-	List(context.Context, metav1.ListOptions) (List, error)
-	Watch(context.Context, metav1.ListOptions) (watch.Interface, error)
+type object interface {
+	runtime.Object
+	metav1.Object
+	Unmarshal([]byte) error
 }
 
-func newSource[Object, List runtime.Object](
-	kind cluster.Kind, example Object, client resource[List], trim func(Object) (string, update), remove func(*cluster.State, string),
+// source says how objects of one kind are fetched and enter the state.
+type source struct {
+	kind cluster.Kind
+	endpoint
+	// trim also returns the key, so that the informer and the state can share one copy of it.
+	// Whatever is new in the object happened after since.
+	trim   func(o object, since time.Time) (key string, update func(*cluster.State))
+	remove func(state *cluster.State, key string)
+	// ownsPods is set for a kind of workload.
+	ownsPods bool
+}
+
+// endpoint is where a kind is served.
+type endpoint struct {
+	// page hands over the objects of one reply to a list.
+	page func(ctx context.Context, options metav1.ListOptions, each func(object)) (metav1.ListMeta, error)
+	open func(context.Context, metav1.ListOptions) (watch.Interface, error)
+}
+
+// pointerTo is an object that is a *T.
+type pointerTo[T any] interface {
+	*T
+	object
+}
+
+// group is the part of a typed client that an endpoint needs.
+type group interface{ RESTClient() rest.Interface }
+
+func builtIn[T any, Object pointerTo[T]](client group, kind cluster.Kind) endpoint {
+	request := func(options metav1.ListOptions) *rest.Request {
+		return client.RESTClient().Get().Resource(cluster.ResourceOf(kind)).VersionedParams(&options, scheme.ParameterCodec)
+	}
+	return endpoint{
+		page: func(ctx context.Context, options metav1.ListOptions, each func(object)) (metav1.ListMeta, error) {
+			ctx, cancel := context.WithTimeout(ctx, pageTimeout)
+			defer cancel()
+			body, err := request(options).Stream(ctx)
+			if err != nil {
+				return metav1.ListMeta{}, err
+			}
+			defer body.Close()
+			return decodeList(body, func() object { return Object(new(T)) }, each)
+		},
+		open: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			return request(options).MaxRetries(0).Watch(ctx)
+		},
+	}
+}
+
+// recorded is the source of a kind whose record is made by trim and stored by set.
+func recorded[T, Record any, Object pointerTo[T]](
+	client group, kind cluster.Kind, trim func(Object) Record, set func(*cluster.State, Record), remove func(*cluster.State, string),
 ) source {
-	return source{
-		kind:    kind,
-		example: example,
-		list:    func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) { return client.List(ctx, o) },
-		watch:   client.Watch,
-		trim:    func(object runtime.Object) (string, update) { return trim(object.(Object)) },
-		remove:  remove,
-	}
+	return source{kind: kind, endpoint: builtIn[T, Object](client, kind), remove: remove, trim: func(o object, _ time.Time) (string, func(*cluster.State)) {
+		record := trim(o.(Object))
+		return cluster.Key(o.GetNamespace(), o.GetName()), func(state *cluster.State) { set(state, record) }
+	}}
 }
 
-// record pairs the function that makes a record with the one that stores it.
-func record[Object metav1.Object, Record any](trim func(Object) Record, set func(*cluster.State, Record)) func(Object) (string, update) {
-	return func(object Object) (string, update) {
-		trimmed := trim(object)
-		return cluster.Key(object.GetNamespace(), object.GetName()), func(state *cluster.State, _ time.Time) { set(state, trimmed) }
-	}
+func (w *Watchers) nodeSource() source {
+	return recorded(w.Client.CoreV1(), cluster.KindNode, cluster.NewNode, (*cluster.State).SetNode, (*cluster.State).DeleteNode)
 }
 
-// essentialSources are those that Reflex cannot do without.
-func (w *Watchers) essentialSources() []source {
-	core := w.Client.CoreV1()
-	return []source{
-		newSource(cluster.KindNode, &v1.Node{}, core.Nodes(), record(cluster.NewNode, (*cluster.State).SetNode), (*cluster.State).DeleteNode),
-		newSource(cluster.KindPod, &v1.Pod{}, core.Pods(all), w.trimPod, (*cluster.State).DeletePod),
-	}
+func (w *Watchers) podSource() source {
+	return source{kind: cluster.KindPod, endpoint: builtIn[v1.Pod](w.Client.CoreV1(), cluster.KindPod), trim: w.trimPod, remove: (*cluster.State).DeletePod}
 }
 
-const all = metav1.NamespaceAll
-
-func (w *Watchers) optionalSources() []source {
-	core, apps, batch := w.Client.CoreV1(), w.Client.AppsV1(), w.Client.BatchV1()
-	return []source{
-		newSource(cluster.KindBudget, &policyv1.PodDisruptionBudget{}, w.Client.PolicyV1().PodDisruptionBudgets(all),
-			record(cluster.NewBudget, (*cluster.State).SetBudget), (*cluster.State).DeleteBudget),
-		newSource(cluster.KindNamespace, &v1.Namespace{}, core.Namespaces(),
-			record(cluster.NewNamespace, (*cluster.State).SetNamespace), (*cluster.State).DeleteNamespace),
-		newSource(cluster.KindClaim, &v1.PersistentVolumeClaim{}, core.PersistentVolumeClaims(all),
-			record(cluster.NewClaim, (*cluster.State).SetClaim), (*cluster.State).DeleteClaim),
-		newSource(cluster.KindVolume, &v1.PersistentVolume{}, core.PersistentVolumes(),
-			record(cluster.NewVolume, (*cluster.State).SetVolume), (*cluster.State).DeleteVolume),
-		newSource(cluster.KindCSINode, &storagev1.CSINode{}, w.Client.StorageV1().CSINodes(),
-			record(cluster.NewAttachLimits, (*cluster.State).SetAttachLimits), (*cluster.State).DeleteAttachLimits),
-		newSource(cluster.KindService, &v1.Service{}, core.Services(all),
-			record(cluster.NewService, (*cluster.State).SetService), (*cluster.State).DeleteService),
-		ownerSource(w, cluster.KindDeployment, &appsv1.Deployment{}, apps.Deployments(all)),
-		ownerSource(w, cluster.KindReplicaSet, &appsv1.ReplicaSet{}, apps.ReplicaSets(all)),
-		ownerSource(w, cluster.KindStatefulSet, &appsv1.StatefulSet{}, apps.StatefulSets(all)),
-		ownerSource(w, cluster.KindDaemonSet, &appsv1.DaemonSet{}, apps.DaemonSets(all)),
-		ownerSource(w, cluster.KindReplicationController, &v1.ReplicationController{}, core.ReplicationControllers(all)),
-		ownerSource(w, cluster.KindJob, &batchv1.Job{}, batch.Jobs(all)),
-		ownerSource(w, cluster.KindCronJob, &batchv1.CronJob{}, batch.CronJobs(all)),
-	}
-}
-
-func (w *Watchers) trimPod(object *v1.Pod) (string, update) {
-	pod := cluster.NewPod(object)
-	return pod.Key, func(state *cluster.State, since time.Time) {
+func (w *Watchers) trimPod(o object, since time.Time) (string, func(*cluster.State)) {
+	pod := cluster.NewPod(o.(*v1.Pod))
+	return pod.Key, func(state *cluster.State) {
 		w.followOwner(state, pod.Controller)
 		state.SetPod(pod, since)
 	}
 }
 
-func ownerSource[List runtime.Object](w *Watchers, kind cluster.Kind, example runtime.Object, client resource[List]) source {
+// optionalSources has one for each of cluster.Optionals.
+func (w *Watchers) optionalSources() []source {
+	type state = cluster.State
+	core, apps, batch := w.Client.CoreV1(), w.Client.AppsV1(), w.Client.BatchV1()
+	return []source{
+		recorded[policyv1.PodDisruptionBudget](w.Client.PolicyV1(), cluster.KindBudget, cluster.NewBudget, (*state).SetBudget, (*state).DeleteBudget),
+		recorded[v1.Namespace](core, cluster.KindNamespace, cluster.NewNamespace, (*state).SetNamespace, (*state).DeleteNamespace),
+		recorded[v1.PersistentVolumeClaim](core, cluster.KindClaim, cluster.NewClaim, (*state).SetClaim, (*state).DeleteClaim),
+		recorded[v1.PersistentVolume](core, cluster.KindVolume, cluster.NewVolume, (*state).SetVolume, (*state).DeleteVolume),
+		recorded[storagev1.CSINode](w.Client.StorageV1(), cluster.KindCSINode, cluster.NewAttachLimits, (*state).SetAttachLimits, (*state).DeleteAttachLimits),
+		recorded[v1.Service](core, cluster.KindService, cluster.NewService, (*state).SetService, (*state).DeleteService),
+		builtInOwners[appsv1.Deployment](w, apps, cluster.KindDeployment),
+		builtInOwners[appsv1.ReplicaSet](w, apps, cluster.KindReplicaSet),
+		builtInOwners[appsv1.StatefulSet](w, apps, cluster.KindStatefulSet),
+		builtInOwners[appsv1.DaemonSet](w, apps, cluster.KindDaemonSet),
+		builtInOwners[v1.ReplicationController](w, core, cluster.KindReplicationController),
+		builtInOwners[batchv1.Job](w, batch, cluster.KindJob),
+		builtInOwners[batchv1.CronJob](w, batch, cluster.KindCronJob),
+	}
+}
+
+func builtInOwners[T any, Object pointerTo[T]](w *Watchers, client group, kind cluster.Kind) source {
+	return w.ownerSource(kind, builtIn[T, Object](client, kind))
+}
+
+func (w *Watchers) ownerSource(kind cluster.Kind, from endpoint) source {
 	remove := func(state *cluster.State, key string) { state.DeleteOwner(cluster.NewRef(kind, key)) }
-	trim := func(object runtime.Object) (string, update) {
-		named := object.(metav1.Object)
-		key, owner := cluster.Key(named.GetNamespace(), named.GetName()), cluster.NewOwner(kind, named)
+	return source{kind: kind, endpoint: from, remove: remove, ownsPods: true, trim: func(o object, _ time.Time) (string, func(*cluster.State)) {
+		owner := cluster.NewOwner(kind, o)
 		if owner == nil {
-			return key, func(state *cluster.State, _ time.Time) { remove(state, key) }
+			key := cluster.Key(o.GetNamespace(), o.GetName())
+			return key, func(state *cluster.State) { remove(state, key) }
 		}
-		return key, func(state *cluster.State, _ time.Time) {
+		return owner.Key(), func(state *cluster.State) {
 			w.followOwner(state, owner.Parent)
 			state.SetOwner(owner)
 		}
-	}
-	src := newSource(kind, example, client, trim, remove)
-	src.ownsPods = true
-	return src
+	}}
 }

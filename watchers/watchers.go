@@ -9,11 +9,9 @@ import (
 	"time"
 
 	"go.uber.org/zap"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
-	"k8s.io/client-go/tools/cache"
 	"k8s.io/utils/clock"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
@@ -34,10 +32,11 @@ type Watchers struct {
 	// Metadata reads the owners of custom kinds.
 	Metadata metadata.Interface
 	Sink     Sink
-	Clock    clock.Clock
+	Clock    clock.WithDelayedExecution
 	Log      *zap.Logger
 
-	running sync.WaitGroup
+	nodes, pods *feed
+	running     sync.WaitGroup
 	// followed has the kinds already seen to. The sink's lock guards it.
 	followed sets.Set[cluster.Kind]
 	// watchCustom starts watching a kind that some ownerReference names.
@@ -51,7 +50,8 @@ func (w *Watchers) Start(ctx context.Context) error {
 	w.watchCustom = func(kind cluster.Kind) {
 		w.running.Go(func() { w.watchCustomKind(ctx, kind) })
 	}
-	essential, optional := w.essentialSources(), w.optionalSources()
+	w.nodes, w.pods = w.newFeed(w.nodeSource()), w.newFeed(w.podSource())
+	essential, optional := []*feed{w.nodes, w.pods}, w.optionalSources()
 	w.Sink.Update(func(state *cluster.State) {
 		for _, src := range optional {
 			w.followed.Insert(src.kind)
@@ -67,8 +67,8 @@ func (w *Watchers) Start(ctx context.Context) error {
 		})
 	}
 	results := make(chan error, len(essential))
-	for _, src := range essential {
-		w.running.Go(func() { results <- w.watch(ctx, src) })
+	for _, f := range essential {
+		w.running.Go(func() { results <- w.watch(ctx, f) })
 	}
 	for range essential {
 		if err := <-results; err != nil {
@@ -89,43 +89,22 @@ func (w *Watchers) Start(ctx context.Context) error {
 // Wait returns once everything has stopped, after Start's context has ended.
 func (w *Watchers) Wait() { w.running.Wait() }
 
-// watch starts an informer and waits for its first list. If that is denied the
-// informer stops, so that it does not knock for ever. Other failures, and any
-// after the first list, are retried.
-func (w *Watchers) watch(ctx context.Context, src source) error {
-	informer, synced, err := newInformer(src, w.Sink, w.Clock)
-	if err != nil {
-		return err
-	}
-	informerCtx, stop := context.WithCancelCause(ctx)
-	err = informer.SetWatchErrorHandlerWithContext(func(ctx context.Context, r *cache.Reflector, err error) {
-		if r.LastSyncResourceVersion() == "" && isDenied(err) {
-			stop(err)
-		} else if ctx.Err() == nil {
-			cache.DefaultWatchErrorHandler(ctx, r, err)
-		}
-	})
-	if err != nil {
-		stop(err)
-		return err
-	}
-	w.running.Go(func() {
-		defer stop(nil)
-		informer.RunWithContext(informerCtx)
-	})
+// watch starts a feed, and waits until the state has caught up with it. It fails only if the
+// kind is denied before that.
+func (w *Watchers) watch(ctx context.Context, f *feed) error {
+	ctx, f.giveUp = context.WithCancelCause(ctx)
+	w.running.Go(func() { f.informer.RunWithContext(ctx) })
+	w.running.Go(func() { f.run(ctx) })
 	select {
-	case <-synced:
-		w.Sink.Update(func(state *cluster.State) { state.SetSource(src.kind, cluster.Synced) })
+	case <-f.synced:
 		return nil
-	case <-informerCtx.Done():
-		return unreadable(src.kind, context.Cause(informerCtx))
+	case <-ctx.Done():
+		return unreadable(f.kind, context.Cause(ctx))
 	}
 }
 
-func isDenied(err error) bool { return apierrors.IsForbidden(err) || apierrors.IsNotFound(err) }
-
 func (w *Watchers) watchOptional(ctx context.Context, src source) {
-	if err := w.watch(ctx, src); err != nil && ctx.Err() == nil {
+	if err := w.watch(ctx, w.newFeed(src)); err != nil && ctx.Err() == nil {
 		w.doWithout(src.kind, err)
 	}
 }

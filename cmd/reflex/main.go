@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -15,14 +14,8 @@ import (
 	"github.com/reflex-descheduler/reflex/internal/telemetry"
 )
 
-// gcPercent trades a little CPU for a lower peak. Nearly all of the heap lives
-// for long, so Go's default would leave half of it idle.
-const gcPercent = 40
-
 func main() {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
-	}
+	app.TuneRuntime()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // so that a second signal kills
 	if err := commandFor(os.Args).ExecuteContext(ctx); err != nil {

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"go.uber.org/zap"
 	"k8s.io/utils/clock"
 
@@ -35,7 +36,8 @@ type app struct {
 	wantsJobs, leading bool
 	profiles           map[string]*placement.Profile
 	metrics            *telemetry.Metrics
-	ready              atomic.Bool
+	synced             atomic.Bool
+	fence              fence
 	clients            *clients
 	reporter           *telemetry.Reporter
 	history            *status.History
@@ -67,12 +69,13 @@ func Run(ctx context.Context, options *Options, log *zap.Logger) error {
 	if len(profiles) > 0 {
 		log.Info("Loaded the scheduler configuration", zap.Strings("profiles", slices.Sorted(maps.Keys(profiles))))
 	}
+	respectMemoryLimit(ctx, memlimit.FromCgroup, log)
 	a := &app{Options: options, log: log, policy: p, policyText: data, profiles: profiles, metrics: telemetry.NewMetrics(options.Version)}
 	if a.Serving.StatusAddress != "" {
 		a.history = &status.History{}
 	}
 	page := &status.Page{Version: a.Version, History: a.history, Engine: a.syncedEngine}
-	stopServing, err := serve(a.Serving, a.metrics.Registry, &a.ready, page.Handler(), log)
+	stopServing, err := serve(a.Serving, a.metrics.Registry, a.ready, page.Handler(), log)
 	if err != nil {
 		return err
 	}
@@ -85,15 +88,8 @@ func Run(ctx context.Context, options *Options, log *zap.Logger) error {
 	return nil
 }
 
-func (a *app) syncedEngine() *engine.Engine {
-	if !a.ready.Load() {
-		return nil
-	}
-	return a.engine
-}
-
 func (a *app) run(ctx context.Context) (err error) {
-	if a.clients, err = connect(ctx, a.Options); err != nil {
+	if a.clients, err = connect(ctx, a.Options, &a.fence); err != nil {
 		return err
 	}
 	if err := resolvePriorityClasses(a.policy, a.clients.priorities(ctx)); err != nil {
@@ -108,23 +104,25 @@ func (a *app) run(ctx context.Context) (err error) {
 	if a.QPS > 0 {
 		config.MaxRequests = a.clients.config.Burst // more would only grow stale in the limiter
 	}
+	informers := &watchers.Watchers{Client: a.clients.kube, Metadata: a.clients.metadata, Clock: a.clock, Log: a.log}
 	if !a.DryRun {
-		config.Evictor = &evict.Client{Core: a.clients.kube.CoreV1(), Clock: a.clock}
+		config.Evictor = &evict.Client{Core: a.clients.kube.CoreV1(), Witness: informers, Clock: a.clock}
 		a.reporter.Events = telemetry.StartEvents(a.clients.kube.EventsV1(), hostname(), a.log)
 		defer a.reporter.Events.Close()
 	}
 	a.engine = engine.New(config)
+	informers.Sink = a.engine
 	a.metrics.Watch(a.engine.Status)
 
-	stopWatching, err := a.watch(ctx)
+	stopWatching, err := a.watch(ctx, informers)
 	defer stopWatching()
 	if err != nil {
 		return err
 	}
-	a.ready.Store(true)
-	defer a.ready.Store(false)
+	a.synced.Store(true)
+	defer a.synced.Store(false)
 	if a.Election.Enabled && !a.DryRun {
-		return whileLeader(ctx, a.clients.config, a.Election, a.log, a.lead)
+		return whileLeader(ctx, a.clients.config, a.Election, &a.fence, a.log, a.lead)
 	}
 	a.lead(ctx, context.WithoutCancel(ctx))
 	return nil
@@ -132,10 +130,9 @@ func (a *app) run(ctx context.Context) (err error) {
 
 // watch fills the engine's state and keeps it current until stop is called.
 // Once synced it outlives parent, because winding down needs a current view.
-func (a *app) watch(parent context.Context) (stop func(), err error) {
+func (a *app) watch(parent context.Context, informers *watchers.Watchers) (stop func(), err error) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(parent))
 	defer context.AfterFunc(parent, cancel)()
-	informers := &watchers.Watchers{Client: a.clients.kube, Metadata: a.clients.metadata, Sink: a.engine, Clock: a.clock, Log: a.log}
 	var reloading sync.WaitGroup
 	stop = func() {
 		cancel()

@@ -36,12 +36,15 @@ type clients struct {
 
 // connect never falls back on ~/.kube/config: a program that evicts pods should
 // not act on whichever cluster its user last looked at.
-func connect(ctx context.Context, o *Options) (*clients, error) {
+func connect(ctx context.Context, o *Options, fence *fence) (*clients, error) {
 	config, err := restConfig(o.Kubeconfig, o.Context)
 	if err != nil {
 		return nil, err
 	}
 	config.QPS, config.Burst = o.QPS, o.Burst
+	// Within a cluster, compressing a list takes longer than sending it.
+	config.DisableCompression = true
+	config.Wrap(fence.around)
 	return connectTo(ctx, config, o.Version)
 }
 

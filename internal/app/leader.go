@@ -18,15 +18,18 @@ var errLeaseLost = errors.New("lost the leader lease")
 // whileLeader waits for the lease, and runs lead until ctx ends or the lease is
 // lost. The lease is released only after lead has returned, so a standby does
 // not start beside evictions that are still under way.
-func whileLeader(ctx context.Context, config *rest.Config, e Election, log *zap.Logger, lead func(ctx, term context.Context)) error {
+func whileLeader(ctx context.Context, config *rest.Config, e Election, fence *fence, log *zap.Logger, lead func(ctx, term context.Context)) error {
 	identity := resourcelock.ResourceLockConfig{Identity: hostname() + "_" + string(uuid.NewUUID())}
 	lock, err := resourcelock.NewFromKubeconfig(e.Lock, e.Namespace, e.Name, identity, config, e.RenewDeadline)
 	if err != nil {
 		return err
 	}
+	electionCtx, stopRenewing := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopRenewing()
 	won := make(chan context.Context, 1)
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
-		Lock: lock, LeaseDuration: e.LeaseDuration, RenewDeadline: e.RenewDeadline, RetryPeriod: e.RetryPeriod,
+		Lock:          &fencingLock{Interface: lock, fence: fence, term: e.RenewDeadline, expire: stopRenewing},
+		LeaseDuration: e.LeaseDuration, RenewDeadline: e.RenewDeadline, RetryPeriod: e.RetryPeriod,
 		Callbacks: leaderelection.LeaderCallbacks{
 			OnStartedLeading: func(term context.Context) { won <- term },
 			OnStoppedLeading: func() {},
@@ -36,7 +39,6 @@ func whileLeader(ctx context.Context, config *rest.Config, e Election, log *zap.
 		return fmt.Errorf("--leader-elect: %w", err)
 	}
 
-	electionCtx, stopRenewing := context.WithCancel(context.WithoutCancel(ctx))
 	var election sync.WaitGroup
 	election.Go(func() { elector.Run(electionCtx) })
 	log.Info("Standing by for the lease", zap.String("lease", lock.Describe()))

@@ -9,7 +9,6 @@ import (
 	"net"
 	"net/http"
 	"strconv"
-	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -20,7 +19,7 @@ import (
 const shutdownTime = 3 * time.Second
 
 // serve starts the HTTPS and HTTP listeners that are switched on.
-func serve(s Serving, metrics prometheus.Gatherer, ready *atomic.Bool, statusPage http.Handler, log *zap.Logger) (stop func(), err error) {
+func serve(s Serving, metrics prometheus.Gatherer, ready func() error, statusPage http.Handler, log *zap.Logger) (stop func(), err error) {
 	errorLog, err := zap.NewStdLogAt(log, zap.DebugLevel)
 	if err != nil {
 		return nil, err
@@ -76,13 +75,13 @@ func serve(s Serving, metrics prometheus.Gatherer, ready *atomic.Bool, statusPag
 	return stop, nil
 }
 
-func routes(s Serving, metrics prometheus.Gatherer, ready *atomic.Bool) http.Handler {
+func routes(s Serving, metrics prometheus.Gatherer, ready func() error) http.Handler {
 	ok := func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok") }
 	mux := http.NewServeMux()
 	mux.HandleFunc("/healthz", ok)
 	mux.HandleFunc("/readyz", func(w http.ResponseWriter, r *http.Request) {
-		if !ready.Load() {
-			http.Error(w, "not synced with the cluster", http.StatusServiceUnavailable)
+		if err := ready(); err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
 			return
 		}
 		ok(w, r)

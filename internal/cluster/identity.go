@@ -40,16 +40,16 @@ func identityOf(meta *metav1.ObjectMeta) *Identity {
 }
 
 func newIdentity(meta *metav1.ObjectMeta) *Identity {
-	id := &Identity{Namespace: meta.Namespace, Labels: meta.Labels, Marks: newMarks(meta.Annotations)}
+	id := &Identity{Namespace: shared(meta.Namespace), Labels: sharedLabels(meta.Labels), Marks: newMarks(meta.Annotations)}
 	for _, owner := range meta.OwnerReferences {
-		id.OwnerKinds = append(id.OwnerKinds, owner.Kind)
+		id.OwnerKinds = append(id.OwnerKinds, shared(owner.Kind))
 	}
 	controller := controllerOf(meta.OwnerReferences)
 	if controller == nil {
 		return id
 	}
 	id.Controller, id.ControllerUID = ownerRef(meta.Namespace, controller), controller.UID
-	id.Workload, id.controllerVersion = id.Controller, controller.APIVersion
+	id.Workload, id.controllerVersion = id.Controller, shared(controller.APIVersion)
 	if name, ok := deploymentName(controller.Name, meta.Labels); ok && id.Controller.Kind == KindReplicaSet {
 		id.Workload = new(NewRef(KindDeployment, Key(meta.Namespace, name)))
 	}

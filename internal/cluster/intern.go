@@ -4,7 +4,10 @@ import (
 	"crypto/sha256"
 	"runtime"
 	"sync"
+	"unique"
 	"weak"
+
+	"k8s.io/apimachinery/pkg/labels"
 )
 
 // message is an API struct. Its protobuf encoding sorts map keys, so equal
@@ -50,4 +53,18 @@ func (in *interner[T]) forget(key digest) {
 	if in.values[key].Value() == nil {
 		delete(in.values, key)
 	}
+}
+
+// shared returns a copy of the text that others have too, as long as they ask for it often.
+func shared(text string) string { return unique.Make(text).Value() }
+
+func sharedLabels(set labels.Set) labels.Set {
+	if set == nil {
+		return nil
+	}
+	copied := make(labels.Set, len(set))
+	for key, value := range set {
+		copied[shared(key)] = shared(value)
+	}
+	return copied
 }

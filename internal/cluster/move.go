@@ -49,7 +49,7 @@ type Move struct {
 	// size and newest are the workload's count of pods, and the creation time of
 	// the newest, when the move began.
 	size   int
-	newest int64
+	newest uint32
 	// extension is added to the Timeout.
 	extension time.Duration
 	// deadline is when to stop waiting for the watch to show something.

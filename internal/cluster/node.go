@@ -5,7 +5,6 @@ import (
 	"time"
 
 	v1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 )
 
@@ -22,6 +21,9 @@ type Node struct {
 	Running int64
 	// Tenants counts the Pods that keep the node from being empty.
 	Tenants int
+	// Kin counts the pairs of Pods that have one controller, and Spreading the unfinished Pods with
+	// a spread constraint. Where they are 0, a rule can pass the node over.
+	Kin, Spreading int
 
 	// leaving and leavingPods are the part of those that is on its way out.
 	leaving     Resources
@@ -50,9 +52,8 @@ type NodeSpec struct {
 	Retiring bool
 
 	images []image
-	// object has the labels in the form that the affinity helpers take.
-	// It is nil while the node is known only from the pods bound to it.
-	object *v1.Node
+	// listed is false while the node is known only from the pods bound to it.
+	listed bool
 }
 
 // Taint is a node's taint, and when it was added or else first seen.
@@ -71,7 +72,7 @@ var RemovalTaints = []string{"ToBeDeletedByClusterAutoscaler", "DeletionCandidat
 // NewNode trims a node to its record.
 func NewNode(node *v1.Node) *Node {
 	spec := NodeSpec{
-		Labels:      node.Labels,
+		Labels:      sharedLabels(node.Labels),
 		Allocatable: newResources(node.Status.Allocatable),
 		MaxPods:     node.Status.Allocatable.Pods().Value(),
 		Ready:       true,
@@ -80,7 +81,7 @@ func NewNode(node *v1.Node) *Node {
 		Virtual:     node.Labels["type"] == "virtual-kubelet",
 		Retiring:    node.DeletionTimestamp != nil,
 		images:      newImages(node.Status.Images),
-		object:      &v1.Node{ObjectMeta: metav1.ObjectMeta{Labels: node.Labels}},
+		listed:      true,
 	}
 	for _, taint := range node.Spec.Taints {
 		spec.Taints = append(spec.Taints, Taint{Taint: taint})
@@ -125,7 +126,16 @@ func (n *Node) LabelsSince(keys []string) time.Time {
 	return since
 }
 
-func (n *Node) exists() bool { return n.object != nil }
+func (n *Node) exists() bool { return n.listed }
+
+func (n *Node) kinOf(pod *Pod) (count int) {
+	for _, other := range n.Pods {
+		if pod.Controller != nil && other.ControllerUID == pod.ControllerUID && other.Controller != nil {
+			count++
+		}
+	}
+	return count
+}
 
 // update takes over spec and returns the kinds of change that this is.
 func (n *Node) update(spec NodeSpec, now time.Time) ChangeKind {

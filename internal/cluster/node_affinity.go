@@ -42,13 +42,14 @@ func NewNodeAffinity(selector map[string]string, affinity *v1.NodeAffinity) Node
 	return a
 }
 
-// objectOf leaves the name out where it can: the helpers copy it into a new map
-// on every call, which costs more than the matching.
-func (a *NodeAffinity) objectOf(node *Node) *v1.Node {
-	if a.readsName {
-		return &v1.Node{ObjectMeta: metav1.ObjectMeta{Name: node.Name, Labels: node.Labels}}
+// asObject is the node as the affinity helpers take it. It leaves the name out where it can:
+// they copy it into a new map on every call, which costs more than the matching.
+func (n *Node) asObject(named bool) *v1.Node {
+	object := &v1.Node{ObjectMeta: metav1.ObjectMeta{Labels: n.Labels}}
+	if named {
+		object.Name = n.Name
 	}
-	return node.object
+	return object
 }
 
 // MatchesNode reports whether the node satisfies the selector and the required
@@ -58,7 +59,7 @@ func (a *NodeAffinity) MatchesNode(node *Node) bool {
 		return true
 	}
 	// As in the scheduler, a term that does not parse matches nothing.
-	matches, _ := a.required.Match(a.objectOf(node))
+	matches, _ := a.required.Match(node.asObject(a.readsName))
 	return matches
 }
 
@@ -70,7 +71,7 @@ func (a *NodeAffinity) Preference(node *Node) int64 {
 	if a.preferred == nil {
 		return 0
 	}
-	return a.preferred.Score(a.objectOf(node))
+	return a.preferred.Score(node.asObject(a.readsName))
 }
 
 // Preferences returns a.Preference for a pass over many nodes. Those with the same labels

@@ -20,6 +20,7 @@ func (s *State) attach(pod *Pod) {
 	}
 	node := s.nodeEntry(pod.Node)
 	pod.Node = node.Name // one copy of the name for all its pods
+	node.Kin += node.kinOf(pod)
 	node.Pods = append(node.Pods, pod)
 	if !pod.Finished() {
 		s.cohorts.add(pod)
@@ -35,6 +36,7 @@ func (s *State) detach(pod *Pod) {
 	}
 	node := s.nodes[pod.Node]
 	node.Pods = without(node.Pods, pod)
+	node.Kin -= node.kinOf(pod)
 	if !pod.Finished() {
 		if emptied := s.cohorts.remove(pod); emptied {
 			delete(s.derived.bestPreferences, pod.Template)
@@ -47,6 +49,9 @@ func (s *State) detach(pod *Pod) {
 func (s *State) count(pod *Pod, node *Node, sign int64) {
 	if pod.Tenant() {
 		node.Tenants += int(sign)
+	}
+	if len(pod.Spreads) > 0 {
+		node.Spreading += int(sign)
 	}
 	node.Used.Add(pod.Held(), sign)
 	node.Running += sign
@@ -95,14 +100,14 @@ var noStatus Status
 
 // standIn is a new pod like the given one, on a node.
 func standIn(pod *Pod, node string) *Pod {
-	return &Pod{Identity: pod.Identity, Template: pod.Template, Status: &noStatus, Key: pod.Key, Claims: pod.Claims, Node: node, QoS: pod.QoS, Assumed: true}
+	return &Pod{Identity: pod.Identity, Template: pod.Template, Status: &noStatus, Key: pod.Key, Particulars: Particulars{Claims: pod.Claims}.shared(), Node: node, QoS: pod.QoS, Assumed: true}
 }
 
 // Suppose puts a pod like the given one on a node, until undo is called. It
 // names no change, so the state must be put back before anything else sees it.
 func (s *State) Suppose(pod *Pod, node *Node) (undo func()) {
 	supposed := standIn(pod, node.Name)
-	supposed.Nominated = pod.Nominated
+	supposed.Particulars = Particulars{Claims: pod.Claims, Nominated: pod.Nominated}.shared()
 	s.attach(supposed)
 	w := s.Workload(pod)
 	if w != nil {

@@ -29,24 +29,14 @@ type Pod struct {
 	UID types.UID
 	// Node is empty until the pod is bound.
 	Node string
-	// NamedNode is the one node that the pod's affinity allows by name.
-	NamedNode string
-	// Nominated is the node on which the scheduler is clearing room for it.
-	Nominated string
-	// Claims are the keys of its PersistentVolumeClaims.
-	Claims []string
+	*Particulars
 
-	// Release is set while the pod is released from its ReplicaSet.
-	Release *Release
-
-	created, started int64 // Unix seconds, which is all that the API records
-	bound            int64 // Unix nanoseconds
+	created, started uint32 // Unix seconds, which is all that the API records
+	bound            int64  // Unix nanoseconds
 	transitions      transitions
 	App, Init        Containers
 	restarts         *restartLog
 	move             *Move
-	// resized is set while the pod holds other room than its spec asks for.
-	resized *Usage
 
 	QoS         QoS
 	Phase       Phase
@@ -62,6 +52,31 @@ type Pod struct {
 	// sent is set on the replacement of an optional move.
 	sent bool
 }
+
+// Particulars are what most pods have none of, and so need no room for. They never change.
+type Particulars struct {
+	// NamedNode is the one node that the pod's affinity allows by name.
+	NamedNode string
+	// Nominated is the node on which the scheduler is clearing room for it.
+	Nominated string
+	// Claims are the keys of its PersistentVolumeClaims.
+	Claims []string
+	// Release is set while the pod is released from its ReplicaSet.
+	Release *Release
+	// resized is set while the pod holds other room than its spec asks for.
+	resized *Usage
+}
+
+var noParticulars Particulars
+
+func (p Particulars) shared() *Particulars {
+	if p.NamedNode == "" && p.Nominated == "" && p.Claims == nil && p.Release == nil && p.resized == nil {
+		return &noParticulars
+	}
+	return new(p)
+}
+
+func seconds(t time.Time) uint32 { return uint32(max(t.Unix(), 0)) }
 
 // Phase is v1.PodPhase in one byte.
 type Phase uint8
@@ -87,28 +102,28 @@ func NewPod(pod *v1.Pod) *Pod {
 	}
 	p := &Pod{
 		Identity:    identityOf(meta),
-		Release:     release,
 		Key:         Key(pod.Namespace, pod.Name),
 		UID:         pod.UID,
 		Node:        pod.Spec.NodeName,
-		created:     pod.CreationTimestamp.Unix(),
-		started:     pod.CreationTimestamp.Unix(),
+		created:     seconds(pod.CreationTimestamp.Time),
+		started:     seconds(pod.CreationTimestamp.Time),
 		QoS:         qos[pod.Status.QOSClass],
 		Phase:       phases[pod.Status.Phase],
 		Terminating: pod.DeletionTimestamp != nil,
 		bornBound:   bornBound(pod),
 		gated:       len(pod.Spec.SchedulingGates) > 0,
 	}
-	p.Template, p.NamedNode = templateOf(&pod.Spec)
+	own := Particulars{Release: release}
+	p.Template, own.NamedNode = templateOf(&pod.Spec)
 	p.Status, p.transitions = statusOf(&pod.Status)
-	if p.waiting() {
-		p.Nominated = pod.Status.NominatedNodeName
+	if p.Node == "" && !p.gated && !p.Finished() && !p.Terminating && release == nil {
+		own.Nominated = pod.Status.NominatedNodeName
 	}
 	if resizing(pod) {
-		p.resized = new(heldBy(pod))
+		own.resized = new(heldBy(pod))
 	}
 	if pod.Status.StartTime != nil {
-		p.started = pod.Status.StartTime.Unix()
+		p.started = seconds(pod.Status.StartTime.Time)
 	}
 	for i := range pod.Status.Conditions {
 		if condition := &pod.Status.Conditions[i]; condition.Type == v1.PodReady {
@@ -117,9 +132,10 @@ func NewPod(pod *v1.Pod) *Pod {
 	}
 	for i := range pod.Spec.Volumes {
 		if claim := pod.Spec.Volumes[i].PersistentVolumeClaim; claim != nil {
-			p.Claims = append(p.Claims, Key(pod.Namespace, claim.ClaimName))
+			own.Claims = append(own.Claims, Key(pod.Namespace, claim.ClaimName))
 		}
 	}
+	p.Particulars = own.shared()
 	p.App = p.readContainers(pod.Status.ContainerStatuses, false)
 	p.Init = p.readContainers(pod.Status.InitContainerStatuses, true)
 	return p
@@ -140,10 +156,10 @@ func bornBound(pod *v1.Pod) bool {
 func (p *Pod) Name() string { return p.Key[len(p.Namespace)+1:] }
 
 // Created is the pod's creationTimestamp.
-func (p *Pod) Created() time.Time { return time.Unix(p.created, 0) }
+func (p *Pod) Created() time.Time { return time.Unix(int64(p.created), 0) }
 
 // Started is when the kubelet took the pod on, or else when it was created.
-func (p *Pod) Started() time.Time { return time.Unix(p.started, 0) }
+func (p *Pod) Started() time.Time { return time.Unix(int64(p.started), 0) }
 
 // BoundAfter returns when the watch showed the pod being bound, if that was
 // after t.

@@ -20,14 +20,14 @@ func (s *State) Presume(since time.Time, timeout time.Duration) {
 			// The victim's name and node are lost, so any pod of the workload will do.
 			move := &Move{
 				Replaced: true, Terms: Terms{Method: Eviction, Started: s.clock.Now(), Timeout: timeout},
-				stage: evicted, workload: w, replacement: replacement, replacedOnce: replacement != nil, readySlots: 1, size: w.Expected(), newest: since.Unix(),
+				stage: evicted, workload: w, replacement: replacement, replacedOnce: replacement != nil, readySlots: 1, size: w.Expected(), newest: seconds(since),
 			}
 			move.Victim = departed(&Note{Pod: namespace + "/"}, w)
 			s.enter(move)
 		}
 		before := len(w.moves)
 		for _, pod := range w.pods {
-			if pod.Live() && !pod.Ready && pod.created >= since.Unix() && w.Answered(pod) == nil && len(w.moves) < mostPresumed {
+			if pod.Live() && !pod.Ready && pod.created >= seconds(since) && w.Answered(pod) == nil && len(w.moves) < mostPresumed {
 				presume(pod)
 			}
 		}

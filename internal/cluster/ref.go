@@ -50,10 +50,15 @@ func NewRef(kind Kind, key string) Ref {
 	return Ref{Kind: kind, ID: kind.String() + "/" + key}
 }
 
+// Key is the ID without the kind.
+func (r *Ref) Key() string {
+	_, key, _ := strings.Cut(r.ID, "/")
+	return key
+}
+
 // Name returns the object's namespace and name.
 func (r *Ref) Name() (namespace, name string) {
-	_, key, _ := strings.Cut(r.ID, "/")
-	namespace, name, _ = strings.Cut(key, "/")
+	namespace, name, _ = strings.Cut(r.Key(), "/")
 	return namespace, name
 }
 
@@ -63,10 +68,7 @@ func ParseRef(id string) *Ref {
 	return &Ref{Kind: schema.ParseGroupKind(kind), ID: id}
 }
 
-func (r *Ref) String() string {
-	_, key, _ := strings.Cut(r.ID, "/")
-	return r.Kind.Kind + " " + key
-}
+func (r *Ref) String() string { return r.Kind.Kind + " " + r.Key() }
 
 // controllerOf picks the owner that is expected to replace an object: its
 // controller, or else its first owner.

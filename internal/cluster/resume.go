@@ -38,7 +38,7 @@ func (m *Move) Note() Note {
 	note := Note{
 		Pod: m.Victim.Key, UID: m.Victim.UID, From: m.From, To: m.To, Why: m.Why, Terms: m.Terms,
 		Extension: m.extension, Overdue: m.stuck, Bounced: m.Outcome == Bounced, Suspect: m.Suspect,
-		ReadySlots: m.readySlots, UnreadySlots: m.unreadySlots, Size: m.size, Newest: m.newest,
+		ReadySlots: m.readySlots, UnreadySlots: m.unreadySlots, Size: m.size, Newest: int64(m.newest),
 	}
 	if m.workload != nil {
 		note.Workload = m.workload.ID
@@ -96,7 +96,7 @@ func (s *State) fromNote(note *Note) *Move {
 	move := &Move{
 		From: note.From, To: note.To, Why: note.Why, Terms: note.Terms, Replaced: note.Workload != "", Suspect: note.Suspect,
 		stage: evicted, extension: note.Extension, stuck: note.Overdue, left: s.clock.Now(), replacedOnce: note.Replacement != "",
-		readySlots: note.ReadySlots, unreadySlots: note.UnreadySlots, size: note.Size, newest: note.Newest,
+		readySlots: note.ReadySlots, unreadySlots: note.UnreadySlots, size: note.Size, newest: uint32(note.Newest),
 	}
 	move.Why.Since = note.Started
 	if note.Bounced {
@@ -132,14 +132,14 @@ func (s *State) workloadNamed(id string) *Workload {
 // departed stands in for a victim that has been deleted.
 func departed(note *Note, w *Workload) *Pod {
 	namespace, _, _ := strings.Cut(note.Pod, "/")
-	pod := &Pod{Identity: &Identity{Namespace: namespace}, Template: &Template{}, Status: &noStatus, Key: note.Pod, UID: note.UID, Node: note.From, Terminating: true}
+	pod := &Pod{Identity: &Identity{Namespace: namespace}, Template: &Template{}, Status: &noStatus, Particulars: &noParticulars, Key: note.Pod, UID: note.UID, Node: note.From, Terminating: true}
 	switch {
 	case w == nil:
 	case len(w.pods) > 0:
 		sibling := w.pods[len(w.pods)-1]
 		pod.Identity, pod.Template = sibling.Identity, sibling.Template
 		if sibling.NamedNode != "" {
-			pod.NamedNode = note.From
+			pod.Particulars = &Particulars{NamedNode: note.From}
 		}
 	default:
 		pod.Workload, pod.Controller = w.Ref, w.Ref

@@ -1,7 +1,5 @@
 package cluster
 
-import "time"
-
 // Availability says how far the state's records of one kind can be trusted.
 type Availability uint8
 
@@ -23,36 +21,23 @@ func (s *State) SetSource(kind Kind, availability Availability) {
 	s.emit(SourceChanged, kind.String())
 }
 
-// catchUp is how long a watch that was down gets to deliver what it missed. One
-// that was down for less has only been renewed.
-const catchUp = time.Second
-
-// gap is the last time that a kind was not being watched. until is zero while it
-// lasts.
-type gap struct{ since, until time.Time }
-
-// SetWatching records whether changes to a kind are arriving.
+// SetWatching records whether the records of a kind are keeping up with the API server.
 func (s *State) SetWatching(kind Kind, watching bool) {
-	now := s.clock.Now()
-	last, known := s.gaps[kind]
-	switch open := known && last.until.IsZero(); {
-	case !watching && !open:
-		if !last.until.After(now) {
-			last.since = now
-		}
-		s.gaps[kind] = gap{since: last.since}
-	case watching && open:
-		if last.until = now; now.Sub(last.since) > catchUp {
-			last.until = now.Add(catchUp)
-		}
-		s.gaps[kind] = last
+	if s.stale[kind] = !watching; watching {
 		s.emit(WatchResumed, kind.String())
 	}
 }
 
-// Stale reports whether the records of a kind may be behind the API server, and
-// until when if that is known.
-func (s *State) Stale(kind Kind, now time.Time) (stale bool, until time.Time) {
-	last, known := s.gaps[kind]
-	return known && (last.until.IsZero() || last.until.After(now)), last.until
+// Stale reports whether the records of a kind may be behind the API server.
+func (s *State) Stale(kind Kind) bool { return s.stale[kind] }
+
+// Watches says, for each kind that is watched, whether its records are up to date.
+func (s *State) Watches() map[Kind]bool {
+	upToDate := map[Kind]bool{}
+	for kind, availability := range s.sources {
+		if availability != Unavailable {
+			upToDate[kind] = availability == Synced && !s.stale[kind]
+		}
+	}
+	return upToDate
 }

@@ -28,7 +28,7 @@ type State struct {
 	claims       map[string]*Claim
 	gauges       map[string]*Gauge
 	sources      map[Kind]Availability
-	gaps         map[Kind]gap
+	stale        map[Kind]bool
 	moves        []*Move
 	unreadyNodes int
 
@@ -57,7 +57,7 @@ func NewState(clock clock.PassiveClock) *State {
 		owners:       map[string]*Owner{},
 		budgets:      map[string][]*Budget{},
 		namespaces:   map[string]Namespace{},
-		gaps:         map[Kind]gap{},
+		stale:        map[Kind]bool{},
 		claims:       map[string]*Claim{},
 		gauges:       map[string]*Gauge{},
 		sources:      map[Kind]Availability{},

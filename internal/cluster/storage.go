@@ -136,7 +136,7 @@ func (v *Volume) AllowsNode(node *Node) bool {
 		return true
 	}
 	// The scheduler matches this against the labels alone, with no node name.
-	matches, _ := v.affinity.Match(node.object)
+	matches, _ := v.affinity.Match(node.asObject(false))
 	return matches
 }
 

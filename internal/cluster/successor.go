@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -11,12 +12,12 @@ import (
 func (p *Pod) Successor(name, node string, now time.Time) *Pod {
 	next := standIn(p, node)
 	next.Key, next.UID, next.Assumed = Key(p.Namespace, name), p.UID+types.UID("/"+node), false
-	next.created, next.started, next.bornBound = now.Unix(), now.Unix(), p.bornBound
+	next.created, next.started, next.bornBound = seconds(now), seconds(now), p.bornBound
 	if next.Phase, next.Ready = Running, true; node == "" {
 		next.Phase, next.Ready, next.Status = Pending, false, &Status{Conditions: []Condition{unschedulable}}
 	}
-	if next.NamedNode = p.NamedNode; p.NamedNode != "" && node != "" {
-		next.NamedNode = node
+	if p.NamedNode != "" {
+		next.Particulars = &Particulars{NamedNode: cmp.Or(node, p.NamedNode), Claims: p.Claims}
 	}
 	return next
 }

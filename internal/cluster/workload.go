@@ -123,7 +123,7 @@ func (w *Workload) Moves() []*Move { return w.moves }
 // and for one that was not. It holds both if it took over from another move.
 func (m *Move) Slots() (ready, unready int) { return m.readySlots, m.unreadySlots }
 
-func (w *Workload) newest() (created int64) {
+func (w *Workload) newest() (created uint32) {
 	for _, pod := range w.pods {
 		created = max(created, pod.created)
 	}

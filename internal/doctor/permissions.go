@@ -77,7 +77,7 @@ func permissionsFor(p *policy.Policy, install Install) []permission {
 		all = append(all, permission{"secrets", "list watch", Error, "no token for Prometheus", secret.Namespace, secret.Name})
 	}
 	for _, optional := range cluster.Optionals {
-		resource := schema.GroupResource{Group: optional.Kind.Group, Resource: optional.Resource}
+		resource := schema.GroupResource{Group: optional.Kind.Group, Resource: cluster.ResourceOf(optional.Kind)}
 		all = append(all, permission{resource: resource.String(), verbs: "list watch", lacking: Warning, without: optional.Without})
 	}
 	return all
@@ -121,7 +121,7 @@ func (p permission) denied(ctx context.Context, client authorizationclient.SelfS
 // CheckCustomOwners takes the kinds that could not be read, of which only the pods tell.
 func (r *Report) CheckCustomOwners(denied []cluster.Kind) {
 	for _, kind := range denied {
-		if !slices.ContainsFunc(cluster.Optionals, func(optional cluster.Optional) bool { return optional.Kind == kind }) {
+		if !cluster.BuiltIn(kind) {
 			r.Add(Warning, Permissions, "cannot list %s objects, which own pods: %s", kind, cluster.Without(kind))
 		}
 	}

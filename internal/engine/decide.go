@@ -23,6 +23,7 @@ const (
 	surgeTask
 	evacuationTask
 	steeringTask
+	sweepTask
 )
 
 // begin starts acting, with one look at every node.
@@ -63,6 +64,8 @@ func (e *Engine) decide(work queue.Work) {
 		e.reviewEvacuation(work.Node)
 	case steeringTask:
 		e.decideSteering(work.Node)
+	case sweepTask:
+		e.sweepOn()
 	default:
 		if !work.Early && work.Rule >= e.firstRule {
 			e.react(work)

@@ -73,6 +73,7 @@ type Engine struct {
 	unrefined   []refinement
 	evacuations map[string]*evacuation
 	steering    steering
+	sweeping    sweeping
 	// recalled are the changes to moves from before the engine began to act.
 	recalled []cluster.Change
 	began    time.Time
@@ -161,6 +162,7 @@ func (e *Engine) dispatchOne(change cluster.Change) {
 	e.watchReservations(change)
 	e.watchEvacuations(change)
 	e.watchSteering(change)
+	e.watchRemovals(change)
 }
 
 // view is for the work that belongs to no one rule.

@@ -22,6 +22,8 @@ type Reporter interface {
 	Steered(evict.Request, evict.Reply)
 	// Emptied is called when a node has been consolidated.
 	Emptied(node *cluster.Node, rehearsed bool)
+	// Shrunk is called when a node or a namespace may have gone, with a test for what is left.
+	Shrunk(exists func(node, namespace string) bool)
 }
 
 // Silent is a Reporter that tells no one. Others embed it.
@@ -35,3 +37,14 @@ func (Silent) BackedOff(guard.Notice)                       {}
 func (Silent) Evacuating(string, Evacuation)                {}
 func (Silent) Steered(evict.Request, evict.Reply)           {}
 func (Silent) Emptied(*cluster.Node, bool)                  {}
+func (Silent) Shrunk(func(node, namespace string) bool)     {}
+
+func (e *Engine) watchRemovals(change cluster.Change) {
+	namespaceExists := func(name string) bool {
+		_, known := e.state.Namespace(name)
+		return known || e.state.Source(cluster.KindNamespace) != cluster.Synced
+	}
+	if change.Is(cluster.NodeRemoved) || change.Is(cluster.NamespaceChanged) && !namespaceExists(change.ID) {
+		e.reporter.Shrunk(func(node, namespace string) bool { return e.state.Node(node) != nil && namespaceExists(namespace) })
+	}
+}

@@ -26,7 +26,7 @@ var firstActions = map[cluster.Method]evict.Action{
 func (e *Engine) request(move *cluster.Move, action evict.Action) {
 	pod := move.Victim
 	request := evict.Request{
-		Action: action, Namespace: pod.Namespace, Name: pod.Name(), UID: pod.UID, Why: move.Why,
+		Action: action, Namespace: pod.Namespace, Name: pod.Name(), UID: pod.UID, Node: pod.Node, Why: move.Why,
 		GracePeriodSeconds: e.gracePeriod, RequestOnly: pod.Marks.RequestOnly, Release: move.Release,
 	}
 	if rules := e.rulesOf(move); len(rules) > 0 {

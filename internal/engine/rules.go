@@ -131,21 +131,3 @@ func (e *Engine) enqueue(r *activeRule, subject rule.Subject) {
 		e.queue.Add(key, r.lane)
 	}
 }
-
-// sweep queues a look at everything, required moves first.
-func (e *Engine) sweep() {
-	for _, lane := range []rule.Lane{rule.Urgent, rule.Routine} {
-		for _, r := range e.rules {
-			if r.lane != lane {
-				continue
-			}
-			e.queue.Add(rule.Key{Rule: r.index, Subject: rule.Everything}, rule.Routine)
-			for _, node := range e.state.Nodes() {
-				e.queue.Add(rule.Key{Rule: r.index, Subject: rule.Subject{Node: node.Name}}, rule.Routine)
-			}
-		}
-	}
-	for _, node := range e.state.Nodes() {
-		e.steerLater(node)
-	}
-}

@@ -15,6 +15,9 @@ type Status struct {
 	Queued map[rule.Lane]int
 	Parked map[rule.Reason]int
 	Moves  int
+	Timers int
+	// Watches says which kinds are up to date.
+	Watches map[cluster.Kind]bool
 	// Stuck counts the overdue moves by the ID of their workload, or of a bare pod.
 	Stuck       map[string]int
 	BackOffs    []memory.BackOff
@@ -28,6 +31,7 @@ type Status struct {
 func (e *Engine) Status() Status {
 	status := Status{
 		Queued: map[rule.Lane]int{rule.Urgent: e.queue.Depth(rule.Urgent), rule.Routine: e.queue.Depth(rule.Routine) + e.queue.Merging()},
+		Timers: e.queue.Timers(), Watches: e.Watches(),
 		Parked: e.queue.ParkedByReason(), Stuck: map[string]int{}, Evacuations: map[string]Evacuation{},
 	}
 	e.mu.Lock()
@@ -48,6 +52,13 @@ func (e *Engine) Status() Status {
 		status.Evacuations[node] = v.Evacuation
 	}
 	return status
+}
+
+// Watches says, for each kind that is watched, whether the state is up to date with it.
+func (e *Engine) Watches() map[cluster.Kind]bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.state.Watches()
 }
 
 // Overview is the engine's work in detail. It is good only within Look.

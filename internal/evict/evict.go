@@ -3,10 +3,13 @@ package evict
 
 import (
 	"context"
+	"net/http/httptrace"
+	"sync/atomic"
 	"time"
 
 	v1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
@@ -22,7 +25,7 @@ const (
 	// requestTimeout leaves room for an admission webhook's longest wait.
 	requestTimeout = 35 * time.Second
 	firstCheck     = time.Second
-	lastCheck      = 8 * time.Second
+	lastCheck      = 2 * time.Second
 )
 
 // Action is something that can be done to a pod or a node.
@@ -46,6 +49,8 @@ type Request struct {
 	Action          Action
 	Namespace, Name string
 	UID             types.UID
+	// Node is where the pod runs.
+	Node string
 	// Why is shown to admission webhooks and in the audit log.
 	Why                cluster.Why
 	GracePeriodSeconds *int64
@@ -58,10 +63,22 @@ type Request struct {
 	Owner   string
 }
 
+// Witness keeps a request from resting on a watch that has silently hung.
+type Witness interface {
+	// CheckNode fails if the node is not as it was last seen. It asks the API server only when
+	// the watch has been quiet.
+	CheckNode(ctx context.Context, name string) error
+	// PodVersion returns the resourceVersion to insist on, if the watch has been quiet.
+	PodVersion(key string) *string
+	// PodChanged says that the watch should have something to show from that time on.
+	PodChanged(since time.Time)
+}
+
 // Client carries out requests.
 type Client struct {
-	Core  corev1client.CoreV1Interface
-	Clock clock.Clock
+	Core    corev1client.CoreV1Interface
+	Witness Witness
+	Clock   clock.Clock
 }
 
 // Do sends one request, and returns once it is certain whether it was carried
@@ -70,12 +87,30 @@ func (c *Client) Do(ctx context.Context, request Request) Reply {
 	if request.Action == Steer {
 		return c.steer(ctx, &request)
 	}
+	if request.Action != Restore {
+		if err := c.Witness.CheckNode(ctx, request.Node); err != nil {
+			return Reply{Outcome: Refused, Reason: rule.Stale, Message: "node " + request.Node + " could not be confirmed: " + err.Error()}
+		}
+	}
+	var written atomic.Bool
+	traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteHeaders: func() { written.Store(true) }})
+	sent := c.Clock.Now()
 	// Left to itself client-go would sit out each Retry-After and send again, for
 	// up to 100 s, on a decision that is no longer fresh.
 	call := c.call(&request).Namespace(request.Namespace).Resource("pods").Name(request.Name).MaxRetries(0).Timeout(requestTimeout)
-	reply := classify(call.Do(ctx).Error(), request.RequestOnly)
-	if reply.Outcome == Unknown {
-		return c.findOut(ctx, &request, reply)
+	err := call.Do(traced).Error()
+	reply := classify(err, request.RequestOnly)
+	switch {
+	case reply.Outcome != Unknown:
+	case !written.Load():
+		reply.Outcome = Refused
+	case isFinal(err):
+		reply = c.findOut(ctx, &request, reply, sent)
+	default:
+		reply = c.findOut(ctx, &request, reply, sent.Add(requestTimeout))
+	}
+	if reply.Outcome == Done || reply.Outcome == Gone || apierrors.IsConflict(err) {
+		c.Witness.PodChanged(sent)
 	}
 	return reply
 }
@@ -86,7 +121,7 @@ func (c *Client) call(r *Request) *rest.Request {
 	if r.Action != Evict && r.Action != Delete {
 		return client.Patch(types.StrategicMergePatchType).Body(patchFor(r, options, c.Clock.Now()))
 	}
-	options.Preconditions = &metav1.Preconditions{UID: &r.UID}
+	options.Preconditions = &metav1.Preconditions{UID: &r.UID, ResourceVersion: c.Witness.PodVersion(cluster.Key(r.Namespace, r.Name))}
 	if r.Action == Delete {
 		return client.Delete().Body(options)
 	}
@@ -98,14 +133,15 @@ func (c *Client) call(r *Request) *rest.Request {
 }
 
 // findOut reads the pod to learn what a lost reply would have said. Meanwhile
-// the move keeps its slot and budget.
-func (c *Client) findOut(ctx context.Context, request *Request, reply Reply) Reply {
+// the move keeps its slot and budget. The request may be carried out until over.
+func (c *Client) findOut(ctx context.Context, request *Request, reply Reply, over time.Time) Reply {
 	for wait := firstCheck; ; wait = min(2*wait, lastCheck) {
 		select {
 		case <-ctx.Done():
 			return reply
 		case <-c.Clock.After(wait):
 		}
+		asked := c.Clock.Now()
 		// A list of one needs no permission beyond the informer's.
 		pods, err := c.Core.Pods(request.Namespace).List(ctx, metav1.ListOptions{
 			FieldSelector:  fields.OneTermEqualSelector(metav1.ObjectNameField, request.Name).String(),
@@ -115,7 +151,7 @@ func (c *Client) findOut(ctx context.Context, request *Request, reply Reply) Rep
 		case err != nil:
 		case len(pods.Items) == 0 || request.shownBy(&pods.Items[0]):
 			return Reply{Outcome: Done}
-		default:
+		case !asked.Before(over):
 			reply.Outcome, reply.Reason = Refused, rule.Refused
 			return reply
 		}

@@ -1,6 +1,7 @@
 package evict
 
 import (
+	"context"
 	"encoding/json"
 	"net/http"
 	"net/http/httptest"
@@ -13,7 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
-	"k8s.io/utils/clock"
+	clocktesting "k8s.io/utils/clock/testing"
 
 	"github.com/reflex-descheduler/reflex/internal/rule"
 	"github.com/reflex-descheduler/reflex/internal/testing/build"
@@ -22,9 +23,23 @@ import (
 // These tests script the replies that a real server gives only by accident. The
 // e2e suite provokes the others from the real one.
 
-type impatientClock struct{ clock.RealClock }
+type impatientClock struct{ *clocktesting.FakeClock }
 
-func (impatientClock) After(time.Duration) <-chan time.Time { return time.After(0) }
+func (c impatientClock) After(wait time.Duration) <-chan time.Time {
+	c.Step(wait)
+	return time.After(0)
+}
+
+// liveWatches vouches for everything.
+type liveWatches struct{}
+
+func (liveWatches) CheckNode(context.Context, string) error { return nil }
+func (liveWatches) PodVersion(string) *string               { return nil }
+func (liveWatches) PodChanged(time.Time)                    {}
+
+func clientOf(url string) *Client {
+	return &Client{Core: corev1client.NewForConfigOrDie(&rest.Config{Host: url, QPS: -1}), Witness: liveWatches{}, Clock: impatientClock{clocktesting.NewFakeClock(build.Epoch)}}
+}
 
 // evict runs one eviction against a server that answers it with answer, and
 // afterwards shows the given pods.
@@ -51,7 +66,7 @@ func evict(t *testing.T, answer http.HandlerFunc, afterwards ...v1.Pod) Reply {
 	}))
 	defer server.Close()
 
-	client := Client{Core: corev1client.NewForConfigOrDie(&rest.Config{Host: server.URL}), Clock: impatientClock{}}
+	client := clientOf(server.URL)
 	reply := client.Do(t.Context(), Request{Namespace: "default", Name: "web", UID: "web", GracePeriodSeconds: new(int64(7))})
 	if evictions.Load() != 1 {
 		t.Errorf("%d eviction requests were sent", evictions.Load())
@@ -119,5 +134,13 @@ func TestAnOpenOutcomeIsLookedUp(t *testing.T) {
 				t.Errorf("%s: got %+v, want outcome %v", name, got, tc.want)
 			}
 		}
+	}
+}
+
+func TestARequestThatNeverLeftNeedsNoLookUp(t *testing.T) {
+	server := httptest.NewServer(nil)
+	server.Close()
+	if got := clientOf(server.URL).Do(t.Context(), Request{Namespace: "default", Name: "web"}); got.Outcome != Refused {
+		t.Errorf("got %+v", got)
 	}
 }

@@ -66,3 +66,9 @@ func classify(err error, requestOnly bool) Reply {
 	}
 	return reply
 }
+
+// isFinal reports whether the API server itself has said that it is done with a request. One
+// that timed out, or whose way back broke, may still be running.
+func isFinal(err error) bool {
+	return apierrors.IsInternalError(err) && !apierrors.IsUnexpectedServerError(err)
+}

@@ -13,9 +13,8 @@ func (r *review) synced(kind cluster.Kind) *rule.Block {
 	if r.view.Source(kind) == cluster.Syncing {
 		return rule.Blocked(rule.Syncing, "%s objects are still being listed", kind.Kind).Until(cluster.SourceChanged, kind.String())
 	}
-	if stale, until := r.view.Stale(kind, r.view.Now); stale {
-		return rule.Blocked(rule.Stale, "the watch on %s objects is down or catching up", kind.Kind).
-			Until(cluster.WatchResumed, kind.String()).UntilTime(until)
+	if r.view.Stale(kind) {
+		return rule.Blocked(rule.Stale, "the watch on %s objects is down or catching up", kind.Kind).Until(cluster.WatchResumed, kind.String())
 	}
 	return nil
 }

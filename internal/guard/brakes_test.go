@@ -52,20 +52,15 @@ func TestNothingMovesInAnOutage(t *testing.T) {
 
 func TestNothingMovesOnAStaleView(t *testing.T) {
 	for _, kind := range []cluster.Kind{cluster.KindNode, cluster.KindPod, cluster.KindNamespace, cluster.KindBudget, cluster.KindDeployment} {
-		for down, wait := range map[time.Duration]time.Duration{time.Millisecond: 0, time.Minute: time.Second} {
-			s := tainted(t, "")
-			s.Update(func(state *cluster.State) { state.SetWatching(kind, false) })
-			s.Apply(Pod("web", "a"))
-			s.Clock.Step(down)
-			s.ExpectEvicted()
-			s.ExpectBlocked(sim.Blocked{"web": rule.Stale})
+		s := tainted(t, "")
+		s.Update(func(state *cluster.State) { state.SetWatching(kind, false) })
+		s.Apply(Pod("web", "a"))
+		s.Clock.Step(time.Minute)
+		s.ExpectEvicted()
+		s.ExpectBlocked(sim.Blocked{"web": rule.Stale})
 
-			if s.Update(func(state *cluster.State) { state.SetWatching(kind, true) }); wait > 0 {
-				s.ExpectEvicted()
-				s.Clock.Step(wait)
-			}
-			s.ExpectEvicted("web")
-		}
+		s.Update(func(state *cluster.State) { state.SetWatching(kind, true) })
+		s.ExpectEvicted("web")
 	}
 }
 

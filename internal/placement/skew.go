@@ -31,7 +31,7 @@ func (s Schedulers) Skews(state *cluster.State, pod *cluster.Pod, kinds []v1.Uns
 		return nil
 	}
 	// A query leaves its own pod out of the counts, so it is asked about a twin.
-	q := s.askOfRoom(state, &cluster.Pod{Identity: pod.Identity, Template: pod.Template}, terminating)
+	q := s.askOfRoom(state, &cluster.Pod{Identity: pod.Identity, Template: pod.Template, Particulars: &cluster.Particulars{}}, terminating)
 	for _, kind := range kinds {
 		spreads := q.spreadsOf(kind)
 		for _, one := range spreads {

@@ -19,8 +19,7 @@ type Metrics struct {
 	reloads      *prometheus.CounterVec
 	policyBroken prometheus.Gauge
 
-	// evicted has the community descheduler's counter under both of its names.
-	evicted      [2]*prometheus.CounterVec
+	evicted      *evictionCounter
 	reaction     *prometheus.HistogramVec
 	outcomes     *prometheus.CounterVec
 	stateStores  *prometheus.CounterVec
@@ -39,20 +38,14 @@ func NewMetrics(version string) *Metrics {
 		ConstLabels: prometheus.Labels{"GoVersion": runtime.Version(), "AppVersion": version, "DeschedulerVersion": version},
 	}).Set(1)
 
-	evictedLabels := []string{"result", "strategy", "profile", "namespace", "node"}
+	evicted := &evictionCounter{series: map[evictionLabels]*evictionCount{}}
+	registry.MustRegister(evicted)
 	return &Metrics{
 		Registry: registry,
 		Leader: with.NewGauge(prometheus.GaugeOpts{
 			Name: "reflex_leader", Help: "1 while this process is the one that moves pods.",
 		}),
-		evicted: [2]*prometheus.CounterVec{
-			with.NewCounterVec(prometheus.CounterOpts{
-				Name: "descheduler_pods_evicted_total", Help: "Evictions by result: success, error, background, or the limit that held one back.",
-			}, evictedLabels),
-			with.NewCounterVec(prometheus.CounterOpts{
-				Name: "descheduler_pods_evicted", Help: "The older name of descheduler_pods_evicted_total.",
-			}, evictedLabels),
-		},
+		evicted: evicted,
 		reaction: with.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "reflex_reaction_seconds", Help: "Time from seeing a cause to the accepted eviction, time spent parked included.",
 			Buckets: []float64{.001, .0025, .005, .01, .025, .05, .1, .25, 1, 5, 30, 120, 600, 3600},

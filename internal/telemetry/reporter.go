@@ -92,9 +92,12 @@ func (r *Reporter) Parked(parked rule.Parked) {
 }
 
 func (r *Reporter) count(result string, pod *cluster.Pod, why cluster.Why) {
-	for _, counter := range r.Metrics.evicted {
-		counter.WithLabelValues(result, why.Strategy, why.Profile, pod.Namespace, pod.Node).Inc()
-	}
+	r.Metrics.evicted.add(evictionLabels{result, why.Strategy, why.Profile, pod.Namespace, pod.Node})
+}
+
+// Shrunk implements engine.Reporter.
+func (r *Reporter) Shrunk(exists func(node, namespace string) bool) {
+	r.Metrics.evicted.retire(exists, r.Clock.Now())
 }
 
 func (r *Reporter) failed(pod *cluster.Pod, why cluster.Why, message string) {

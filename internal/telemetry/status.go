@@ -14,6 +14,8 @@ type statusCollector func() engine.Status
 
 var (
 	queueDepth    = prometheus.NewDesc("reflex_queue_depth", "Keys waiting to be decided.", []string{"lane"}, nil)
+	timers        = prometheus.NewDesc("reflex_timers", "Deadlines that are being waited for.", nil, nil)
+	watches       = prometheus.NewDesc("reflex_watch_up", "1 while the view of a kind is up to date. Moves that need the kind wait at 0.", []string{"kind"}, nil)
 	parkedMoves   = prometheus.NewDesc("reflex_parked_moves", "Moves that a rule wants but that are blocked.", []string{"reason"}, nil)
 	movesInFlight = prometheus.NewDesc("reflex_moves_in_flight", "Evictions whose replacement is not Ready yet.", nil, nil)
 	stuckMoves    = prometheus.NewDesc("reflex_stuck_moves", "Moves that have outlasted defaultJobTTL.", []string{"namespace", "kind", "workload"}, nil)
@@ -26,7 +28,7 @@ var (
 )
 
 func (c statusCollector) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{queueDepth, parkedMoves, movesInFlight, stuckMoves, backOffs, remainingPods, blockedPods, emptiedNodes, freed} {
+	for _, desc := range []*prometheus.Desc{queueDepth, timers, watches, parkedMoves, movesInFlight, stuckMoves, backOffs, remainingPods, blockedPods, emptiedNodes, freed} {
 		out <- desc
 	}
 }
@@ -42,6 +44,14 @@ func (c statusCollector) Collect(out chan<- prometheus.Metric) {
 	for _, reason := range rule.Reasons {
 		gauge(parkedMoves, status.Parked[reason], string(reason))
 	}
+	for kind, upToDate := range status.Watches {
+		up := 0
+		if upToDate {
+			up = 1
+		}
+		gauge(watches, up, kind.String())
+	}
+	gauge(timers, status.Timers)
 	gauge(movesInFlight, status.Moves)
 	gauge(emptiedNodes, status.Emptied)
 	out <- prometheus.MustNewConstMetric(freed, prometheus.GaugeValue, float64(status.Freed.CPU)/1000, "cpu")

@@ -46,11 +46,15 @@ type Cluster struct {
 	// Kubelets is nil unless the options asked for it.
 	Kubelets *Kubelets
 
-	dir      string
-	server   string
-	serverCA []byte
-	tokens   map[string]string
-	steering *steering
+	dir                 string
+	server              string
+	serverCA, serverKey []byte
+	tokens              map[string]string
+	steering            *steering
+
+	etcdURL       string
+	apiServer     *Process
+	apiServerArgs []string
 
 	buildMu sync.Mutex
 	binary  string
@@ -74,11 +78,10 @@ func Start(ctx context.Context, options Options) (*Cluster, error) {
 }
 
 func (c *Cluster) start(ctx context.Context, options Options) error {
-	etcdURL, err := c.startEtcd(ctx, options.EtcdData)
-	if err != nil {
+	if err := c.startEtcd(ctx, options.EtcdData); err != nil {
 		return err
 	}
-	if err := c.startAPIServer(ctx, etcdURL); err != nil {
+	if err := c.startAPIServer(ctx); err != nil {
 		return err
 	}
 	if len(options.Controllers) > 0 {

@@ -1,7 +1,6 @@
 package rig
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -25,33 +24,7 @@ const (
 	Kubelet           = "kubelet"
 )
 
-func (c *Cluster) startEtcd(ctx context.Context, dataDir string) (string, error) {
-	client, err := freeAddress()
-	if err != nil {
-		return "", err
-	}
-	peer, err := freeAddress()
-	if err != nil {
-		return "", err
-	}
-	clientURL, peerURL := "http://"+client.String(), "http://"+peer.String()
-	etcd, err := c.spawnTool("etcd",
-		"--data-dir="+cmp.Or(dataDir, filepath.Join(c.dir, "etcd")),
-		"--listen-client-urls="+clientURL, "--advertise-client-urls="+clientURL,
-		"--listen-peer-urls="+peerURL, "--initial-advertise-peer-urls="+peerURL,
-		"--initial-cluster=default="+peerURL,
-		"--quota-backend-bytes=8589934592",
-		"--unsafe-no-fsync",
-	)
-	if err != nil {
-		return "", err
-	}
-	// An orderly exit leaves data that another cluster can start from.
-	c.onStop(func() { _, _ = etcd.Terminate(context.Background()) })
-	return clientURL, etcd.awaitHTTP(ctx, clientURL+"/health")
-}
-
-func (c *Cluster) startAPIServer(ctx context.Context, etcdURL string) error {
+func (c *Cluster) startAPIServer(ctx context.Context) error {
 	address, err := freeAddress()
 	if err != nil {
 		return err
@@ -62,8 +35,8 @@ func (c *Cluster) startAPIServer(ctx context.Context, etcdURL string) error {
 		return err
 	}
 	c.Audit = &AuditLog{path: filepath.Join(c.dir, "audit.log"), indexOf: map[string]int{}}
-	server, err := c.spawnTool("kube-apiserver", append(fileFlags,
-		"--etcd-servers="+etcdURL,
+	c.apiServerArgs = append(fileFlags,
+		"--etcd-servers="+c.etcdURL,
 		"--bind-address="+loopback, "--advertise-address="+loopback,
 		fmt.Sprintf("--secure-port=%d", address.Port()),
 		"--endpoint-reconciler-type=none",
@@ -75,17 +48,30 @@ func (c *Cluster) startAPIServer(ctx context.Context, etcdURL string) error {
 		"--audit-log-path="+c.Audit.path,
 		// The reader follows one file, so it must never be rotated.
 		"--audit-log-maxsize=1000000",
-	)...)
-	if err != nil {
-		return err
-	}
+	)
 	if c.Kubeconfig, err = c.writeKubeconfig(c.tokens[Admin]); err != nil {
 		return err
 	}
 	if c.Client, err = NewClient(c.Kubeconfig); err != nil {
 		return err
 	}
-	return server.awaitReady(ctx, func(ctx context.Context) error {
+	return c.RestartAPIServer(ctx)
+}
+
+// KillAPIServer is a crash. All else runs on.
+func (c *Cluster) KillAPIServer() { c.apiServer.Kill() }
+
+// RestartAPIServer brings it back at the same address, and waits until it is ready.
+func (c *Cluster) RestartAPIServer(ctx context.Context) error {
+	path, err := FindTool("kube-apiserver")
+	if err != nil {
+		return err
+	}
+	// With the benchmark's 150,000 pods it would grow to 17 GiB.
+	if c.apiServer, err = c.Spawn(path, c.apiServerArgs, "GOMEMLIMIT=11GiB"); err != nil {
+		return err
+	}
+	return c.apiServer.awaitReady(ctx, func(ctx context.Context) error {
 		return c.Client.CoreV1().RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error()
 	})
 }
@@ -96,7 +82,7 @@ func (c *Cluster) writeAPIServerFiles() ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.serverCA = certificate
+	c.serverCA, c.serverKey = certificate, key
 	signingKey, err := keyutil.MakeEllipticPrivateKeyPEM()
 	if err != nil {
 		return nil, err

@@ -37,11 +37,15 @@ func freeAddress() (netip.AddrPort, error) {
 }
 
 // Reflex signs its own certificate, so there is nothing to verify it against.
-var httpClient = &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
+var httpClient = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 16, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
 
 // Get returns the body of a 200 reply from one of the rig's processes.
 func Get(ctx context.Context, url string) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, http.NoBody)
+	return call(ctx, http.MethodGet, url, http.NoBody)
+}
+
+func call(ctx context.Context, method, url string, content io.Reader) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, method, url, content)
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +56,7 @@ func Get(ctx context.Context, url string) ([]byte, error) {
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
 	if err == nil && response.StatusCode != http.StatusOK {
-		err = fmt.Errorf("GET %s: %s: %s", url, response.Status, body)
+		err = fmt.Errorf("%s %s: %s: %s", method, url, response.Status, body)
 	}
 	return body, err
 }

@@ -34,7 +34,13 @@ func Node(name string, options ...NodeOption) *corev1.Node {
 func Size(cpu, memory string) NodeOption {
 	return func(node *corev1.Node) {
 		node.Status.Capacity = Resources(cpu, memory)
-		node.Status.Capacity[corev1.ResourcePods] = resource.MustParse("110")
+		MaxPods(110)(node)
+	}
+}
+
+func MaxPods(pods int64) NodeOption {
+	return func(node *corev1.Node) {
+		node.Status.Capacity[corev1.ResourcePods] = *resource.NewQuantity(pods, resource.DecimalSI)
 		node.Status.Allocatable = node.Status.Capacity.DeepCopy()
 	}
 }

@@ -104,20 +104,30 @@ func (p *Process) Kill() {
 	<-p.exited
 }
 
-// awaitReady waits for a probe to pass, and gives up early if the process exits.
-func (p *Process) awaitReady(ctx context.Context, probe func(context.Context) error) error {
+// WhileAlive returns a context that also ends when the process does.
+func (p *Process) WhileAlive(ctx context.Context) context.Context {
 	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
 	go func() {
 		select {
 		case <-p.exited:
 			cancel(fmt.Errorf("it ended with %s", p.cmd.ProcessState))
 		case <-ctx.Done():
+			cancel(nil)
 		}
 	}()
-	if err := Until(ctx, p.name+" to be ready", probe); err != nil {
-		lines := strings.Split(p.Log(), "\n")
-		return fmt.Errorf("%w\n%s", err, strings.Join(lines[max(0, len(lines)-20):], "\n"))
+	return ctx
+}
+
+// LogTail is for an error message.
+func (p *Process) LogTail() string {
+	lines := strings.Split(p.Log(), "\n")
+	return strings.Join(lines[max(0, len(lines)-20):], "\n")
+}
+
+// awaitReady waits for a probe to pass, and gives up early if the process exits.
+func (p *Process) awaitReady(ctx context.Context, probe func(context.Context) error) error {
+	if err := Until(p.WhileAlive(ctx), p.name+" to be ready", probe); err != nil {
+		return fmt.Errorf("%w\n%s", err, p.LogTail())
 	}
 	return nil
 }

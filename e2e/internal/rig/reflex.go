@@ -30,7 +30,7 @@ type Launch struct {
 	// ByPort gives the plain address as Koordinator's Deployment does.
 	ByPort bool
 	// Via, if set, is the way to the API server.
-	Via *Relay
+	Via *Proxy
 }
 
 // Reflex is a running reflex binary.

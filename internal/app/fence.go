@@ -1,0 +1,72 @@
+package app
+
+import (
+	"context"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/client-go/tools/leaderelection/resourcelock"
+)
+
+// fence keeps a process from writing once its lease may have passed to another. client-go
+// tells a leader only later, and a process that was frozen later still.
+type fence struct {
+	// deadline is nil until a lease has been won.
+	deadline atomic.Pointer[time.Time]
+}
+
+// around is the last thing that a request passes, after any wait for the client's rate limit.
+func (f *fence) around(next http.RoundTripper) http.RoundTripper { return fencedTransport{f, next} }
+
+type fencedTransport struct {
+	*fence
+	next http.RoundTripper
+}
+
+func (t fencedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	// Events tell of what has happened already.
+	harmless := request.Method == http.MethodGet || strings.Contains(request.URL.Path, "/apis/events.k8s.io/")
+	if deadline := t.deadline.Load(); deadline != nil && !harmless && !time.Now().Before(*deadline) {
+		if request.Body != nil {
+			request.Body.Close()
+		}
+		return nil, errLeaseLost
+	}
+	return t.next.RoundTrip(request)
+}
+
+func (t fencedTransport) WrappedRoundTripper() http.RoundTripper { return t.next }
+
+// fencingLock moves the fence's deadline with each renewal, and calls expire once it is missed.
+type fencingLock struct {
+	resourcelock.Interface
+	fence  *fence
+	term   time.Duration
+	expire func()
+	timer  *time.Timer
+}
+
+func (l *fencingLock) Create(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
+	return l.renew(func() error { return l.Interface.Create(ctx, record) })
+}
+
+func (l *fencingLock) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
+	return l.renew(func() error { return l.Interface.Update(ctx, record) })
+}
+
+func (l *fencingLock) renew(write func() error) error {
+	// A standby counts from when it sees the write, which is no earlier than this.
+	deadline := time.Now().Add(l.term)
+	if err := write(); err != nil {
+		return err
+	}
+	if l.timer == nil {
+		l.timer = time.AfterFunc(time.Until(deadline), l.expire)
+	} else if !l.timer.Reset(time.Until(deadline)) {
+		return errLeaseLost
+	}
+	l.fence.deadline.Store(&deadline)
+	return nil
+}

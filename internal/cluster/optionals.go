@@ -1,0 +1,51 @@
+package cluster
+
+import (
+	"slices"
+	"strings"
+)
+
+// Optional is a kind that Reflex reads if it may.
+type Optional struct {
+	Kind Kind
+	// Without is what is lost when it cannot be read.
+	Without string
+}
+
+const (
+	ownersUnknown  = "their size is inferred from their pods, and annotations on them have no effect"
+	volumesUnknown = "a claim's volume is taken to be tied to its pod's present zone"
+)
+
+// Optionals leaves out the custom kinds of owner.
+var Optionals = []Optional{
+	{KindBudget, "the API server still enforces them, and a refused eviction is retried on a timer"},
+	{KindNamespace, "a namespaceLabelSelector protects every pod, and the fit of a pod with a namespaceSelector is unknown"},
+	{KindClaim, "protectedStorageClasses protects every claim, and " + volumesUnknown},
+	{KindVolume, volumesUnknown},
+	{KindCSINode, "attach limits are not checked"},
+	{KindService, "the scheduler's default spreading is predicted from controllers alone"},
+	{KindDeployment, ownersUnknown},
+	{KindReplicaSet, ownersUnknown},
+	{KindStatefulSet, ownersUnknown},
+	{KindDaemonSet, ownersUnknown},
+	{KindReplicationController, ownersUnknown},
+	{KindJob, ownersUnknown},
+	{KindCronJob, ownersUnknown},
+}
+
+// Without says what is lost when a kind cannot be read.
+func Without(kind Kind) string {
+	if i := slices.IndexFunc(Optionals, func(optional Optional) bool { return optional.Kind == kind }); i >= 0 {
+		return Optionals[i].Without
+	}
+	return ownersUnknown
+}
+
+// ResourceOf names a built-in kind in a URL and in RBAC. All of them have a regular plural.
+func ResourceOf(kind Kind) string { return strings.ToLower(kind.Kind) + "s" }
+
+// BuiltIn reports whether a kind is other than a custom kind of owner.
+func BuiltIn(kind Kind) bool {
+	return kind == KindNode || kind == KindPod || slices.ContainsFunc(Optionals, func(optional Optional) bool { return optional.Kind == kind })
+}

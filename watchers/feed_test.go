@@ -1,0 +1,221 @@
+package watchers
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"sync"
+	"syscall"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"go.uber.org/zap"
+	v1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/utils/clock"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/testing/build"
+)
+
+// These tests are of timing, on a clock that is not real. The e2e suite puts the same faults
+// between Reflex and a real server.
+
+// scriptedPods serves one pod a page, and a watch that the test drives.
+type scriptedPods struct {
+	mu   sync.Mutex
+	pods []*v1.Pod
+	// version is the latest, and oldest the first that a watch can start from.
+	version, oldest int
+	failure         error
+	watcher         *watch.RaceFreeFakeWatcher
+	state           *cluster.State
+	// lists, opened and trimmed count what the feed has done.
+	lists, opened, trimmed int
+}
+
+func (s *scriptedPods) page(_ context.Context, options metav1.ListOptions, each func(object)) (metav1.ListMeta, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	page := metav1.ListMeta{ResourceVersion: strconv.Itoa(s.version)}
+	if s.failure != nil || options.Limit == 1 {
+		return page, s.failure
+	}
+	i, _ := strconv.Atoi(options.Continue)
+	if each(s.pods[i]); i+1 < len(s.pods) {
+		page.Continue = strconv.Itoa(i + 1)
+	} else {
+		s.lists++
+	}
+	return page, nil
+}
+
+func (s *scriptedPods) open(_ context.Context, options metav1.ListOptions) (watch.Interface, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.failure != nil {
+		return nil, s.failure
+	}
+	if versionOf(options.ResourceVersion) < version(s.oldest) {
+		return nil, apierrors.NewResourceExpired("too old")
+	}
+	s.opened++
+	s.watcher = watch.NewRaceFreeFake()
+	return s.watcher, nil
+}
+
+func (s *scriptedPods) Update(change func(*cluster.State)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	change(s.state)
+}
+
+// then changes the script, and lets time pass.
+func (s *scriptedPods) then(change func(), wait time.Duration) {
+	s.Update(func(*cluster.State) { change() })
+	<-time.After(wait)
+	synctest.Wait()
+}
+
+// written gives a pod the next resourceVersion.
+func (s *scriptedPods) written(pod *v1.Pod) *v1.Pod {
+	s.version++
+	pod.ResourceVersion = strconv.Itoa(s.version)
+	return pod
+}
+
+func (s *scriptedPods) want(t *testing.T, stale bool, lists int) {
+	t.Helper()
+	s.Update(func(state *cluster.State) {
+		if state.Stale(cluster.KindPod) != stale || s.lists != lists {
+			t.Fatalf("stale is %t after %d lists, want %t after %d", state.Stale(cluster.KindPod), s.lists, stale, lists)
+		}
+	})
+}
+
+func follow(t *testing.T, pods ...*v1.Pod) *scriptedPods {
+	s := &scriptedPods{pods: pods, state: cluster.NewState(clock.RealClock{})}
+	for _, pod := range pods {
+		s.written(pod)
+	}
+	s.state.SetRestartHistory(time.Hour)
+	w := &Watchers{Sink: s, Clock: clock.RealClock{}, Log: zap.NewNop(), followed: sets.New(cluster.KindReplicaSet)}
+	trim := func(o object, since time.Time) (string, func(*cluster.State)) {
+		s.trimmed++
+		return w.trimPod(o, since)
+	}
+	if err := w.watch(t.Context(), w.newFeed(source{kind: cluster.KindPod, endpoint: endpoint{s.page, s.open}, trim: trim, remove: (*cluster.State).DeletePod})); err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+func TestARelistMendsWhatTheWatchLost(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		started := func(pod *v1.Pod) { pod.Status.StartTime = new(metav1.NewTime(time.Now().Add(-24 * time.Hour))) }
+		unchanged := build.Pod("unchanged", "a")
+		s := follow(t, build.Pod("deleted", "a"), build.Pod("recreated", "a"), build.Pod("crashing", "a", started), unchanged)
+		s.then(func() { s.watcher.Modify(s.written(build.Pod("crashing", "a", started, build.Restarts(1)))) }, time.Second)
+		s.then(func() { s.failure = syscall.ECONNREFUSED; s.watcher.Stop() }, 30*time.Minute)
+
+		s.then(func() {
+			s.trimmed, s.pods = 0, []*v1.Pod{
+				s.written(build.Pod("recreated", "b", func(pod *v1.Pod) { pod.UID = "next" })),
+				s.written(build.Pod("crashing", "a", started, build.Restarts(5))),
+				unchanged,
+			}
+			s.failure, s.oldest = nil, s.version
+		}, 4*time.Second)
+
+		s.want(t, false, 2)
+		s.Update(func(state *cluster.State) {
+			if state.Pod("default/deleted") != nil || state.Pod("default/recreated").UID != "next" || state.Pod("default/unchanged") == nil || s.trimmed != 2 {
+				t.Errorf("the state is not the list, or %d pods were trimmed where 2 have changed", s.trimmed)
+			}
+			count := func(window time.Duration) int32 {
+				n, _ := state.Pod("default/crashing").RestartsAfter(time.Now().Add(-window), false)
+				return n
+			}
+			// The four missed restarts may be as old as the last event.
+			if got := []int32{count(10 * time.Minute), count(time.Hour)}; !slices.Equal(got, []int32{0, 5}) {
+				t.Errorf("restarts in the last 10m and 1h are %v, want 0 and 5", got)
+			}
+		})
+	})
+}
+
+func TestAfterAnyOutageTheWatchGoesOnWithinSeconds(t *testing.T) {
+	for _, failure := range []error{syscall.ECONNREFUSED, apierrors.NewServiceUnavailable(""), apierrors.NewTooManyRequests("loading caches", 30)} {
+		synctest.Test(t, func(t *testing.T) {
+			s := follow(t, build.Pod("web", "a"))
+			for range 5 {
+				s.then(func() { s.failure = failure; s.watcher.Stop() }, 10*time.Minute)
+				s.want(t, true, 1)
+				s.then(func() { s.failure = nil; s.version++ }, longestAsked+shortGap)
+				s.want(t, false, 1)
+			}
+		})
+	}
+}
+
+func TestTheStateIsStaleUntilTheWatchHasReplayedTheGap(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := follow(t, build.Pod("web", "a"))
+		s.then(func() { s.failure = syscall.ECONNREFUSED; s.watcher.Stop() }, time.Minute)
+		var missed []*v1.Pod
+		s.then(func() {
+			for range 20 {
+				missed = append(missed, s.written(build.Pod("web", "a")))
+			}
+			s.failure = nil
+		}, 0)
+		for reopened := false; !reopened; {
+			s.then(func() { reopened = s.opened == 2 }, 10*time.Millisecond)
+		}
+		for _, pod := range missed {
+			s.want(t, true, 1)
+			s.then(func() { s.watcher.Modify(pod) }, shortGap/2)
+		}
+		s.want(t, false, 1)
+	})
+}
+
+func TestAWatchThatMissesItsBookmarksIsOpenedAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := follow(t, build.Pod("web", "a"))
+		wantOpened := func(want int) {
+			t.Helper()
+			if s.want(t, false, 1); s.opened != want {
+				t.Fatalf("%d watches were opened, want %d", s.opened, want)
+			}
+		}
+		// A kind that never changes gets no bookmarks.
+		s.then(func() {}, shortestWatch)
+		wantOpened(1)
+		for range 3 {
+			s.then(func() { s.watcher.Action(watch.Bookmark, s.written(&v1.Pod{})) }, time.Minute)
+		}
+		wantOpened(1)
+		s.then(func() {}, longestSilence)
+		wantOpened(2)
+		s.then(func() {}, 2*shortestWatch+2*openTimeout)
+		if s.opened < 3 {
+			t.Error("a watch that never spoke has outlived its timeout")
+		}
+	})
+}
+
+func TestARestoredEtcdIsListedAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := follow(t, build.Pod("old", "a"), build.Pod("new", "a"))
+		s.then(func() { s.pods, s.version = s.pods[:1], 1; s.watcher.Stop() }, 2*time.Second)
+		s.want(t, false, 2)
+		if s.state.Pod("default/new") != nil {
+			t.Error("a pod that the backup lacks is still in the state")
+		}
+	})
+}

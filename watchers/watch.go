@@ -1,0 +1,127 @@
+package watchers
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+)
+
+const (
+	// shortestWatch is client-go's too. Each lasts up to twice that.
+	shortestWatch = 5 * time.Minute
+	openTimeout   = 10 * time.Second
+	// longestSilence holds once a watch has delivered anything. From then on the server sends a
+	// bookmark every minute.
+	longestSilence = 75 * time.Second
+	// shortGap is the longest gap after which the state is not taken to be behind, and the pause
+	// that shows a watch to have no more to replay.
+	shortGap = time.Second
+)
+
+var (
+	errEnded   = errors.New("the watch ended early")
+	errSilent  = errors.New("the watch has gone silent")
+	errRewound = apierrors.NewResourceExpired("the server is behind what it has served before")
+)
+
+// missedUpTo returns the version that a watch has to reach after a gap.
+func (f *feed) missedUpTo(ctx context.Context) (version, error) {
+	if !f.behind && f.clock.Since(*f.current.Load()) <= shortGap {
+		return 0, nil
+	}
+	latest, _, err := f.peek(ctx)
+	if err == nil && latest < versionOf(f.resumeFrom) {
+		err = errRewound // etcd has been restored from a backup
+	}
+	return latest, err
+}
+
+// stream passes on one of the API server's watches. It returns nil if the next may follow at once.
+func (f *feed) stream(ctx context.Context) error {
+	latest, err := f.missedUpTo(ctx)
+	if err != nil {
+		return err
+	}
+	line, hangUp := context.WithCancelCause(ctx)
+	defer hangUp(nil)
+	silence := f.clock.AfterFunc(openTimeout, func() { hangUp(errSilent) })
+	defer silence.Stop()
+	opened, length := f.clock.Now(), wait.Jitter(shortestWatch, 1).Truncate(time.Second)
+	open, err := f.open(line, metav1.ListOptions{Watch: true, ResourceVersion: f.resumeFrom, AllowWatchBookmarks: true, TimeoutSeconds: new(int64(length.Seconds()))})
+	if err != nil {
+		return err
+	}
+	defer open.Stop()
+	f.hangUp.Store(&hangUp)
+	silence.Reset(length + openTimeout)
+	f.watched = true
+
+	for {
+		var replayed <-chan time.Time
+		if versionOf(f.resumeFrom) >= latest {
+			f.caughtUp(ctx)
+		} else {
+			// The latest version may be that of a change to another kind.
+			replayed = f.clock.After(shortGap)
+		}
+		select {
+		case <-replayed:
+			latest = 0
+		case <-line.Done():
+			return context.Cause(line)
+		case event, ok := <-open.ResultChan():
+			switch {
+			case line.Err() != nil:
+				return context.Cause(line)
+			case !ok:
+				return f.ended(f.clock.Since(opened), length)
+			case event.Type == watch.Error:
+				return apierrors.FromObject(event.Object)
+			}
+			silence.Reset(longestSilence)
+			f.pass(ctx, event)
+		}
+	}
+}
+
+// ended judges a watch that closed with no error, as a broken one can too.
+func (f *feed) ended(lasted, length time.Duration) error {
+	switch {
+	case lasted < openTimeout:
+		return errEnded
+	case lasted >= length && f.upToDate:
+		f.current.Store(new(f.clock.Now()))
+	}
+	f.retry = newRetry()
+	return nil
+}
+
+func (f *feed) caughtUp(ctx context.Context) {
+	if f.failing {
+		f.log.Info("Following the cluster again")
+	}
+	f.behind, f.failing = false, false
+	f.current.Store(new(f.clock.Now()))
+	f.tell(ctx, true)
+}
+
+func (f *feed) pass(ctx context.Context, event watch.Event) {
+	o := event.Object.(object)
+	f.resumeFrom, f.retry = o.GetResourceVersion(), newRetry()
+	switch {
+	case event.Type == watch.Bookmark:
+	case event.Type == watch.Deleted:
+		f.delete(ctx, cluster.Key(o.GetNamespace(), o.GetName()))
+	case f.upToDate:
+		f.set(ctx, o, f.clock.Now())
+	default:
+		f.set(ctx, o, *f.current.Load())
+	}
+}
