@@ -9,6 +9,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/placement"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
 
@@ -19,7 +20,7 @@ type lot struct {
 	byNode map[rule.Key]map[string]*spot
 	byID   map[string]spots
 	// byKinds has the spots that wait for a change to any object.
-	byKinds map[cluster.ChangeKind]spots
+	byKinds map[audience]spots
 	// lazy has, by Block.Lazily, the spots that no such change has roused yet.
 	lazy    map[cluster.ChangeKind]spots
 	roused  int
@@ -35,6 +36,11 @@ type spot struct {
 	rises time.Time
 }
 
+type audience struct {
+	kinds cluster.ChangeKind
+	gate  placement.Gate
+}
+
 type spots map[*spot]struct{}
 
 // alarm is the one timer for all the moves that share a deadline.
@@ -47,7 +53,7 @@ func newLot() lot {
 	return lot{
 		byNode:  map[rule.Key]map[string]*spot{},
 		byID:    map[string]spots{},
-		byKinds: map[cluster.ChangeKind]spots{},
+		byKinds: map[audience]spots{},
 		lazy:    map[cluster.ChangeKind]spots{},
 		alarms:  map[int64]*alarm{},
 	}
@@ -172,7 +178,7 @@ func (q *Queue) index(s *spot) {
 	q.lot.byNode[node][podKey(&s.Parked)] = s
 	for _, waker := range s.Block.Wakers {
 		if waker.ID == "" {
-			insert(q.lot.byKinds, waker.Kinds, s)
+			insert(q.lot.byKinds, audience{waker.Kinds, waker.Gate}, s)
 		} else {
 			insert(q.lot.byID, waker.ID, s)
 		}
@@ -210,7 +216,7 @@ func (q *Queue) unpark(key rule.Key) map[string]*spot {
 func (q *Queue) unindex(s *spot) {
 	for _, waker := range s.Block.Wakers {
 		if waker.ID == "" {
-			remove(q.lot.byKinds, waker.Kinds, s)
+			remove(q.lot.byKinds, audience{waker.Kinds, waker.Gate}, s)
 		} else {
 			remove(q.lot.byID, waker.ID, s)
 		}

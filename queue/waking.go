@@ -25,8 +25,8 @@ func (q *Queue) Wake(change cluster.Change) {
 		}
 	}
 	collect(q.lot.byID[change.ID])
-	for kinds, candidates := range q.lot.byKinds {
-		if change.Is(kinds) {
+	for audience, candidates := range q.lot.byKinds {
+		if change.Is(audience.kinds) && (audience.gate == nil || audience.gate.Passes(change)) {
 			collect(candidates)
 		}
 	}

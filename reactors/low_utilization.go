@@ -125,6 +125,9 @@ func underused(node *cluster.Node, low, target []bound, now time.Time) (under bo
 	if loadOf(node).within(low) {
 		return true, until
 	}
+	if !node.ReceivedAfter(now.Add(-tenure)) {
+		return false, until
+	}
 	var sent []*cluster.Pod
 	for _, pod := range node.Pods {
 		if settles := pod.Created().Add(tenure); pod.Assumed {

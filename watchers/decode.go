@@ -2,7 +2,6 @@ package watchers
 
 import (
 	"bufio"
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -24,15 +23,24 @@ const (
 	listItem     = 2
 )
 
+// decoder makes objects of one kind. Each stream needs a copy of its own.
+type decoder struct {
+	empty  func() object
+	sieve  sieve
+	sifted []byte
+}
+
+func (d *decoder) decode(message []byte) (object, error) {
+	d.sifted = d.sieve.sift(d.sifted[:0], message)
+	o := d.empty()
+	return o, o.Unmarshal(d.sifted)
+}
+
 // decodeList holds one object at a time, where client-go would hold the reply twice over
 // and all of its objects.
-func decodeList(body io.Reader, empty func() object, each func(object)) (list metav1.ListMeta, err error) {
-	reply := bufio.NewReaderSize(body, 64<<10)
-	if magic, _ := reply.Peek(len(protobufMagic)); !bytes.Equal(magic, protobufMagic) {
-		return decodeJSONList(reply, each)
-	}
-	_, _ = reply.Discard(len(protobufMagic)) // it has just been seen
+func decodeList(reply *bufio.Reader, objects decoder, each func(object)) (list metav1.ListMeta, err error) {
 	r := &fieldReader{from: reply}
+	r.content(uint64(len(protobufMagic)))
 	number, length := r.header()
 	for ; r.err == nil && number != replyContent; number, length = r.header() {
 		r.content(length)
@@ -45,8 +53,8 @@ func decodeList(body io.Reader, empty func() object, each func(object)) (list me
 		case number == listMeta:
 			r.err = list.Unmarshal(content)
 		case number == listItem:
-			item := empty()
-			if r.err = item.Unmarshal(content); r.err == nil {
+			var item object
+			if item, r.err = objects.decode(content); r.err == nil {
 				each(item)
 			}
 		}
@@ -77,7 +85,7 @@ func (r *fieldReader) varint() (value uint64) {
 	return value
 }
 
-var errMalformed = errors.New("the reply is not a list in protobuf")
+var errMalformed = errors.New("the reply is not the protobuf that was expected")
 
 func (r *fieldReader) header() (number, length uint64) {
 	const typeBits, withLength = 3, 2

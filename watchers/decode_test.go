@@ -2,6 +2,8 @@ package watchers
 
 import (
 	"bytes"
+	"io"
+	"net/http"
 	"slices"
 	"testing"
 
@@ -11,10 +13,20 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/kubernetes/scheme"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/rest/fake"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 )
+
+// serving answers every request for pods with the same reply.
+func serving(reply []byte) endpoint {
+	return builtIn[v1.Pod](corev1client.New(&fake.RESTClient{
+		NegotiatedSerializer: scheme.Codecs.WithoutConversion(), GroupVersion: v1.SchemeGroupVersion,
+		Resp: &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(bytes.NewReader(reply))},
+	}), cluster.KindPod)
+}
 
 func TestAListIsDecodedWholeOrNotAtAll(t *testing.T) {
 	want := v1.PodList{ListMeta: metav1.ListMeta{ResourceVersion: "7", Continue: "next"}}
@@ -29,7 +41,7 @@ func TestAListIsDecodedWholeOrNotAtAll(t *testing.T) {
 		}
 		for length := range len(reply) + 1 {
 			var got v1.PodList
-			got.ListMeta, err = decodeList(bytes.NewReader(reply[:length]), func() object { return &v1.Pod{} }, func(o object) { got.Items = append(got.Items, *o.(*v1.Pod)) })
+			got.ListMeta, err = serving(reply[:length]).page(t.Context(), metav1.ListOptions{}, func(o object) { got.Items = append(got.Items, *o.(*v1.Pod)) })
 			if diff := cmp.Diff(want, got); err == nil && diff != "" || err != nil && length == len(reply) {
 				t.Fatalf("%s, %d of %d bytes: %v (-want +got):\n%s", mediaType, length, len(reply), err, diff)
 			}

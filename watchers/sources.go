@@ -1,7 +1,6 @@
 package watchers
 
 import (
-	"context"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -11,9 +10,6 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/kubernetes/scheme"
-	"k8s.io/client-go/rest"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 )
@@ -34,43 +30,6 @@ type source struct {
 	remove func(state *cluster.State, key string)
 	// ownsPods is set for a kind of workload.
 	ownsPods bool
-}
-
-// endpoint is where a kind is served.
-type endpoint struct {
-	// page hands over the objects of one reply to a list.
-	page func(ctx context.Context, options metav1.ListOptions, each func(object)) (metav1.ListMeta, error)
-	open func(context.Context, metav1.ListOptions) (watch.Interface, error)
-}
-
-// pointerTo is an object that is a *T.
-type pointerTo[T any] interface {
-	*T
-	object
-}
-
-// group is the part of a typed client that an endpoint needs.
-type group interface{ RESTClient() rest.Interface }
-
-func builtIn[T any, Object pointerTo[T]](client group, kind cluster.Kind) endpoint {
-	request := func(options metav1.ListOptions) *rest.Request {
-		return client.RESTClient().Get().Resource(cluster.ResourceOf(kind)).VersionedParams(&options, scheme.ParameterCodec)
-	}
-	return endpoint{
-		page: func(ctx context.Context, options metav1.ListOptions, each func(object)) (metav1.ListMeta, error) {
-			ctx, cancel := context.WithTimeout(ctx, pageTimeout)
-			defer cancel()
-			body, err := request(options).Stream(ctx)
-			if err != nil {
-				return metav1.ListMeta{}, err
-			}
-			defer body.Close()
-			return decodeList(body, func() object { return Object(new(T)) }, each)
-		},
-		open: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			return request(options).MaxRetries(0).Watch(ctx)
-		},
-	}
 }
 
 // recorded is the source of a kind whose record is made by trim and stored by set.

@@ -6,6 +6,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 )
 
 // Node is the record kept in place of a v1.Node, with the pods on it. Like a
@@ -28,6 +29,9 @@ type Node struct {
 	// leaving and leavingPods are the part of those that is on its way out.
 	leaving     Resources
 	leavingPods int64
+	// assumed counts the stand-ins, and lastSent is the creation time of the newest pod that was Sent here.
+	assumed  int
+	lastSent uint32
 	// position is the node's index in every current Topology.
 	position     int
 	firstSeen    time.Time
@@ -54,6 +58,9 @@ type NodeSpec struct {
 	images []image
 	// listed is false while the node is known only from the pods bound to it.
 	listed bool
+	// matched answers the affinity that was last asked about. The next pod mostly has the same.
+	matched   bool
+	lastAsked *nodeaffinity.RequiredNodeAffinity
 }
 
 // Taint is a node's taint, and when it was added or else first seen.
@@ -106,6 +113,11 @@ func (n *Node) Staying(name v1.ResourceName) (taken, allocatable int64) {
 		return n.Running - n.leavingPods, n.MaxPods
 	}
 	return n.Used.Requests.Of(name) - n.leaving.Of(name), n.Allocatable.Of(name)
+}
+
+// ReceivedAfter is false if the node has no stand-in, and no pod that was Sent and is newer than t.
+func (n *Node) ReceivedAfter(t time.Time) bool {
+	return n.assumed > 0 || time.Unix(int64(n.lastSent), 0).After(t)
 }
 
 // PercentTaken is Staying as one number.

@@ -58,9 +58,12 @@ func (a *NodeAffinity) MatchesNode(node *Node) bool {
 	if a.required == nil {
 		return true
 	}
-	// As in the scheduler, a term that does not parse matches nothing.
-	matches, _ := a.required.Match(node.asObject(a.readsName))
-	return matches
+	if node.lastAsked != a.required {
+		// As in the scheduler, a term that does not parse matches nothing.
+		node.matched, _ = a.required.Match(node.asObject(a.readsName))
+		node.lastAsked = a.required
+	}
+	return node.matched
 }
 
 // HasPreferences reports whether there are preferred terms.

@@ -50,6 +50,9 @@ func (s *State) count(pod *Pod, node *Node, sign int64) {
 	if pod.Tenant() {
 		node.Tenants += int(sign)
 	}
+	if pod.Assumed {
+		node.assumed += int(sign)
+	}
 	if len(pod.Spreads) > 0 {
 		node.Spreading += int(sign)
 	}

@@ -113,6 +113,9 @@ func (s *State) trackReplacement(move *Move) {
 	}
 	if pod.Node != "" && !move.placed {
 		move.placed, move.To, pod.sent = true, pod.Node, move.Optional
+		if node := s.nodes[pod.Node]; pod.sent {
+			node.lastSent = max(node.lastSent, pod.created)
+		}
 		s.release(move)
 		s.emitMove(MovePlaced, move)
 	}

@@ -39,7 +39,7 @@ func (s *State) Redirect(move *Move, predict func() string) {
 
 // ReservedOn returns the moves that hold room on a node.
 func (s *State) ReservedOn(name string) []*Move {
-	if node := s.nodes[name]; node == nil || !slices.ContainsFunc(node.Pods, func(pod *Pod) bool { return pod.Assumed }) {
+	if node := s.nodes[name]; node == nil || node.assumed == 0 {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(s.moves), func(move *Move) bool { return move.reservation == nil || move.To != name })

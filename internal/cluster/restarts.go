@@ -46,7 +46,7 @@ func (p *Pod) readContainers(statuses []v1.ContainerStatus, init bool) Container
 // datedRestarts returns the start of the container's last two runs, as far as
 // those were restarts and not its first run.
 func datedRestarts(status *v1.ContainerStatus) []time.Time {
-	if status.RestartCount == 0 {
+	if status.RestartCount <= 0 {
 		return nil
 	}
 	var starts []time.Time

@@ -132,7 +132,7 @@ func (s *State) workloadNamed(id string) *Workload {
 // departed stands in for a victim that has been deleted.
 func departed(note *Note, w *Workload) *Pod {
 	namespace, _, _ := strings.Cut(note.Pod, "/")
-	pod := &Pod{Identity: &Identity{Namespace: namespace}, Template: &Template{}, Status: &noStatus, Particulars: &noParticulars, Key: note.Pod, UID: note.UID, Node: note.From, Terminating: true}
+	pod := &Pod{Identity: &Identity{Namespace: namespace}, Template: &Template{NodeTerms: &NodeTerms{}}, Status: &noStatus, Particulars: &noParticulars, Key: note.Pod, UID: note.UID, Node: note.From, Terminating: true}
 	switch {
 	case w == nil:
 	case len(w.pods) > 0:

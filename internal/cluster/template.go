@@ -27,7 +27,7 @@ type Template struct {
 	// Images has one entry for each container.
 	Images []ImageID
 
-	NodeAffinity
+	*NodeTerms
 	// Hostname is set when the nodeSelector or node affinity asks for one host.
 	Hostname string
 	Terms    []Term
@@ -47,10 +47,20 @@ type Template struct {
 
 	// spreadSelectors are those of Spreads, without their matchLabelKeys.
 	spreadSelectors []labels.Selector
-	// tolerations are shared further, as most workloads have the same.
-	tolerations *[]v1.Toleration
 	// held is Usage as the scheduler counts it once the pod is bound.
 	held Usage
+}
+
+// NodeTerms say which nodes a pod accepts. They are shared further, as most workloads have the same.
+type NodeTerms struct {
+	NodeAffinity
+	tolerations []v1.Toleration
+}
+
+func nodeTermsOf(spec *v1.PodSpec, affinity *v1.NodeAffinity) *NodeTerms {
+	return nodeTerms.intern(&v1.PodSpec{NodeSelector: spec.NodeSelector, Affinity: &v1.Affinity{NodeAffinity: affinity}, Tolerations: spec.Tolerations}, func() *NodeTerms {
+		return &NodeTerms{NewNodeAffinity(spec.NodeSelector, affinity), spec.Tolerations}
+	})
 }
 
 // HostPort is a port on the node. An empty IP stands for all of them.
@@ -61,15 +71,15 @@ type HostPort struct {
 }
 
 var (
-	templates   interner[Template]
-	tolerations interner[[]v1.Toleration]
+	templates interner[Template]
+	nodeTerms interner[NodeTerms]
 )
 
 // Tolerates reports whether the pod tolerates the taint.
-func (t *Template) Tolerates(taint *v1.Taint) bool {
+func (t *NodeTerms) Tolerates(taint *v1.Taint) bool {
 	// A cluster that stores an Lt or Gt toleration has those operators on.
 	const comparisonOperators = true
-	return corev1helpers.TolerationsTolerateTaint(logr.Discard(), ptr.Deref(t.tolerations, nil), taint, comparisonOperators)
+	return corev1helpers.TolerationsTolerateTaint(logr.Discard(), t.tolerations, taint, comparisonOperators)
 }
 
 // templateOf also returns the node that the pod's affinity names, if any. That
@@ -101,13 +111,12 @@ func newTemplate(spec *v1.PodSpec) *Template {
 		HasPriority:  spec.Priority != nil,
 		Usage:        askedBy(pod),
 		FitWeight:    weigh(pod, false),
-		NodeAffinity: NewNodeAffinity(spec.NodeSelector, affinity.NodeAffinity),
+		NodeTerms:    nodeTermsOf(spec, affinity.NodeAffinity),
 		Hostname:     onlyHost(spec.NodeSelector, affinity.NodeAffinity),
 		Terms:        newTerms(&affinity),
 		Spreads:      spec.TopologySpreadConstraints,
 		DeviceClaims: len(spec.ResourceClaims) > 0,
 		Grouped:      spec.SchedulingGroup != nil,
-		tolerations:  tolerations.intern(&v1.PodSpec{Tolerations: spec.Tolerations}, func() *[]v1.Toleration { return new(spec.Tolerations) }),
 		held:         heldBy(pod),
 	}
 	if encoded, err := spec.Marshal(); err == nil {

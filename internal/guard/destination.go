@@ -1,8 +1,6 @@
 package guard
 
 import (
-	"slices"
-
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/placement"
 	"github.com/reflex-descheduler/reflex/internal/rule"
@@ -133,10 +131,12 @@ func (r *review) untilRoom(block *rule.Block, queries []*placement.Query, misfit
 	if len(misfits.Rivals) > 0 || r.Optional {
 		block.Eventually(placement.FitChanges)
 	}
-	return block.UntilAny(placement.FitChanges, func(change cluster.Change) bool {
-		node := r.view.Node(change.Node)
-		return slices.ContainsFunc(queries, func(query *placement.Query) bool {
-			return query.Outdated(change) || node != nil && !change.Is(cluster.PlacementChanged) && r.suits(query)(node).Fits()
+	for _, query := range queries {
+		kinds, gate := query.OutdatedBy()
+		block.UntilAnyThrough(gate, kinds, query.Outdated).UntilAnyThrough(query.NodeGate(), placement.NodeChanges, func(change cluster.Change) bool {
+			node := r.view.Node(change.Node)
+			return node != nil && (query.Outdated(change) || r.suits(query)(node).Fits())
 		})
-	})
+	}
+	return block
 }

@@ -12,7 +12,7 @@ func Selects(pod *cluster.Pod, node *cluster.Node) bool {
 }
 
 // untolerated returns the first taint that keeps the pod off the node, or nil.
-func untolerated(pod *cluster.Pod, node *cluster.Node) *v1.Taint {
+func untolerated(pod *cluster.NodeTerms, node *cluster.Node) *v1.Taint {
 	for i := range node.Taints {
 		if taint := &node.Taints[i].Taint; taint.Effect != v1.TaintEffectPreferNoSchedule && !pod.Tolerates(taint) {
 			return taint
@@ -44,7 +44,7 @@ func (q *Query) filterNodes() {
 		return objectIf(node.Cordoned, cordoned)
 	})
 	add(TaintToleration, true, func(node *cluster.Node) Misfit {
-		if taint := untolerated(pod, node); taint != nil {
+		if taint := untolerated(pod.NodeTerms, node); taint != nil {
 			return Misfit{tainted, taint.Key}
 		}
 		return Misfit{}

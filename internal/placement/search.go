@@ -86,7 +86,7 @@ func (c *contest) leavesRoom(node *cluster.Node) bool {
 func mightFit(pod *cluster.Pod, node *cluster.Node) bool {
 	room := func(wanted, allocatable, used int64) bool { return wanted == 0 || wanted <= allocatable-used }
 	return room(pod.Requests.CPU, node.Allocatable.CPU, node.Used.Requests.CPU) &&
-		room(pod.Requests.Memory, node.Allocatable.Memory, node.Used.Requests.Memory) && Selects(pod, node) && untolerated(pod, node) == nil
+		room(pod.Requests.Memory, node.Allocatable.Memory, node.Used.Requests.Memory) && Selects(pod, node) && untolerated(pod.NodeTerms, node) == nil
 }
 
 func (c *contest) end() {

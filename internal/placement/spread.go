@@ -75,7 +75,7 @@ func (s *spread) selects(other *cluster.Identity) bool {
 func (s *spread) includes(node *cluster.Node) bool {
 	const honor, ignore = v1.NodeInclusionPolicyHonor, v1.NodeInclusionPolicyIgnore
 	return (ptr.Deref(s.NodeAffinityPolicy, honor) == ignore || Selects(s.pod, node)) &&
-		(ptr.Deref(s.NodeTaintsPolicy, ignore) == ignore || untolerated(s.pod, node) == nil)
+		(ptr.Deref(s.NodeTaintsPolicy, ignore) == ignore || untolerated(s.pod.NodeTerms, node) == nil)
 }
 
 // eachCounted calls count with the node of each pod that a constraint counts.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/placement"
 )
 
 // Reason is the kind of thing that holds a move back. Its values are the
@@ -88,6 +89,8 @@ type Waker struct {
 	Kinds cluster.ChangeKind
 	// ID is empty to match the change of any object.
 	ID string
+	// Gate, which needs an empty ID, may turn a change away before If is asked.
+	Gate placement.Gate
 	// If, when set, has the last word. It runs right after the change.
 	If func(cluster.Change) bool
 }
@@ -112,6 +115,12 @@ func (b *Block) Until(kinds cluster.ChangeKind, id string) *Block {
 // test, which may be nil.
 func (b *Block) UntilAny(kinds cluster.ChangeKind, test func(cluster.Change) bool) *Block {
 	b.Wakers = append(b.Wakers, Waker{Kinds: kinds, If: test})
+	return b
+}
+
+// UntilAnyThrough is UntilAny for frequent changes, of which a gate turns most away.
+func (b *Block) UntilAnyThrough(gate placement.Gate, kinds cluster.ChangeKind, test func(cluster.Change) bool) *Block {
+	b.Wakers = append(b.Wakers, Waker{Kinds: kinds, Gate: gate, If: test})
 	return b
 }
 

@@ -1,0 +1,33 @@
+package cluster
+
+import "slices"
+
+// Unread names the bulky fields of a kind that no record is made from, by their path in its Go
+// type. The watchers leave them out, so a record that comes to need one must take it off here.
+func Unread(kind Kind) []string {
+	const managedFields = "ObjectMeta.ManagedFields"
+	switch kind {
+	case KindPod:
+		container := []string{
+			"Command", "Args", "Env", "EnvFrom", "VolumeMounts", "LivenessProbe", "ReadinessProbe", "StartupProbe", "Lifecycle",
+			"SecurityContext", "TerminationMessagePath", "TerminationMessagePolicy", "ImagePullPolicy", "Resources.Limits",
+		}
+		status := []string{"Image", "ImageID", "ContainerID", "VolumeMounts", "User", "Resources.Limits"}
+		return slices.Concat(
+			within("Spec.Containers", container...), within("Spec.InitContainers", container...),
+			within("Status.ContainerStatuses", status...), within("Status.InitContainerStatuses", status...),
+			within("Spec.Volumes.VolumeSource", "Projected", "ConfigMap", "Secret", "DownwardAPI"),
+			within("Spec", "SecurityContext", "ImagePullSecrets"),
+		)
+	case KindDeployment, KindReplicaSet, KindStatefulSet, KindDaemonSet, KindReplicationController, KindJob:
+		return append(within("Spec.Template.Spec", "Containers", "InitContainers", "Volumes", "Affinity", "Tolerations"), managedFields)
+	}
+	return []string{managedFields}
+}
+
+func within(parent string, fields ...string) (paths []string) {
+	for _, field := range fields {
+		paths = append(paths, parent+"."+field)
+	}
+	return paths
+}
