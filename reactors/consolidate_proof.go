@@ -15,9 +15,15 @@ const (
 	tenure = 10 * time.Minute
 	// mostEffort bounds a choice of donors, in looks at a node. The rest wait for the next.
 	mostEffort = 1 << 20
+	// hurriedEffort takes its place while a change is waiting.
+	hurriedEffort = 1 << 14
 	// mostFull bounds the nodes that are tainted for the sake of one pod.
 	mostFull = 32
 )
+
+func (p *packing) spent(effort int) bool {
+	return p.effort > effort || p.effort > hurriedEffort && p.view.Guard.Hurried()
+}
 
 // tenants returns a node's in the order in which they move: the largest first, while there
 // is most room.
@@ -131,7 +137,7 @@ func (p *packing) landOne(pod *cluster.Pod, roleOf func(*cluster.Node) cluster.R
 func (p *packing) choose() []*cluster.Node {
 	candidates := p.candidates()
 	donors := p.pack(candidates[max(slices.IndexFunc(candidates, func(node *cluster.Node) bool { return node.Name == p.from }), 0):])
-	for len(donors) > 0 && p.effort < 2*mostEffort {
+	for len(donors) > 0 {
 		chosen := make(map[*cluster.Node]cluster.Role, len(donors))
 		for _, node := range donors {
 			chosen[node] = cluster.Donor
@@ -142,12 +148,15 @@ func (p *packing) choose() []*cluster.Node {
 			return donors
 		}
 		// The dearest may stay, and so make room. Once it is alone the first is the obstacle.
-		if len(donors) > 1 && p.effort < mostEffort && p.rehearse(donors[0], p.role) == nil {
+		if len(donors) > 1 && !p.spent(mostEffort) && p.rehearse(donors[0], p.role) == nil {
 			donors = donors[:len(donors)-1]
 			continue
 		}
 		p.passOver(donors[0], block)
-		donors = donors[1:]
+		if donors = donors[1:]; len(donors) > 0 && p.spent(2*mostEffort) {
+			p.untried = donors[0].Name
+			break
+		}
 	}
 	return nil
 }
@@ -213,7 +222,7 @@ func (p *packing) pack(candidates []*cluster.Node) (donors []*cluster.Node) {
 	var changes whatIf
 	defer changes.undoTo(0)
 	for _, node := range candidates {
-		if p.effort > mostEffort {
+		if p.spent(mostEffort) {
 			p.untried = node.Name
 			break
 		}
@@ -225,6 +234,7 @@ func (p *packing) pack(candidates []*cluster.Node) (donors []*cluster.Node) {
 			break
 		}
 		before, pods := len(changes), p.tenants(node)
+		p.effort += len(receivers)
 		others := slices.DeleteFunc(slices.Clone(receivers), func(other *cluster.Node) bool { return other == node })
 		block := p.mayMove(pods, nil)
 		for i := 0; block == nil && i < len(pods); i++ {

@@ -148,3 +148,21 @@ func TestNodesThatCannotBeEmptiedHideNoneThatCan(t *testing.T) {
 	s.Rest()
 	s.ExpectEvicted("free")
 }
+
+func TestAChoiceThatIsHurriedGoesOnWhereItStopped(t *testing.T) {
+	s := sim.New(t, sim.Policy("Consolidate", "settleTime: 0s, steering: false", ""))
+	s.Synced(s.Engine)
+	for i := range 300 {
+		name := fmt.Sprintf("n%03d", i)
+		s.Apply(Node(name), Pod(name, name, Bare))
+	}
+	s.Apply(Node("last"), Pod("movable", "last", Requests("cpu=1")))
+	for range 30 {
+		for s.StepBriefly() {
+		}
+		s.Clock.Step(time.Second)
+	}
+	if requests := s.Requests(); len(requests) != 1 || requests[0].Name != "movable" {
+		t.Errorf("the requests are %v; blocked: %v", requests, s.Details())
+	}
+}

@@ -14,7 +14,7 @@ import (
 
 // gcPercent trades a little CPU for a lower peak. Nearly all of the heap lives
 // for long, so Go's default would leave half of it idle.
-const gcPercent = 30
+const gcPercent = 25
 
 // TuneRuntime sets what the environment leaves open.
 func TuneRuntime() {

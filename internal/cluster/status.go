@@ -38,7 +38,8 @@ var statuses interner[Status]
 func statusOf(status *v1.PodStatus) (*Status, transitions) {
 	var times transitions
 	common := v1.PodStatus{
-		Reason: status.Reason, ContainerStatuses: trimStates(status.ContainerStatuses),
+		Conditions: make([]v1.PodCondition, 0, len(status.Conditions)),
+		Reason:     status.Reason, ContainerStatuses: trimStates(status.ContainerStatuses),
 		InitContainerStatuses: trimStates(status.InitContainerStatuses), EphemeralContainerStatuses: trimStates(status.EphemeralContainerStatuses),
 	}
 	for i := range status.Conditions {

@@ -14,6 +14,8 @@ type ruleGuard struct {
 	r *activeRule
 }
 
+func (g ruleGuard) Hurried() bool { return g.e.waiting.Load() > 0 }
+
 func (g ruleGuard) Probe(proposal *rule.Proposal) *rule.Block {
 	return g.e.guard.Probe(&g.r.view, g.r.evictor, proposal, g.r.strategy)
 }

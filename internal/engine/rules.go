@@ -6,7 +6,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/reflex-descheduler/reflex/internal/placement"
 	"github.com/reflex-descheduler/reflex/internal/policy"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
@@ -51,13 +50,14 @@ func (e *Engine) SetPolicy(p *policy.Policy, window time.Duration) {
 	}
 }
 
-// SetSchedulers is for when the cluster's version is learned late. It must come before the
-// engine acts.
-func (e *Engine) SetSchedulers(schedulers placement.Schedulers, p *policy.Policy) {
+// SetMinor is for when the cluster's version is learned late.
+func (e *Engine) SetMinor(minor uint) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.schedulers = schedulers
-	e.setRules(p)
+	e.schedulers.Minor = minor
+	for _, r := range e.rules {
+		r.view.Schedulers.Minor = minor
+	}
 }
 
 func (r *activeRule) succeeds(former *activeRule) bool {

@@ -149,7 +149,7 @@ func (w *World) Complete(denied []cluster.Kind, minor uint) error {
 	if minor != 0 {
 		w.schedulers.Minor = minor
 	}
-	w.Engine.SetSchedulers(w.schedulers, w.config.Policy)
+	w.Engine.SetMinor(w.schedulers.Minor)
 	w.Engine.Update(func(state *cluster.State) {
 		for _, optional := range cluster.Optionals {
 			if !slices.Contains(denied, optional.Kind) {

@@ -29,6 +29,8 @@ type Rehearser interface {
 
 // Guard answers a reactor's questions about moves that it has yet to propose.
 type Guard interface {
+	// Hurried reports whether a change, which may be urgent, is waiting for the rule to finish.
+	Hurried() bool
 	// Probe returns what would block a move, leaving out its destination and whatever
 	// only makes it wait its turn. It changes nothing.
 	Probe(*Proposal) *Block

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	v1 "k8s.io/api/core/v1"
+	eventsv1 "k8s.io/api/events/v1"
 	"k8s.io/client-go/tools/record/util"
 
 	"github.com/reflex-descheduler/reflex/internal/rule"
@@ -39,13 +40,26 @@ func (e *Events) Blocked(parked rule.Parked) {
 	if _, recent := e.recentlyBlocked.Get(id); recent {
 		return
 	}
-	event := e.newEvent(pod.Reference(), v1.EventTypeNormal, "MoveBlocked",
-		fmt.Sprintf("%s wants to move this pod, as %s. Blocked by %s: %s. To lift it: %s.", parked.Why.Strategy, parked.Why.Cause, block.Reason, block.Detail, block.Reason.Remedy()))
-	// With a name that is always the same, a restart or another leader makes no second one.
-	event.Name = util.GenerateEventName(pod.Name(), id)
 	select {
-	case e.blocked <- event:
+	case e.blocked <- &blockedPod{id, pod.Reference(), parked.Why.Strategy, parked.Why.Cause, block.Reason, block.Detail}:
 		e.recentlyBlocked.Add(id, struct{}{}, blockedRepeat)
 	default: // the metric and the log have it
 	}
+}
+
+// blockedPod is a fraction of the size of its Event, and thousands may be waiting.
+type blockedPod struct {
+	id              int64
+	pod             v1.ObjectReference
+	strategy, cause string
+	reason          rule.Reason
+	detail          string
+}
+
+func (e *Events) about(b *blockedPod) *eventsv1.Event {
+	event := e.newEvent(b.pod, v1.EventTypeNormal, "MoveBlocked",
+		fmt.Sprintf("%s wants to move this pod, as %s. Blocked by %s: %s. To lift it: %s.", b.strategy, b.cause, b.reason, b.detail, b.reason.Remedy()))
+	// With a name that is always the same, a restart or another leader makes no second one.
+	event.Name = util.GenerateEventName(b.pod.Name, b.id)
+	return event
 }

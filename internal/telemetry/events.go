@@ -28,13 +28,14 @@ const (
 // Events writes Events in the background. client-go's recorder is not used as it
 // cannot be flushed, so a single pass would exit with its Events unsent.
 type Events struct {
-	client           eventsv1client.EventsV1Interface
-	instance         string
-	log              *zap.Logger
-	backlog, blocked chan *eventsv1.Event
-	recentlyBlocked  *cache.LRUExpireCache
-	abandon          context.CancelFunc
-	done             chan struct{}
+	client          eventsv1client.EventsV1Interface
+	instance        string
+	log             *zap.Logger
+	backlog         chan *eventsv1.Event
+	blocked         chan *blockedPod
+	recentlyBlocked *cache.LRUExpireCache
+	abandon         context.CancelFunc
+	done            chan struct{}
 }
 
 // StartEvents starts the writer. instance names this process.
@@ -43,7 +44,7 @@ func StartEvents(client eventsv1client.EventsV1Interface, instance string, log *
 	e := &Events{
 		client: client, instance: truncate(instance, maxInstance), log: log,
 		backlog: make(chan *eventsv1.Event, eventBacklog), abandon: abandon, done: make(chan struct{}),
-		blocked: make(chan *eventsv1.Event, eventBacklog), recentlyBlocked: cache.NewLRUExpireCache(eventBacklog),
+		blocked: make(chan *blockedPod, eventBacklog), recentlyBlocked: cache.NewLRUExpireCache(eventBacklog),
 	}
 	go e.write(ctx)
 	return e
@@ -91,8 +92,8 @@ func (e *Events) waiting(yield func(*eventsv1.Event) bool) {
 		var event *eventsv1.Event
 		select {
 		case event, open = <-e.backlog:
-		case event = <-blocked:
-			blocked, pause = nil, time.After(time.Second/blockedPerSecond)
+		case pod := <-blocked:
+			event, blocked, pause = e.about(pod), nil, time.After(time.Second/blockedPerSecond)
 		case <-pause:
 			blocked = e.blocked
 		}
@@ -101,7 +102,7 @@ func (e *Events) waiting(yield func(*eventsv1.Event) bool) {
 		}
 	}
 	for closed := time.Now(); len(e.blocked) > 0 && time.Since(closed) < time.Second; {
-		if !yield(<-e.blocked) {
+		if !yield(e.about(<-e.blocked)) {
 			return
 		}
 	}
