@@ -1,7 +1,7 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
-NODES ?= 1000
-PODS ?= 30000
-TRIALS ?= 30
+NODES ?= 5000
+PODS ?= 0
+TRIALS ?= 200
 
 DIST ?= dist
 IMAGE_PLATFORMS ?= linux/amd64 linux/arm64 linux/arm/v7
@@ -51,10 +51,10 @@ demo: tools build ## Watch each trigger move pods; KEEP=1 leaves the cluster up
 	@go build -o bin/demo ./e2e/demo
 	@$(WITH_BINARY) bin/demo $(if $(filter-out 0,$(KEEP)),-keep)
 
-bench: tools build ## Measure; NODES, PODS and TRIALS set the size, ONLY=reaction|agreement|packing|speed picks a part
+bench: tools build ## Measure; ONLY=reaction|soak|agreement|packing|speed picks a part, PEER=path adds a descheduler
 	@go build -o bin/bench ./e2e/bench
 ifneq ($(ONLY),speed)
-	@$(WITH_BINARY) bin/bench -nodes=$(NODES) -pods=$(PODS) -trials=$(TRIALS) -only='$(ONLY)'
+	@$(WITH_BINARY) bin/bench -nodes=$(NODES) -pods=$(PODS) -trials=$(TRIALS) -peer='$(PEER)' -only='$(ONLY)'
 endif
 ifeq ($(filter-out speed,$(ONLY)),)
 	go test -run='^$$' -bench=. ./internal/...

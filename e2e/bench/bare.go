@@ -4,24 +4,30 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/reflex-descheduler/reflex/e2e/internal/rig"
+	"k8s.io/client-go/informers"
+	"k8s.io/client-go/kubernetes"
 )
 
-const bareWatcherFlag = "bare-watcher"
+// The bare programs are children of the benchmark's own binary.
+const (
+	bareWatcher  = "bare-watcher"
+	bareInformer = "bare-informer"
+	// victimsAnnotation names the pods to evict from a node.
+	victimsAnnotation = "bench.reflex.descheduler.io/victims"
+	syncedLine        = "synced"
+)
 
-// watchAndEvict is the physical limit. It keeps no cache and checks nothing:
-// the taint's value names the pod to evict.
-func watchAndEvict(ctx context.Context, kubeconfig string) error {
-	client, err := rig.NewClient(kubeconfig)
-	if err != nil {
-		return err
-	}
-	nodes, err := client.CoreV1().Nodes().Watch(ctx, metav1.ListOptions{})
+var barePrograms = map[string]func(context.Context, kubernetes.Interface) error{bareWatcher: watchAndEvict, bareInformer: inform}
+
+// watchAndEvict is the physical limit of reaction time. It keeps no cache and checks nothing.
+func watchAndEvict(ctx context.Context, client kubernetes.Interface) error {
+	nodes, err := client.CoreV1().Nodes().Watch(ctx, metav1.ListOptions{ResourceVersion: "0", TimeoutSeconds: new(int64(24 * 60 * 60))})
 	if err != nil {
 		return err
 	}
@@ -31,15 +37,30 @@ func watchAndEvict(ctx context.Context, kubeconfig string) error {
 		if !ok {
 			return fmt.Errorf("the watch failed: %v", event.Object)
 		}
-		for _, taint := range node.Spec.Taints {
-			if taint.Key != bareKey {
-				continue
-			}
-			eviction := &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Name: taint.Value}}
-			if err := client.CoreV1().Pods(trialNamespace).EvictV1(ctx, eviction); err != nil {
-				return err
-			}
+		if len(node.Spec.Taints) == 0 || node.Spec.Taints[0].Key != bareKey {
+			continue
+		}
+		var evictions errgroup.Group
+		for victim := range strings.SplitSeq(node.Annotations[victimsAnnotation], ",") {
+			evictions.Go(func() error {
+				return client.CoreV1().Pods(trialNamespace).EvictV1(ctx, &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Name: victim}})
+			})
+		}
+		if err := evictions.Wait(); err != nil {
+			return err
 		}
 	}
 	return errors.New("the watch ended")
+}
+
+// inform runs client-go's informers for pods and nodes, with no handler.
+func inform(ctx context.Context, client kubernetes.Interface) error {
+	factory := informers.NewSharedInformerFactory(client, 0)
+	factory.Core().V1().Pods().Informer()
+	factory.Core().V1().Nodes().Informer()
+	factory.Start(ctx.Done())
+	factory.WaitForCacheSync(ctx.Done())
+	fmt.Println(syncedLine)
+	<-ctx.Done()
+	return context.Cause(ctx)
 }

@@ -4,38 +4,23 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"time"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
 
 	"github.com/reflex-descheduler/reflex/e2e/internal/rig"
 )
 
-// syncTimeout bounds waits that grow with the cluster.
-const syncTimeout = 15 * time.Minute
-
-const reflexPolicy = `apiVersion: descheduler/v1alpha2
-kind: DeschedulerPolicy
-profiles:
-- name: bench
-  pluginConfig:
-  - name: DefaultEvictor
-    args: {nodeFit: true}
-  - name: RemovePodsViolatingNodeTaints
-    args: {includedTaints: [` + reflexKey + `]}
-  plugins:
-    deschedule:
-      enabled: [RemovePodsViolatingNodeTaints]
-`
-
 // contender is a running program that removes pods from nodes with its taint.
 type contender struct {
-	name      string
-	key       string
-	effect    corev1.TaintEffect
-	user      string
-	process   *rig.Process
-	latencies latencies
+	*rig.Process
+	name, user string
+	taint      corev1.Taint
+}
+
+func noSchedule(key string) corev1.Taint {
+	return corev1.Taint{Key: key, Effect: corev1.TaintEffectNoSchedule}
 }
 
 // removes reports whether the request is this contender's eviction or deletion of a pod.
@@ -43,33 +28,49 @@ func (c *contender) removes(r rig.Request) bool {
 	return r.User == c.user && (r.IsEviction() || r.Verb == "delete" && r.Resource == "pods")
 }
 
-// startReflex also returns the time from its start until it was ready.
-func startReflex(ctx context.Context, cluster *rig.Cluster) (*contender, time.Duration, error) {
-	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
-	defer cancel()
-	reflex, err := cluster.StartReflex(ctx, rig.Launch{Args: []string{"run"}, Policy: reflexPolicy})
+// chartPolicy is the community chart's default, with nodeFit on.
+func chartPolicy() (string, error) {
+	path, err := rig.RepoPath("e2e", "testdata", "community-chart.yaml")
 	if err != nil {
-		return nil, 0, err
+		return "", err
 	}
-	started := time.Now()
-	if err := reflex.AwaitReady(ctx); err != nil {
-		return nil, 0, err
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return "", err
 	}
-	return &contender{name: "Reflex", key: reflexKey, effect: corev1.TaintEffectNoSchedule, user: reflex.Account.User(), process: reflex.Process}, time.Since(started), nil
+	values, err := yaml.YAMLToJSON(text)
+	const typeMeta = `{"apiVersion":"descheduler/v1alpha2","kind":"DeschedulerPolicy",`
+	policy := strings.NewReplacer(`{"deschedulerPolicy":{`, typeMeta, `"podProtections"`, `"nodeFit":true,"podProtections"`).Replace(string(values))
+	return strings.TrimSuffix(policy, "}"), err
 }
 
-// startBareWatcher uses a ServiceAccount like Reflex's, so that both pay the
-// same for authentication, authorization and flow control.
-func startBareWatcher(ctx context.Context, cluster *rig.Cluster) (*contender, error) {
-	const account rig.Account = "bare-watcher"
+func startReflex(ctx context.Context, cluster *rig.Cluster) (*contender, *rig.Reflex, error) {
+	policy, err := chartPolicy()
+	if err != nil {
+		return nil, nil, err
+	}
+	reflex, err := cluster.StartReflex(ctx, rig.Launch{Args: []string{"run"}, Policy: policy})
+	if err != nil {
+		return nil, nil, err
+	}
+	return &contender{reflex.Process, "Reflex", reflex.Account.User(), noSchedule(deschedulerKey)}, reflex, nil
+}
+
+// kubeconfigLikeReflexs is of a ServiceAccount, so that all pay the same for authentication,
+// authorization and flow control.
+func kubeconfigLikeReflexs(ctx context.Context, cluster *rig.Cluster, account rig.Account) (string, error) {
 	rules, err := cluster.ReflexRules(ctx)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	if err := cluster.AddAccount(ctx, account, rules); err != nil {
-		return nil, err
+		return "", err
 	}
-	kubeconfig, err := cluster.KubeconfigFor(ctx, account)
+	return cluster.KubeconfigFor(ctx, account)
+}
+
+func startBare(ctx context.Context, cluster *rig.Cluster, program string) (*contender, error) {
+	kubeconfig, err := kubeconfigLikeReflexs(ctx, cluster, rig.Account(program))
 	if err != nil {
 		return nil, err
 	}
@@ -77,12 +78,38 @@ func startBareWatcher(ctx context.Context, cluster *rig.Cluster) (*contender, er
 	if err != nil {
 		return nil, err
 	}
-	process, err := cluster.Spawn(self, []string{fmt.Sprintf("-%s=%s", bareWatcherFlag, kubeconfig)})
-	return &contender{name: "Bare watcher", key: bareKey, effect: corev1.TaintEffectNoSchedule, user: account.User(), process: process}, err
+	process, err := cluster.Spawn(self, []string{program, kubeconfig})
+	return &contender{process, program, rig.Account(program).User(), noSchedule(bareKey)}, err
+}
+
+// peerInterval is far shorter than anyone runs. The chart's default is minutes.
+const peerInterval = "1s"
+
+func startPeer(ctx context.Context, cluster *rig.Cluster, binary string) (*contender, error) {
+	const account rig.Account = "peer"
+	kubeconfig, err := kubeconfigLikeReflexs(ctx, cluster, account)
+	if err != nil {
+		return nil, err
+	}
+	policy, err := chartPolicy()
+	if err != nil {
+		return nil, err
+	}
+	policyFile, err := cluster.WriteFile("policy.yaml", []byte(policy))
+	if err != nil {
+		return nil, err
+	}
+	process, err := cluster.Spawn(binary, []string{
+		"--client-connection-kubeconfig=" + kubeconfig, "--policy-config-file=" + policyFile, "--descheduling-interval=" + peerInterval, "--secure-port=0",
+	})
+	if err != nil {
+		return nil, fmt.Errorf("starting the peer: %w", err)
+	}
+	return &contender{process, "Peer, every " + peerInterval, account.User(), noSchedule(deschedulerKey)}, nil
 }
 
 func startNoExecuteController(cluster *rig.Cluster) (*contender, error) {
 	// The first evicts nothing unless the second runs beside it.
 	process, err := cluster.StartControllers("taint-eviction-controller", "node-lifecycle-controller")
-	return &contender{name: "NoExecute controller", key: noExecuteKey, effect: corev1.TaintEffectNoExecute, user: rig.ControllerManager, process: process}, err
+	return &contender{process, "NoExecute controller", rig.ControllerManager, corev1.Taint{Key: noExecuteKey, Effect: corev1.TaintEffectNoExecute}}, err
 }

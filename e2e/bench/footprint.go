@@ -5,11 +5,9 @@ import (
 	"time"
 
 	"github.com/prometheus/procfs"
-
-	"github.com/reflex-descheduler/reflex/e2e/internal/rig"
 )
 
-type usage struct{ peakMiB, cpuSeconds float64 }
+type usage struct{ peakMiB, residentMiB, cpuSeconds float64 }
 
 func readUsage(pid int) (usage, error) {
 	process, err := procfs.NewProc(pid)
@@ -21,32 +19,27 @@ func readUsage(pid int) (usage, error) {
 		return usage{}, err
 	}
 	stat, err := process.Stat()
-	return usage{peakMiB: float64(status.VmHWM) / (1 << 20), cpuSeconds: stat.CPUTime()}, err
+	return usage{float64(status.VmHWM) / (1 << 20), float64(status.VmRSS) / (1 << 20), stat.CPUTime()}, err
 }
 
-type restReport struct {
-	duration time.Duration
-	cores    float64
-	requests []rig.Request
-}
-
-// measureRest watches a contender while nothing in the cluster changes.
-func measureRest(ctx context.Context, cluster *rig.Cluster, c *contender, duration time.Duration) (restReport, error) {
-	if err := pause(ctx, settle); err != nil {
-		return restReport{}, err
+// cores returns the CPU that each program uses over the same stretch of time.
+func cores(ctx context.Context, duration time.Duration, programs ...*contender) ([]float64, error) {
+	used := make([]float64, len(programs))
+	add := func(sign float64) error {
+		for i, program := range programs {
+			now, err := readUsage(program.PID())
+			if err != nil {
+				return err
+			}
+			used[i] += sign * now.cpuSeconds / duration.Seconds()
+		}
+		return nil
 	}
-	began := time.Now()
-	before, err := readUsage(c.process.PID())
-	if err != nil {
-		return restReport{}, err
+	if err := add(-1); err != nil {
+		return nil, err
 	}
 	if err := pause(ctx, duration); err != nil {
-		return restReport{}, err
+		return nil, err
 	}
-	after, err := readUsage(c.process.PID())
-	if err != nil {
-		return restReport{}, err
-	}
-	requests, err := cluster.Audit.Requests(func(r rig.Request) bool { return r.User == c.user && r.Received.After(began) })
-	return restReport{duration: duration, cores: (after.cpuSeconds - before.cpuSeconds) / duration.Seconds(), requests: requests}, err
+	return used, add(1)
 }

@@ -8,79 +8,82 @@ import (
 const (
 	replicas              = 10
 	workloadsPerNamespace = 30
-	maxPodsPerNode        = 100
-	// warmUps are untimed trials. They show that a contender is synced and connected.
-	warmUps = 2
-	// trialNamespace holds every victim, so that a taint's value is enough to name one.
+	// mostHeld is how many moves are parked, if the cluster is large enough.
+	mostHeld = 5000
+	// trialNamespace holds every victim, so that a name is enough to find one.
 	trialNamespace = "trials"
+	// shrinkStride is the distance between the nodes that balancing has to relieve.
+	shrinkStride = 5
 )
 
-// Each contender acts on a taint key of its own.
+// Every pod tolerates these taint keys, but for the one that its workload fears.
 const (
-	reflexKey    = "bench.reflex.descheduler.io/reflex"
-	bareKey      = "bench.reflex.descheduler.io/bare"
-	noExecuteKey = "bench.reflex.descheduler.io/no-execute"
+	deschedulerKey = "bench.reflex.descheduler.io/descheduler"
+	bareKey        = "bench.reflex.descheduler.io/bare"
+	noExecuteKey   = "bench.reflex.descheduler.io/no-execute"
+	heldKey        = "bench.reflex.descheduler.io/held"
 )
 
-var taintKeys = []string{reflexKey, bareKey, noExecuteKey}
+var taintKeys = []string{deschedulerKey, bareKey, noExecuteKey, heldKey}
 
-// layout says which pod is where. Trial i has node i and workload i to itself,
-// and belongs to contender i modulo their number.
-type layout struct{ nodes, pods, trials int }
-
-// trial is a node with exactly one pod that does not tolerate the key.
-type trial struct{ key, node, victim string }
+// layout says which pod is where. The first nodes are a pool of their own. Its pods cannot
+// leave when it is tainted: half have a closed PDB, and half need that pool.
+type layout struct{ nodes, pods int }
 
 type workload struct {
 	namespace, name string
-	// fears is the one taint key that it does not tolerate, if any.
-	fears string
+	fears           string
+	// budgeted gives it a PDB that allows nothing, and confined keeps it to the held pool.
+	budgeted, confined bool
+	// nodes has one entry for each replica.
 	nodes []int
 }
 
-func (l layout) trialCount() int { return (l.trials + warmUps) * len(taintKeys) }
-
-func (l layout) workloadCount() int { return l.pods / replicas }
-
 func (l layout) validate() error {
 	switch {
-	case l.trials < 1:
-		return fmt.Errorf("%d trials measure nothing", l.trials)
-	case l.nodes < l.trialCount() || l.workloadCount() < l.trialCount():
-		return fmt.Errorf("%d trials need at least %d nodes and %d pods: set a lower TRIALS", l.trials, l.trialCount(), l.trialCount()*replicas)
+	case l.nodes < 30:
+		return fmt.Errorf("%d nodes are too few: it takes 30", l.nodes)
 	case l.pods%replicas != 0:
 		return fmt.Errorf("pods come %d to a workload, and %d is no multiple of that", replicas, l.pods)
-	case l.pods > l.nodes*maxPodsPerNode:
-		return fmt.Errorf("%d nodes hold at most %d pods", l.nodes, l.nodes*maxPodsPerNode)
+	case l.pods < 26*l.nodes || l.pods > 50*l.nodes:
+		return fmt.Errorf("the policy is at rest only with 26 to 50 pods on a node, and %d on %d nodes are not that", l.pods, l.nodes)
 	}
 	return nil
 }
 
-func (l layout) trial(i int) trial {
-	w := l.workload(i)
-	return trial{key: w.fears, node: nodeName(i), victim: w.podName(0)}
-}
+func (l layout) workloadCount() int { return l.pods / replicas }
+
+func (l layout) heldWorkloads() int { return min(mostHeld, l.pods/3) / replicas }
+
+func (l layout) heldNodes() int { return l.heldWorkloads() * l.nodes / l.workloadCount() }
 
 func (l layout) workload(i int) workload {
-	if i >= l.trialCount() {
-		w := workload{namespace: fmt.Sprintf("team-%03d", i/workloadsPerNamespace), name: fmt.Sprintf("service-%05d", i)}
-		for replica := range replicas {
-			w.nodes = append(w.nodes, (i*replicas+replica)%l.nodes)
-		}
-		return w
+	w := workload{namespace: fmt.Sprintf("team-%03d", i/workloadsPerNamespace), name: fmt.Sprintf("service-%05d", i)}
+	first, count := l.heldNodes(), l.nodes-l.heldNodes()
+	if i < l.heldWorkloads() {
+		first, count = 0, l.heldNodes()
+		w.fears, w.budgeted, w.confined = heldKey, i%2 == 0, i%2 == 1
 	}
-	w := workload{namespace: trialNamespace, name: fmt.Sprintf("trial-%05d", i), fears: taintKeys[i%len(taintKeys)], nodes: []int{i}}
-	// The victim's siblings keep off the nodes that will get the same taint.
-	for next := i * replicas; len(w.nodes) < replicas; next++ {
-		if node := next % l.nodes; node >= l.trialCount() || taintKeys[node%len(taintKeys)] != w.fears {
-			w.nodes = append(w.nodes, node)
-		}
+	for replica := range replicas {
+		w.nodes = append(w.nodes, first+(i*replicas+replica)%count)
 	}
 	return w
 }
 
+// freeNodes sorts the nodes outside the held pool into those for trials and those to shrink.
+func (l layout) freeNodes() (forTrials, toShrink []int) {
+	for node := l.heldNodes(); node < l.nodes; node++ {
+		if node%shrinkStride == 0 {
+			toShrink = append(toShrink, node)
+		} else {
+			forTrials = append(forTrials, node)
+		}
+	}
+	return forTrials, toShrink
+}
+
 func (l layout) namespaces() []string {
-	var namespaces []string
+	namespaces := []string{trialNamespace}
 	for i := range l.workloadCount() {
 		namespaces = append(namespaces, l.workload(i).namespace)
 	}
@@ -93,6 +96,7 @@ func (w workload) templateHash() string { return digest(w.name)[:10] }
 
 func (w workload) replicaSetName() string { return w.name + "-" + w.templateHash() }
 
-func (w workload) podName(replica int) string {
-	return fmt.Sprintf("%s-%s%d", w.replicaSetName(), digest(w.name)[10:14], replica)
+// podName counts on from the replicas, for the pods that replace them.
+func (w workload) podName(number int) string {
+	return fmt.Sprintf("%s-%05d", w.replicaSetName(), number)
 }

@@ -3,15 +3,20 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
 	"fmt"
 	"os"
+	"os/exec"
 	"os/signal"
+	"path/filepath"
 	"slices"
 	"syscall"
 	"time"
+
+	"github.com/reflex-descheduler/reflex/e2e/internal/rig"
 )
 
 // A section sets up what it needs, measures, and prints its report.
@@ -22,16 +27,22 @@ type section struct {
 
 var sections = []section{
 	{"reaction", "Reaction time and footprint", measureReaction},
+	{"soak", "An hour of churn", measureSoak},
 	{"agreement", "Agreement with kube-scheduler", measureAgreement},
 	{"packing", "Bin packing", measurePacking},
 }
 
 type settings struct {
 	layout       layout
-	rest         time.Duration
+	trials       int
+	window       time.Duration
+	peer         string
 	placements   int
 	packingSeeds uint64
 }
+
+// largestCluster is the number of nodes that Kubernetes supports.
+const largestCluster = 5000
 
 func main() {
 	if err := run(); err != nil {
@@ -42,25 +53,29 @@ func main() {
 
 func run() error {
 	var s settings
-	flag.IntVar(&s.layout.nodes, "nodes", 1000, "nodes in the cluster")
-	flag.IntVar(&s.layout.pods, "pods", 30000, "pods in the cluster")
-	flag.IntVar(&s.layout.trials, "trials", 30, "timed taints for each contender")
-	flag.DurationVar(&s.rest, "rest", 30*time.Second, "how long to watch Reflex at rest")
+	flag.IntVar(&s.layout.nodes, "nodes", largestCluster, "nodes in the cluster")
+	flag.IntVar(&s.layout.pods, "pods", 0, "pods in the cluster (default 30 for each node)")
+	flag.IntVar(&s.trials, "trials", 200, "timed taints for Reflex and the bare watcher")
+	flag.DurationVar(&s.window, "window", 2*time.Minute, "how long to measure CPU; Go collects garbage at least every 2m")
+	flag.StringVar(&s.peer, "peer", "", "a community descheduler binary to measure too")
 	flag.IntVar(&s.placements, "placements", 2500, "pods to place beside the real scheduler")
 	flag.Uint64Var(&s.packingSeeds, "packing-seeds", 3, "fragmented clusters for each scheduler and rule")
 	only := flag.String("only", "", "run only the section with this name")
-	bareKubeconfig := flag.String(bareWatcherFlag, "", "be the bare watcher, with this kubeconfig (the benchmark sets it for a child)")
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	if *bareKubeconfig != "" {
-		return watchAndEvict(ctx, *bareKubeconfig)
+	if program := barePrograms[flag.Arg(0)]; program != nil {
+		client, err := rig.NewClient(flag.Arg(1))
+		if err != nil {
+			return err
+		}
+		return program(ctx, client)
 	}
 	if _, err := readUsage(os.Getpid()); err != nil {
 		return errors.Join(errors.New("the benchmark needs Linux's /proc"), err)
 	}
-	if err := s.layout.validate(); err != nil {
+	if err := s.complete(); err != nil {
 		return err
 	}
 	chosen := slices.DeleteFunc(slices.Clone(sections), func(s section) bool { return *only != "" && s.name != *only })
@@ -74,6 +89,19 @@ func run() error {
 		}
 	}
 	return nil
+}
+
+func (s *settings) complete() (err error) {
+	if s.trials < 1 {
+		return fmt.Errorf("%d trials measure nothing", s.trials)
+	}
+	if s.peer != "" {
+		if s.peer, err = filepath.Abs(s.peer); err == nil {
+			_, err = exec.LookPath(s.peer)
+		}
+	}
+	s.layout.pods = cmp.Or(s.layout.pods, 30*s.layout.nodes)
+	return errors.Join(err, s.layout.validate())
 }
 
 // progress goes to stderr, so that stdout holds the report alone.

@@ -3,12 +3,16 @@ package main
 import (
 	"crypto/sha256"
 	_ "embed"
+	"encoding/json"
 	"fmt"
 	"strings"
+	"sync"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/runtime"
 	"sigs.k8s.io/yaml"
 
 	"github.com/reflex-descheduler/reflex/e2e/internal/rig"
@@ -16,6 +20,14 @@ import (
 
 //go:embed pod.yaml
 var podTemplate string
+
+var podTemplateJSON = sync.OnceValue(func() string {
+	converted, err := yaml.YAMLToJSONStrict([]byte(podTemplate))
+	runtime.Must(err)
+	return string(converted)
+})
+
+const poolLabel, heldPool = "cloud.example/pool", "held"
 
 func digest(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
 
@@ -32,7 +44,7 @@ func lifeSizedNode(i int) *corev1.Node {
 		rig.Label(corev1.LabelInstanceTypeStable, "general-32x128"),
 		rig.Label(corev1.LabelTopologyRegion, "region-1"),
 		rig.Label(corev1.LabelTopologyZone, fmt.Sprintf("region-1%c", 'a'+i%3)),
-		rig.Label("cloud.example/pool", "pool-a"),
+		rig.Label(poolLabel, "pool-a"),
 		rig.Label("cloud.example/capacity-type", "on-demand"),
 		rig.Label("cloud.example/image", "worker-1.34-v12"),
 	)
@@ -63,21 +75,34 @@ func lifeSizedNode(i int) *corev1.Node {
 	return node
 }
 
-func (w workload) deployment() (*appsv1.Deployment, error) {
+func (w workload) deployment() *appsv1.Deployment {
 	deployment := rig.Deployment(w.namespace, w.name, rig.Annotation("deployment.kubernetes.io/revision", "1"))
-	deployment.Spec.Replicas = new(int32(replicas))
+	deployment.Spec.Replicas = new(int32(len(w.nodes)))
 	deployment.Spec.Template = corev1.PodTemplateSpec{}
-	template := strings.NewReplacer("$APP", w.name, "$DIGEST", "sha256-"+digest(w.name)).Replace(podTemplate)
-	if err := yaml.UnmarshalStrict([]byte(template), &deployment.Spec.Template); err != nil {
-		return nil, err
-	}
+	template := strings.NewReplacer("$APP", w.name, "$DIGEST", "sha256-"+digest(w.name)).Replace(podTemplateJSON())
+	runtime.Must(json.Unmarshal([]byte(template), &deployment.Spec.Template))
 	deployment.Labels = deployment.Spec.Template.Labels
+	if w.confined {
+		deployment.Spec.Template.Spec.NodeSelector[poolLabel] = heldPool
+	}
 	for _, key := range taintKeys {
 		if key != w.fears {
 			rig.Tolerate(key)(deployment)
 		}
 	}
-	return deployment, nil
+	return deployment
+}
+
+func (w workload) statuses() (appsv1.DeploymentStatus, appsv1.ReplicaSetStatus) {
+	n := int32(len(w.nodes))
+	return appsv1.DeploymentStatus{ObservedGeneration: 1, Replicas: n, UpdatedReplicas: n, ReadyReplicas: n, AvailableReplicas: n},
+		appsv1.ReplicaSetStatus{ObservedGeneration: 1, Replicas: n, FullyLabeledReplicas: n, ReadyReplicas: n, AvailableReplicas: n}
+}
+
+func (w workload) closedBudget() *policyv1.PodDisruptionBudget {
+	budget := rig.Budget(w.namespace, w.name, w.name, replicas)
+	budget.Status = policyv1.PodDisruptionBudgetStatus{CurrentHealthy: replicas, DesiredHealthy: replicas, ExpectedPods: replicas}
+	return budget
 }
 
 // replicaSet is what the Deployment controller would have made.
@@ -95,10 +120,10 @@ func (w workload) replicaSet(owner *appsv1.Deployment) *appsv1.ReplicaSet {
 }
 
 // pod is what the ReplicaSet controller would have made.
-func (w workload) pod(owner *appsv1.ReplicaSet, replica int) *corev1.Pod {
+func (w workload) pod(owner *appsv1.ReplicaSet, number int) *corev1.Pod {
 	template := owner.Spec.Template.DeepCopy()
 	pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
-	pod.Namespace, pod.GenerateName, pod.Name = w.namespace, owner.Name+"-", w.podName(replica)
+	pod.Namespace, pod.GenerateName, pod.Name = w.namespace, owner.Name+"-", w.podName(number)
 	pod.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(owner, appsv1.SchemeGroupVersion.WithKind("ReplicaSet"))}
 	return pod
 }

@@ -6,24 +6,25 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"golang.org/x/sync/errgroup"
-	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/kubernetes"
 
 	"github.com/reflex-descheduler/reflex/e2e/internal/rig"
 )
 
 // populationVersion retires stored clusters. Raise it when the Go code that builds their objects changes.
-const populationVersion = 1
+const populationVersion = 2
+
+// syncTimeout bounds waits that grow with the cluster.
+const syncTimeout = 15 * time.Minute
 
 // onCluster calls measure on a cluster with the layout and no controllers.
 // Filling a large one takes minutes, so its etcd data is stored under
 // .tools/bench, and each run works on a copy.
-func onCluster(ctx context.Context, l layout, measure func(*rig.Cluster) error) (err error) {
-	stored, err := rig.RepoPath(".tools", "bench", fmt.Sprintf("v%d-%s-%d-%d-%d", populationVersion, digest(podTemplate)[:8], l.nodes, l.pods, l.trials))
+func onCluster(ctx context.Context, l layout, measure func(*arena) error) (err error) {
+	stored, err := rig.RepoPath(".tools", "bench", fmt.Sprintf("v%d-%s-%d-%d", populationVersion, digest(podTemplate)[:8], l.nodes, l.pods))
 	if err != nil {
 		return err
 	}
@@ -50,7 +51,29 @@ func onCluster(ctx context.Context, l layout, measure func(*rig.Cluster) error) 
 	if err := os.CopyFS(data, os.DirFS(stored)); err != nil {
 		return err
 	}
-	return withEtcdData(ctx, data, measure)
+	return withEtcdData(ctx, data, func(cluster *rig.Cluster) error {
+		if err := awaitCaches(ctx, cluster); err != nil {
+			return err
+		}
+		s, err := newStamp(ctx, cluster, l.workload(0))
+		if err != nil {
+			return err
+		}
+		return measure(&arena{stamp: s, layout: l, nextNode: l.nodes})
+	})
+}
+
+// awaitCaches waits until the API server has loaded the large kinds, which is no contender's time.
+func awaitCaches(ctx context.Context, cluster *rig.Cluster) error {
+	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
+	defer cancel()
+	apps, cached := cluster.Client.AppsV1(), metav1.ListOptions{ResourceVersion: "0"}
+	return rig.Until(ctx, "the API server's caches", func(ctx context.Context) error {
+		_, deployments := apps.Deployments(metav1.NamespaceDefault).List(ctx, cached)
+		_, replicaSets := apps.ReplicaSets(metav1.NamespaceDefault).List(ctx, cached)
+		_, pods := cluster.Client.CoreV1().Pods(metav1.NamespaceDefault).List(ctx, cached)
+		return errors.Join(deployments, replicaSets, pods)
+	})
 }
 
 func withEtcdData(ctx context.Context, data string, use func(*rig.Cluster) error) error {
@@ -70,77 +93,41 @@ func populate(ctx context.Context, cluster *rig.Cluster, l layout) error {
 		}
 	}
 	if err := createEach(ctx, "nodes", l.nodes, func(ctx context.Context, i int) error {
-		return cluster.AddNode(ctx, lifeSizedNode(i))
+		node := lifeSizedNode(i)
+		if i < l.heldNodes() {
+			node.Labels[poolLabel] = heldPool
+		}
+		return cluster.AddNode(ctx, node)
 	}); err != nil {
 		return err
 	}
-	return createEach(ctx, "workloads", l.workloadCount(), func(ctx context.Context, i int) error {
-		return createWorkload(ctx, cluster.Client, l.workload(i))
-	})
+	if err := createEach(ctx, "budgets", l.heldWorkloads(), func(ctx context.Context, i int) error {
+		if w := l.workload(i); w.budgeted {
+			return cluster.Store(ctx, rig.Write{Object: w.closedBudget()})
+		}
+		return nil
+	}); err != nil {
+		return err
+	}
+	if err := createWorkload(ctx, cluster.Client, l.workload(0)); err != nil {
+		return err
+	}
+	s, err := newStamp(ctx, cluster, l.workload(0))
+	if err != nil {
+		return err
+	}
+	cluster.KillAPIServer() // it would only decode every write
+	return createEach(ctx, "workloads", l.workloadCount()-1, func(ctx context.Context, i int) error { return s.add(ctx, l.workload(i+1)) })
 }
 
 func createEach(ctx context.Context, what string, count int, create func(context.Context, int) error) error {
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(8)
 	for i := 0; i < count && groupCtx.Err() == nil; i++ {
-		if i%500 == 0 {
+		if i%2500 == 0 {
 			progress(fmt.Sprintf("%d of %d %s", i, count, what))
 		}
 		group.Go(func() error { return create(groupCtx, i) })
 	}
 	return errors.Join(group.Wait(), ctx.Err())
-}
-
-// The writers' names shape managedFields, which is a large part of a real object.
-var (
-	controllerCreates = metav1.CreateOptions{FieldManager: "kube-controller-manager"}
-	controllerUpdates = metav1.UpdateOptions{FieldManager: "kube-controller-manager"}
-	kubeletUpdates    = metav1.UpdateOptions{FieldManager: "kubelet"}
-)
-
-func createWorkload(ctx context.Context, client kubernetes.Interface, w workload) error {
-	deployments, replicaSets := client.AppsV1().Deployments(w.namespace), client.AppsV1().ReplicaSets(w.namespace)
-	deployment, err := w.deployment()
-	if err != nil {
-		return err
-	}
-	if deployment, err = deployments.Create(ctx, deployment, metav1.CreateOptions{FieldManager: "helm"}); err != nil {
-		return err
-	}
-	replicaSet, err := replicaSets.Create(ctx, w.replicaSet(deployment), controllerCreates)
-	if err != nil {
-		return err
-	}
-	for replica, node := range w.nodes {
-		if err := createRunningPod(ctx, client, w.pod(replicaSet, replica), node); err != nil {
-			return err
-		}
-	}
-	replicaSet.Status = appsv1.ReplicaSetStatus{ObservedGeneration: 1, Replicas: replicas, FullyLabeledReplicas: replicas, ReadyReplicas: replicas, AvailableReplicas: replicas}
-	if _, err := replicaSets.UpdateStatus(ctx, replicaSet, controllerUpdates); err != nil {
-		return err
-	}
-	deployment.Status = appsv1.DeploymentStatus{ObservedGeneration: 1, Replicas: replicas, UpdatedReplicas: replicas, ReadyReplicas: replicas, AvailableReplicas: replicas}
-	_, err = deployments.UpdateStatus(ctx, deployment, controllerUpdates)
-	return err
-}
-
-// createRunningPod binds the pod as a scheduler does. One that was created
-// with its nodeName would look pinned to Reflex.
-func createRunningPod(ctx context.Context, client kubernetes.Interface, pod *corev1.Pod, node int) error {
-	pods := client.CoreV1().Pods(pod.Namespace)
-	pod, err := pods.Create(ctx, pod, controllerCreates)
-	if err != nil {
-		return err
-	}
-	binding := &corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: pod.Name}, Target: corev1.ObjectReference{Kind: "Node", Name: nodeName(node)}}
-	if err := pods.Bind(ctx, binding, metav1.CreateOptions{}); err != nil {
-		return err
-	}
-	if pod, err = pods.Get(ctx, pod.Name, metav1.GetOptions{}); err != nil {
-		return err
-	}
-	fillStatus(pod, node)
-	_, err = pods.UpdateStatus(ctx, pod, kubeletUpdates)
-	return err
 }

@@ -4,136 +4,181 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/reflex-descheduler/reflex/e2e/internal/rig"
 )
 
 const (
-	// settle lets start-up work and its garbage collection finish.
+	// settle lets what has just been set up reach every watcher.
 	settle = 5 * time.Second
 	// trialGap keeps the benchmark itself off the CPU while a contender reacts,
 	// and one trial's echoes out of the next.
 	trialGap = 250 * time.Millisecond
+	// warmUps are untimed trials. They show that a contender is synced and connected.
+	warmUps = 2
 )
 
-type reactionReport struct {
-	layout                  layout
-	podBytes                int
-	reflex, bare, noExecute *contender
-	startToReady            time.Duration
-	rest                    restReport
+// trial is a node whose victims alone do not tolerate the taint.
+type trial struct {
+	node    int
+	taint   corev1.Taint
+	victims []workload
 }
 
-func (r *reactionReport) contenders() []*contender {
-	return []*contender{r.reflex, r.bare, r.noExecute}
+// arena sets trials up and times them.
+type arena struct {
+	*stamp
+	layout  layout
+	victims int
+	// nextNode numbers the nodes that are added to the layout's.
+	nextNode int
 }
 
-func measureReaction(ctx context.Context, s settings) error {
-	return onCluster(ctx, s.layout, func(cluster *rig.Cluster) (err error) {
-		r := reactionReport{layout: s.layout}
-		// A read from the API server's pod cache waits until that is full, which is not Reflex's time.
-		if r.podBytes, err = podSize(ctx, cluster); err != nil {
-			return err
-		}
-		progress("Starting the contenders")
-		if r.reflex, r.startToReady, err = startReflex(ctx, cluster); err != nil {
-			return err
-		}
-		if r.bare, err = startBareWatcher(ctx, cluster); err != nil {
-			return err
-		}
-		if r.noExecute, err = startNoExecuteController(cluster); err != nil {
-			return err
-		}
-		progress("Tainting nodes")
-		if err := runTrials(ctx, cluster, s.layout, r.contenders()); err != nil {
-			return err
-		}
-		progress("Watching Reflex at rest")
-		if r.rest, err = measureRest(ctx, cluster, r.reflex, s.rest); err != nil {
-			return err
-		}
-		return r.print()
-	})
+func (a *arena) newTrial(ctx context.Context, taint corev1.Taint, node, victims int) (trial, error) {
+	t := trial{node: node, taint: taint}
+	for range victims {
+		a.victims++
+		t.victims = append(t.victims, workload{namespace: trialNamespace, name: fmt.Sprintf("victim-%05d", a.victims), fears: taint.Key, nodes: []int{node}})
+	}
+	return t, a.add(ctx, t.victims...)
 }
 
-// podSize returns a pod's size in protobuf.
-func podSize(ctx context.Context, cluster *rig.Cluster) (size int, err error) {
+func (t trial) pods() (names []string) {
+	for _, victim := range t.victims {
+		names = append(names, victim.podName(0))
+	}
+	return names
+}
+
+func patchNode(ctx context.Context, cluster *rig.Cluster, node int, patch string, subresources ...string) error {
+	_, err := cluster.Client.CoreV1().Nodes().Patch(ctx, nodeName(node), types.MergePatchType, []byte(patch), metav1.PatchOptions{}, subresources...)
+	return err
+}
+
+func (a *arena) taint(ctx context.Context, t trial) error {
+	return patchNode(ctx, a.cluster, t.node, fmt.Sprintf(`{"metadata":{"annotations":{%q:%q}},"spec":{"taints":[{"key":%q,"effect":%q}]}}`,
+		victimsAnnotation, strings.Join(t.pods(), ","), t.taint.Key, t.taint.Effect))
+}
+
+// clear stands in for the kubelet, and leaves the node as it was.
+func (a *arena) clear(ctx context.Context, t trial) error {
+	if err := a.remove(ctx, t.victims...); err != nil {
+		return err
+	}
+	return patchNode(ctx, a.cluster, t.node, `{"spec":{"taints":null}}`)
+}
+
+// lastRemoval waits for all of a trial's removals, and returns when the last reached the API server.
+func (a *arena) lastRemoval(ctx context.Context, c *contender, t trial) (time.Time, error) {
 	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
 	defer cancel()
-	err = rig.Until(ctx, "the API server's pod cache", func(ctx context.Context) error {
-		pods, err := cluster.Client.CoreV1().Pods(trialNamespace).List(ctx, metav1.ListOptions{ResourceVersion: "0"})
-		if err != nil {
-			return err
-		}
-		if len(pods.Items) == 0 {
-			return fmt.Errorf("namespace %s has no pods", trialNamespace)
-		}
-		size = pods.Items[0].Size()
-		return nil
+	pods := t.pods()
+	removals, err := a.cluster.Audit.Await(c.WhileAlive(ctx), len(pods), func(r rig.Request) bool {
+		return c.removes(r) && r.Succeeded() && slices.Contains(pods, r.Name)
 	})
-	return size, err
+	if err != nil {
+		return time.Time{}, fmt.Errorf("%s: %w\n%s", c.name, err, c.LogTail())
+	}
+	return removals[len(pods)-1].Received, nil
 }
 
-// runTrials lets the contenders take turns, so that any drift hits all alike.
-func runTrials(ctx context.Context, cluster *rig.Cluster, l layout, contenders []*contender) error {
-	firstTimed := warmUps * len(contenders)
-	for i := range l.trialCount() {
-		if i == firstTimed {
-			if err := pause(ctx, settle); err != nil {
-				return err
-			}
-		}
-		trial := l.trial(i)
-		c := contenders[slices.IndexFunc(contenders, func(c *contender) bool { return c.key == trial.key })]
-		latency, err := runTrial(ctx, cluster, c, trial)
-		if err != nil {
-			return fmt.Errorf("%s: %w\n%s", c.name, err, c.process.Log())
-		}
-		if i >= firstTimed {
-			c.latencies = append(c.latencies, latency)
-		}
-	}
-	for _, c := range contenders {
-		removals, err := cluster.Audit.Requests(c.removes)
-		if err != nil {
-			return err
-		}
-		// The NoExecute controller sometimes asks twice for a pod, so count pods and not requests.
-		removed := sets.New[string]()
-		for _, removal := range removals {
-			removed.Insert(removal.Name)
-		}
-		if want := l.trials + warmUps; removed.Len() != want {
-			return fmt.Errorf("%s removed %d pods in %d trials", c.name, removed.Len(), want)
-		}
-	}
-	return nil
-}
-
-// runTrial returns the time from the taint's arrival at the API server to the removal's.
-func runTrial(ctx context.Context, cluster *rig.Cluster, c *contender, t trial) (time.Duration, error) {
-	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
-	defer cancel()
-	patch := fmt.Appendf(nil, `{"spec":{"taints":[{"key":%q,"value":%q,"effect":%q}]}}`, t.key, t.victim, c.effect)
-	if _, err := cluster.Client.CoreV1().Nodes().Patch(ctx, t.node, types.MergePatchType, patch, metav1.PatchOptions{}); err != nil {
+// run returns the time from the taint's arrival at the API server to the last removal's.
+func (a *arena) run(ctx context.Context, c *contender, t trial, gap time.Duration) (time.Duration, error) {
+	if err := a.taint(ctx, t); err != nil {
 		return 0, err
 	}
-	if err := pause(ctx, trialGap); err != nil {
+	if err := pause(ctx, gap); err != nil {
 		return 0, err
 	}
-	removals, err := cluster.Audit.Await(ctx, 1, func(r rig.Request) bool { return c.removes(r) && r.Name == t.victim })
+	removed, err := a.lastRemoval(ctx, c, t)
 	if err != nil {
 		return 0, err
 	}
-	if !removals[0].Succeeded() {
-		return 0, fmt.Errorf("the removal failed: %v", removals[0])
+	tainted, err := a.cluster.Audit.LastChange("nodes", nodeName(t.node))
+	return removed.Sub(tainted), err
+}
+
+// race lets the contenders take turns, so that any drift hits all alike. Trial i is for
+// contender i modulo their number.
+func (a *arena) race(ctx context.Context, contenders []*contender, trials []trial, gap time.Duration) ([]latencies, error) {
+	if err := pause(ctx, settle); err != nil {
+		return nil, err
 	}
-	tainted, err := cluster.Audit.LastChange("nodes", t.node)
-	return removals[0].Received.Sub(tainted), err
+	results := make([]latencies, len(contenders))
+	for i, t := range trials {
+		turn := i % len(contenders)
+		latency, err := a.run(ctx, contenders[turn], t, gap)
+		if err != nil {
+			return nil, err
+		}
+		results[turn] = append(results[turn], latency)
+	}
+	for _, t := range trials {
+		if err := a.clear(ctx, t); err != nil {
+			return nil, err
+		}
+	}
+	return results, nil
+}
+
+// singles times taints that each remove one pod. A small cluster takes several rounds.
+func (a *arena) singles(ctx context.Context, count int, contenders ...*contender) ([]latencies, error) {
+	nodes, _ := a.layout.freeNodes()
+	all := make([]latencies, len(contenders))
+	for left := count + warmUps; left > 0; left -= len(nodes) / len(contenders) {
+		trials := make([]trial, min(left, len(nodes)/len(contenders))*len(contenders))
+		for i := range trials {
+			var err error
+			if trials[i], err = a.newTrial(ctx, contenders[i%len(contenders)].taint, nodes[i*len(nodes)/len(trials)], 1); err != nil {
+				return nil, err
+			}
+		}
+		round, err := a.race(ctx, contenders, trials, trialGap)
+		if err != nil {
+			return nil, err
+		}
+		for i := range all {
+			all[i] = append(all[i], round[i]...)
+		}
+	}
+	for i := range all {
+		all[i] = all[i][warmUps:]
+	}
+	return all, nil
+}
+
+const (
+	burstPods   = 100
+	burstRounds = 7
+	burstGap    = 3 * time.Second
+)
+
+// bursts times taints that each empty a node of burstPods workloads.
+func (a *arena) bursts(ctx context.Context, contenders ...*contender) ([]latencies, error) {
+	trials := make([]trial, burstRounds*len(contenders))
+	for i := range trials {
+		// At this size the node is neither over the policy's target nor under its threshold.
+		node := lifeSizedNode(a.nextNode)
+		rig.Size("64", "256Gi")(node)
+		rig.MaxPods(250)(node)
+		err := a.cluster.AddNode(ctx, node)
+		if err != nil {
+			return nil, err
+		}
+		if trials[i], err = a.newTrial(ctx, contenders[i%len(contenders)].taint, a.nextNode, burstPods); err != nil {
+			return nil, err
+		}
+		a.nextNode++
+	}
+	results, err := a.race(ctx, contenders, trials, burstGap)
+	for i := 0; i < len(trials) && err == nil; i++ {
+		err = a.cluster.Client.CoreV1().Nodes().Delete(ctx, nodeName(trials[i].node), metav1.DeleteOptions{})
+	}
+	return results, err
 }

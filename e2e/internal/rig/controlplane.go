@@ -30,12 +30,11 @@ func (c *Cluster) startAPIServer(ctx context.Context) error {
 		return err
 	}
 	c.server = "https://" + address.String()
-	fileFlags, err := c.writeAPIServerFiles()
-	if err != nil {
+	if c.apiServerArgs, err = c.writeAPIServerFiles(); err != nil {
 		return err
 	}
 	c.Audit = &AuditLog{path: filepath.Join(c.dir, "audit.log"), indexOf: map[string]int{}}
-	c.apiServerArgs = append(fileFlags,
+	c.apiServerArgs = append(c.apiServerArgs,
 		"--etcd-servers="+c.etcdURL,
 		"--bind-address="+loopback, "--advertise-address="+loopback,
 		fmt.Sprintf("--secure-port=%d", address.Port()),

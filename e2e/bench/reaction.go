@@ -1,0 +1,314 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/reflex-descheduler/reflex/e2e/internal/rig"
+)
+
+const (
+	// noExecuteTrials are few, as only their median is of use.
+	noExecuteTrials = 30
+	// peerPatience is for the peer's one trial. With nodeFit its pass over a large cluster takes longer.
+	peerPatience = time.Minute
+)
+
+// standing is what is measured of every program.
+type standing struct {
+	name    string
+	quiet   latencies
+	peakMiB float64
+	// start is 0 for those that are not deschedulers.
+	start time.Duration
+}
+
+// pair is a figure of Reflex's, and the bare program's beside it.
+type pair[T any] struct{ reflex, bare T }
+
+func pairOf[T any](results []T, err error) (pair[T], error) {
+	if err != nil {
+		return pair[T]{}, err
+	}
+	return pair[T]{results[0], results[1]}, nil
+}
+
+// figures are those of one size of cluster.
+type figures struct {
+	layout                  layout
+	podBytes                int
+	reflex, bare, noExecute standing
+	// peer is nil unless a binary was named.
+	peer           *standing
+	burst, churned pair[latencies]
+	restCores      float64
+	restRequests   []rig.Request
+	churnCores     pair[float64]
+	balancingMoves int
+	// relist runs from the first page of pods until both Reflex and the API server are ready.
+	relist time.Duration
+}
+
+// measureReaction runs at a tenth of the size too, to show how the figures grow.
+func measureReaction(ctx context.Context, s settings) error {
+	sizes := []layout{s.layout}
+	if tenth := (layout{s.layout.nodes / 10, s.layout.pods / 10}); tenth.validate() == nil {
+		sizes = []layout{tenth, s.layout}
+	}
+	var all []*figures
+	for _, size := range sizes {
+		m := &measurement{settings: s, figures: &figures{layout: size}}
+		if err := onCluster(ctx, size, func(a *arena) error { return m.run(ctx, a) }); err != nil {
+			return err
+		}
+		if err := m.print(); err != nil {
+			return err
+		}
+		all = append(all, m.figures)
+	}
+	if len(all) == 1 {
+		return nil
+	}
+	return printGrowth(all[0], all[1])
+}
+
+// measurement fills in the figures of one cluster. The programs that hold every pod run one
+// at a time: two would not fit in memory, and each would slow the other.
+type measurement struct {
+	settings settings
+	*figures
+	arena *arena
+	// The programs that are running.
+	ours, watcher *contender
+	reflexProcess *rig.Reflex
+}
+
+func (m *measurement) run(ctx context.Context, a *arena) error {
+	m.arena, m.podBytes = a, a.pod.Size()
+	for _, step := range []struct {
+		what string
+		do   func(context.Context) error
+	}{
+		{"The peer", m.measurePeer},
+		{"The NoExecute controller", m.measureNoExecute},
+		{"Starting Reflex", m.start},
+		{"At rest", m.measureRest},
+		{"Single taints", m.measureSingles},
+		{"Nodes of 100 pods", m.measureBursts},
+		{"Under churn", m.measureChurn},
+		{"Restarting the API server", m.measureRelist},
+	} {
+		progress(step.what)
+		if err := step.do(ctx); err != nil {
+			return fmt.Errorf("%s: %w", step.what, err)
+		}
+	}
+	return m.reflex.finish(m.ours)
+}
+
+// finish notes a program's peak, and ends it.
+func (s *standing) finish(c *contender) error {
+	used, err := readUsage(c.PID())
+	s.name, s.peakMiB = c.name, used.peakMiB
+	c.Kill()
+	return err
+}
+
+func (m *measurement) measurePeer(ctx context.Context) error {
+	if m.settings.peer == "" {
+		return nil
+	}
+	peer, err := startPeer(ctx, m.arena.cluster, m.settings.peer)
+	if err != nil {
+		return err
+	}
+	started := time.Now()
+	// It has no probe for readiness. Its watch follows its list, and is a little ahead of its cache.
+	syncing, cancel := context.WithTimeout(ctx, syncTimeout)
+	defer cancel()
+	watches, err := m.arena.cluster.Audit.Await(peer.WhileAlive(syncing), 1, func(r rig.Request) bool {
+		return r.User == peer.user && r.Verb == "watch" && r.Resource == "pods" && !strings.Contains(r.URI, "sendInitialEvents")
+	})
+	if err != nil {
+		return fmt.Errorf("%w\n%s", err, peer.LogTail())
+	}
+	m.peer = &standing{start: watches[0].Received.Sub(started)}
+	patience, cancel := context.WithTimeout(ctx, peerPatience)
+	defer cancel()
+	nodes, _ := m.layout.freeNodes()
+	t, err := m.arena.newTrial(ctx, peer.taint, nodes[len(nodes)/2], 1)
+	if err != nil {
+		return err
+	}
+	switch took, err := m.arena.run(patience, peer, t, 0); {
+	case err == nil:
+		m.peer.quiet = latencies{took}
+	case patience.Err() == nil:
+		return err
+	}
+	return errors.Join(m.peer.finish(peer), m.arena.clear(ctx, t))
+}
+
+func (m *measurement) measureNoExecute(ctx context.Context) error {
+	controller, err := startNoExecuteController(m.arena.cluster)
+	if err != nil {
+		return err
+	}
+	results, err := m.arena.singles(ctx, min(noExecuteTrials, m.settings.trials), controller)
+	if err != nil {
+		return err
+	}
+	m.noExecute.quiet = results[0]
+	return m.noExecute.finish(controller)
+}
+
+func (m *measurement) start(ctx context.Context) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
+	defer cancel()
+	if m.ours, m.reflexProcess, err = startReflex(ctx, m.arena.cluster); err != nil {
+		return err
+	}
+	started := time.Now()
+	if err := m.reflexProcess.AwaitReady(ctx); err != nil {
+		return err
+	}
+	m.reflex.start = time.Since(started)
+	m.watcher, err = startBare(ctx, m.arena.cluster, bareWatcher)
+	return err
+}
+
+func (m *measurement) measureRest(ctx context.Context) error {
+	if err := pause(ctx, 2*settle); err != nil {
+		return err
+	}
+	began := time.Now()
+	used, err := cores(ctx, m.settings.window, m.ours)
+	if err != nil {
+		return err
+	}
+	m.restCores = used[0]
+	m.restRequests, err = m.arena.cluster.Audit.Requests(func(r rig.Request) bool { return r.User == m.ours.user && r.Received.After(began) })
+	return err
+}
+
+func (m *measurement) measureSingles(ctx context.Context) error {
+	quiet, err := pairOf(m.arena.singles(ctx, m.settings.trials, m.ours, m.watcher))
+	m.reflex.quiet, m.bare.quiet = quiet.reflex, quiet.bare
+	return err
+}
+
+func (m *measurement) measureBursts(ctx context.Context) (err error) {
+	if m.burst, err = pairOf(m.arena.bursts(ctx, m.ours, m.watcher)); err != nil {
+		return err
+	}
+	if strays, err := m.otherEvictions(); err != nil || len(strays) > 0 {
+		return errors.Join(err, fmt.Errorf("the cluster is at rest, but there were the evictions %v", strays))
+	}
+	return nil
+}
+
+func (m *measurement) otherEvictions() ([]rig.Request, error) {
+	return m.arena.cluster.Audit.Requests(func(r rig.Request) bool { return m.ours.removes(r) && r.Namespace != trialNamespace })
+}
+
+func (m *measurement) park(ctx context.Context) error {
+	for node := range m.layout.heldNodes() {
+		if err := patchNode(ctx, m.arena.cluster, node, `{"spec":{"unschedulable":true}}`); err != nil {
+			return err
+		}
+	}
+	for node := range m.layout.heldNodes() {
+		if err := m.arena.taint(ctx, trial{node: node, taint: noSchedule(heldKey)}); err != nil {
+			return err
+		}
+	}
+	return rig.Until(ctx, "the held moves to be parked", func(ctx context.Context) error {
+		metrics, err := m.reflexProcess.Metrics(ctx)
+		if parked := int(metrics.Select("reflex_parked_moves", nil).Sum()); err == nil && parked != m.layout.heldWorkloads()*replicas {
+			err = fmt.Errorf("%d are", parked)
+		}
+		return err
+	})
+}
+
+func (m *measurement) measureChurn(ctx context.Context) error {
+	informer, err := startBare(ctx, m.arena.cluster, bareInformer)
+	if err != nil {
+		return err
+	}
+	if err := awaitLine(ctx, informer, syncedLine); err != nil {
+		return err
+	}
+	if err := m.park(ctx); err != nil {
+		return err
+	}
+	done := errors.New("done")
+	group, ctx := errgroup.WithContext(ctx)
+	c := &churn{stamp: m.arena.stamp, layout: m.layout}
+	group.Go(func() error { return c.steadily(ctx) })
+	group.Go(func() error { return c.unbalance(ctx, m.arena.nextNode) })
+	group.Go(func() (err error) {
+		if err := pause(ctx, settle); err != nil {
+			return err
+		}
+		if m.churnCores, err = pairOf(cores(ctx, m.settings.window, m.ours, informer)); err != nil {
+			return err
+		}
+		informer.Kill()
+		if m.churned, err = pairOf(m.arena.singles(ctx, m.settings.trials, m.ours, m.watcher)); err != nil {
+			return err
+		}
+		return done
+	})
+	if err := group.Wait(); !errors.Is(err, done) {
+		return err
+	}
+	moves, err := m.otherEvictions()
+	if m.balancingMoves = len(moves); err == nil && len(moves) == 0 {
+		err = errors.New("balancing made no move")
+	}
+	return errors.Join(err, m.bare.finish(m.watcher))
+}
+
+func awaitLine(ctx context.Context, c *contender, line string) error {
+	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
+	defer cancel()
+	return rig.Until(c.WhileAlive(ctx), c.name, func(context.Context) error {
+		if !strings.Contains(c.Log(), line+"\n") {
+			return fmt.Errorf("it has not said %q", line)
+		}
+		return nil
+	})
+}
+
+// measureRelist restarts the API server, which then no longer has what the watches need to go on.
+func (m *measurement) measureRelist(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
+	defer cancel()
+	cluster, killed := m.arena.cluster, time.Now()
+	cluster.KillAPIServer()
+	// With no write at all in between, they could.
+	if err := m.arena.add(ctx, workload{namespace: trialNamespace, name: "meanwhile", nodes: []int{m.layout.nodes - 1}}); err != nil {
+		return err
+	}
+	if err := cluster.RestartAPIServer(ctx); err != nil {
+		return err
+	}
+	if err := m.reflexProcess.AwaitReady(ctx); err != nil {
+		return err
+	}
+	pages, err := cluster.Audit.Await(ctx, 1, func(r rig.Request) bool {
+		return r.User == m.ours.user && r.Verb == "list" && r.Resource == "pods" && r.Received.After(killed) && !strings.HasSuffix(r.URI, "limit=1")
+	})
+	if err != nil {
+		return err
+	}
+	m.relist = time.Since(pages[0].Received)
+	_, err = m.arena.singles(ctx, 1, m.ours)
+	return err
+}
