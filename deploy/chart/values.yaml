@@ -71,11 +71,12 @@ dashboard:
   labels:
     grafana_dashboard: "1"
 
+# Enough for 5,000 busy nodes. Memory is about 50 MiB, and 40 KiB for each node.
 # No CPU limit: throttling would show up as reaction time.
 resources:
   requests:
-    cpu: 50m
-    memory: 128Mi
+    cpu: 100m
+    memory: 256Mi
   limits:
     memory: 512Mi
 podSecurityContext:

@@ -23,6 +23,13 @@ groups:
     annotations:
       summary: A moved pod has no Ready replacement
       description: A move of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.workload }} is overdue, and holds up its others.
+  - alert: ReflexViewStale
+    expr: min by (job, kind) (reflex_watch_up and on (job, instance) reflex_leader == 1) == 0
+    for: 5m
+    labels: {severity: warning}
+    annotations:
+      summary: Reflex cannot follow the cluster
+      description: Moves that need {{ $labels.kind }} objects are held. The log says why.
   - alert: ReflexLoadStale
     expr: max by (job, profile) (reflex_load_unknown_nodes and on (job, instance) reflex_leader == 1) > 0
     for: 15m
