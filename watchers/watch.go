@@ -20,10 +20,13 @@ const (
 	// longestSilence holds once a watch has delivered anything. From then on the server sends a
 	// bookmark every minute.
 	longestSilence = 75 * time.Second
-	// shortGap is the longest gap after which the state is not taken to be behind, and the pause
-	// that shows a watch to have no more to replay.
+	// shortGap is the longest gap after which the state is not taken to be behind.
 	shortGap = time.Second
 )
+
+// replayPause is the silence that shows a watch to have made up a gap. The longer that was, the
+// more a mistake would cost.
+func replayPause(gap time.Duration) time.Duration { return min(max(gap/10, shortGap/4), shortGap) }
 
 var (
 	errEnded   = errors.New("the watch ended early")
@@ -69,7 +72,7 @@ func (f *feed) stream(ctx context.Context) error {
 			f.caughtUp(ctx)
 		} else {
 			// The latest version may be that of a change to another kind.
-			replayed = f.clock.After(shortGap)
+			replayed = f.clock.After(replayPause(opened.Sub(*f.current.Load())))
 		}
 		select {
 		case <-replayed:
