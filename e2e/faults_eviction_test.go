@@ -70,7 +70,14 @@ func TestEveryFailedEvictionIsMadeOnce(t *testing.T) {
 
 	r.awaitParked("Limit", 1)
 	r.wantRecovered()
-	s.wantGone(pods...)
+	for _, eviction := range s.wantGone(pods...) {
+		if !eviction.Succeeded() && eviction.Name != denied {
+			t.Errorf("the API server has had the request %v", eviction)
+		}
+	}
+	if failures := r.metric("descheduler_pods_evicted_total", model.LabelSet{"result": "error"}); failures < 4 {
+		t.Errorf("%g failures were counted, where all but the lost reply are one", failures)
+	}
 }
 
 // A gateway gives up on a request that the API server goes on to carry out.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -37,7 +38,9 @@ func TestTheAPIServerIsKilledDuringASurge(t *testing.T) {
 	s, old, _ := surgeScene(t)
 	s.addNode("c")
 	later := s.pod("later", "c")
+	// The scheduler may be slower to recover, and not know of a taint.
 	cluster.Steer(s.namespace, "web", "b")
+	cluster.Steer(s.namespace, "later", "b")
 	neverStart(old, later)
 	r := s.run(using("evictionPolicy: Surge"))
 	s.retire("a")
@@ -139,10 +142,12 @@ func TestEventsThatAreLostToARelist(t *testing.T) {
 	due := s.pod("due", "a")
 	s.retire("a")
 	s.updateNode("lifted", rig.Untaint(retire))
+	proxy.SetFault(answering(http.StatusServiceUnavailable, metav1.StatusReasonServiceUnavailable))
 	proxy.ExpireWatches("pods")
 	proxy.ExpireWatches("nodes")
 	r.awaitWatch("Node", false)
 	s.setMinAvailable("spared", 0)
+	proxy.SetFault(nil)
 
 	s.awaitMoved("due", "a")
 	r.wantRecovered()
@@ -192,6 +197,21 @@ func TestAHungWatchOnPodsCausesNoEviction(t *testing.T) {
 	}
 }
 
+func TestAHungWatchOnPodsCausesNoSurge(t *testing.T) {
+	s, old, _ := surgeScene(t)
+	r, proxy := s.runBehindProxy(policy{evictor: "evictionPolicy: Surge", rules: []rule{taints.with("settleTime: 2s")}}.String())
+
+	proxy.HangWatches("pods")
+	s.annotatePod(old, rig.EvictAnnotation, "false")
+	s.retire("a")
+
+	r.awaitParked("OptedOut", 1)
+	patches := s.requests(func(r rig.Request) bool { return r.Verb == "patch" && r.Resource == "pods" })
+	if len(patches) == 0 || slices.ContainsFunc(patches, func(r rig.Request) bool { return r.Code != http.StatusConflict }) {
+		t.Errorf("the patches are %v", patches)
+	}
+}
+
 // setRules replaces an account's permissions, and waits until that shows.
 func (s *scene) setRules(account rig.Account, mayEvict bool, rules ...rbacv1.PolicyRule) {
 	s.Helper()
@@ -209,10 +229,13 @@ func (s *scene) setRules(account rig.Account, mayEvict bool, rules ...rbacv1.Pol
 func TestRBACIsWithdrawnAndGivenBack(t *testing.T) {
 	s := newScene(t, "a", "b", "spare")
 	first, second := s.pod("first", "a"), s.pod("second", "b")
-	account := s.account(s.reflexRules()...)
+	rules := append(s.reflexRules(), rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"configmaps"}, Verbs: []string{"get", "create", "update"}})
+	account := s.account(rules...)
 	proxy, err := cluster.StartProxy()
 	s.must(err)
 	r := s.startReady(rig.Launch{Args: []string{"run"}, Policy: policyOf(taints), Account: account, Via: proxy})
+
+	r.awaitMetric("reflex_leader", nil, 1)
 
 	// A watch that is open stays so.
 	s.setRules(account, false)
@@ -231,10 +254,13 @@ func TestRBACIsWithdrawnAndGivenBack(t *testing.T) {
 	r.awaitWatch("Deployment.apps", false)
 	r.awaitParked("Stale", 1)
 
-	s.setRules(account, true, s.reflexRules()...)
+	s.setRules(account, true, rules...)
 	s.awaitMoved("first", "a")
 	s.awaitMoved("second", "b")
 	r.wantRecovered()
 	s.wantGone(first, second)
 	r.awaitMetric("descheduler_pods_evicted_total", model.LabelSet{"result": "success"}, 2)
+	if strings.Contains(r.Log(), "Cannot keep state") {
+		t.Error("it has stopped storing its state")
+	}
 }

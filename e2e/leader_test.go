@@ -164,3 +164,23 @@ func TestTheStandbyUndoesTheSurgeOfAKilledLeader(t *testing.T) {
 		t.Error("there was downtime")
 	}
 }
+
+// The kubelet starts a leader again that an outage has ended, and must not find it in a crash loop.
+func TestALeaderThatAnOutageEndedWaitsForTheServer(t *testing.T) {
+	s := newScene(t, "a", "b")
+	s.cleanUp(deleteLease)
+	pod := s.pod("web", "a")
+	leader, proxy := s.runBehindProxy(policyOf(taints), electing("4s", "3s")...)
+	leader.awaitMetric("reflex_leader", nil, 1)
+
+	proxy.SetCut(true)
+	leader.wantExit(1)
+	s.retire("a")
+	next := s.start(rig.Launch{Args: append([]string{"run"}, electing("4s", "3s")...), Policy: policyOf(taints), Via: proxy})
+	next.awaitLog("Waiting for the API server")
+	proxy.SetCut(false)
+
+	s.awaitMoved("web", "a")
+	next.wantRecovered()
+	s.wantEvicted(pod)
+}

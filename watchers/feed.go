@@ -66,6 +66,8 @@ type feed struct {
 	// upToDate is what the state was last told. behind says that there is a gap to make up, even
 	// though current is recent.
 	upToDate, behind bool
+	// ranOut says that the last watch lasted until its timeout, and denied that the last failure was a denial.
+	ranOut, denied bool
 	// watched is set once a watch has been open, and failing from a failure until one has caught up.
 	watched, failing bool
 }

@@ -1,6 +1,7 @@
 package watchers
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -31,9 +32,12 @@ type scriptedPods struct {
 	pods []*v1.Pod
 	// version is the latest, and oldest the first that a watch can start from.
 	version, oldest int
-	failure         error
-	watcher         *watch.RaceFreeFakeWatcher
-	state           *cluster.State
+	// failure is that of every request, and watchFailure of watches alone.
+	failure, watchFailure error
+	watchers              *Watchers
+	watcher               *watch.RaceFreeFakeWatcher
+	timeout               time.Duration
+	state                 *cluster.State
 	// lists, opened and trimmed count what the feed has done.
 	lists, opened, trimmed int
 }
@@ -57,9 +61,10 @@ func (s *scriptedPods) page(_ context.Context, options metav1.ListOptions, each 
 func (s *scriptedPods) open(_ context.Context, options metav1.ListOptions) (watch.Interface, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.failure != nil {
-		return nil, s.failure
+	if err := cmp.Or(s.failure, s.watchFailure); err != nil {
+		return nil, err
 	}
+	s.timeout = time.Duration(*options.TimeoutSeconds) * time.Second
 	if versionOf(options.ResourceVersion) < version(s.oldest) {
 		return nil, apierrors.NewResourceExpired("too old")
 	}
@@ -98,8 +103,16 @@ func (s *scriptedPods) want(t *testing.T, stale bool, lists int) {
 }
 
 func follow(t *testing.T, pods ...*v1.Pod) *scriptedPods {
-	s := &scriptedPods{pods: pods, state: cluster.NewState(clock.RealClock{})}
-	for _, pod := range pods {
+	s := &scriptedPods{pods: pods}
+	if err := s.start(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+func (s *scriptedPods) start(ctx context.Context) error {
+	s.state = cluster.NewState(clock.RealClock{})
+	for _, pod := range s.pods {
 		s.written(pod)
 	}
 	s.state.SetRestartHistory(time.Hour)
@@ -108,10 +121,8 @@ func follow(t *testing.T, pods ...*v1.Pod) *scriptedPods {
 		s.trimmed++
 		return w.trimPod(o, since)
 	}
-	if err := w.watch(t.Context(), w.newFeed(source{kind: cluster.KindPod, endpoint: endpoint{s.page, s.open}, trim: trim, remove: (*cluster.State).DeletePod})); err != nil {
-		t.Fatal(err)
-	}
-	return s
+	s.watchers, w.pods = w, w.newFeed(source{kind: cluster.KindPod, endpoint: endpoint{s.page, s.open}, trim: trim, remove: (*cluster.State).DeletePod})
+	return w.watch(ctx, w.pods)
 }
 
 func TestARelistMendsWhatTheWatchLost(t *testing.T) {
@@ -217,5 +228,63 @@ func TestARestoredEtcdIsListedAgain(t *testing.T) {
 		if s.state.Pod("default/new") != nil {
 			t.Error("a pod that the backup lacks is still in the state")
 		}
+	})
+}
+
+func TestAWatchThatHangsAgainIsNotTrusted(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := follow(t, build.Pod("web", "a"))
+		s.then(func() { s.version++ }, 10*time.Second)
+		s.watchers.PodChanged(time.Now())
+		for range 100 {
+			if s.then(func() {}, 100*time.Millisecond); s.watchers.PodVersion("default/web") == nil {
+				t.Fatalf("watch %d is trusted, and has said nothing", s.opened)
+			}
+		}
+		s.then(func() { s.watcher.Modify(s.written(build.Pod("web", "a"))) }, 0)
+		if s.opened != 2 || s.watchers.PodVersion("default/web") != nil {
+			t.Errorf("watch %d has spoken, and is not trusted", s.opened)
+		}
+	})
+}
+
+func TestWhatAWatchHidUntilItsTimeoutIsNotTakenForNews(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := follow(t, build.Pod("web", "a"))
+		runOut := func() {
+			s.then(func() {}, s.timeout)
+			s.then(func() { s.watcher.Stop() }, 0)
+		}
+		runOut()
+		s.want(t, false, 1)
+
+		var first, second *v1.Pod
+		s.then(func() { first, second = s.written(build.Pod("web", "b")), s.written(build.Pod("web", "a")) }, 0)
+		runOut()
+		for range 2 { // The watch that shows the replay is replaced.
+			s.then(func() { s.watcher.Modify(first) }, 0)
+			s.want(t, true, 1)
+		}
+		s.then(func() { s.watcher.Modify(second) }, 0)
+		s.want(t, false, 1)
+	})
+}
+
+func TestAKindThatCannotBeWatchedLeavesNoRecords(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := &scriptedPods{pods: []*v1.Pod{build.Pod("web", "a")}, watchFailure: apierrors.NewForbidden(v1.Resource("pods"), "", nil)}
+		if err := s.start(t.Context()); !apierrors.IsForbidden(err) || s.lists != 1 || s.state.Pod("default/web") != nil {
+			t.Errorf("after %d lists the error is %v, and the pod is %v", s.lists, err, s.state.Pod("default/web"))
+		}
+	})
+}
+
+func TestTheDenialsOfAServerThatIsStartingCostLittle(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := follow(t, build.Pod("web", "a"))
+		s.then(func() { s.failure = syscall.ECONNREFUSED; s.watcher.Stop() }, time.Minute)
+		s.then(func() { s.failure = apierrors.NewForbidden(v1.Resource("pods"), "", nil) }, 1500*time.Millisecond)
+		s.then(func() { s.failure = nil }, 3*time.Second)
+		s.want(t, false, 1)
 	})
 }

@@ -31,6 +31,11 @@ func isExpired(err error) bool {
 // wait sits out a failure. An outage is one line in the log, however long it lasts.
 func (f *feed) wait(ctx context.Context, err error) {
 	if isDenied(err) && !f.watched {
+		// What a list has brought would never change again.
+		for listed := range f.entries(ctx) {
+			f.delete(ctx, listed.key)
+		}
+		f.entries(ctx)
 		f.giveUp(err)
 	}
 	if ctx.Err() != nil {
@@ -41,10 +46,15 @@ func (f *feed) wait(ctx context.Context, err error) {
 		f.failing = true
 	}
 
+	// A server that is starting denies everything for a moment.
+	if isDenied(err) && !f.denied {
+		f.retry = newRetry()
+	}
+	f.denied = isDenied(err)
 	delay := f.retry.Step()
 	if seconds, asked := apierrors.SuggestsClientDelay(err); asked {
 		delay = max(delay, min(time.Duration(seconds)*time.Second, longestAsked))
-	} else if isDenied(err) {
+	} else if f.denied {
 		delay *= denialsLast
 	}
 	select {

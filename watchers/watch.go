@@ -22,6 +22,8 @@ const (
 	longestSilence = 75 * time.Second
 	// shortGap is the longest gap after which the state is not taken to be behind.
 	shortGap = time.Second
+	// lastBookmark is how long before its timeout a live watch has spoken. The server aims at 2 s.
+	lastBookmark = 5 * time.Second
 )
 
 // replayPause is the silence that shows a watch to have made up a gap. The longer that was, the
@@ -36,7 +38,7 @@ var (
 
 // missedUpTo returns the version that a watch has to reach after a gap.
 func (f *feed) missedUpTo(ctx context.Context) (version, error) {
-	if !f.behind && f.clock.Since(*f.current.Load()) <= shortGap {
+	if !f.behind && (f.ranOut || f.clock.Since(*f.current.Load()) <= shortGap) {
 		return 0, nil
 	}
 	latest, _, err := f.peek(ctx)
@@ -48,8 +50,10 @@ func (f *feed) missedUpTo(ctx context.Context) (version, error) {
 
 // stream passes on one of the API server's watches. It returns nil if the next may follow at once.
 func (f *feed) stream(ctx context.Context) error {
+	// A watch that ran out in silence had nothing to say, or had hung. A replay shows which.
+	doubtful := f.ranOut && f.clock.Since(*f.current.Load()) > lastBookmark
 	latest, err := f.missedUpTo(ctx)
-	if err != nil {
+	if f.ranOut = false; err != nil {
 		return err
 	}
 	line, hangUp := context.WithCancelCause(ctx)
@@ -66,10 +70,10 @@ func (f *feed) stream(ctx context.Context) error {
 	silence.Reset(length + openTimeout)
 	f.watched = true
 
-	for {
+	for heard := *f.current.Load(); ; {
 		var replayed <-chan time.Time
 		if versionOf(f.resumeFrom) >= latest {
-			f.caughtUp(ctx)
+			f.caughtUp(ctx, heard)
 		} else {
 			// The latest version may be that of a change to another kind.
 			replayed = f.clock.After(replayPause(opened.Sub(*f.current.Load())))
@@ -87,7 +91,10 @@ func (f *feed) stream(ctx context.Context) error {
 				return f.ended(f.clock.Since(opened), length)
 			case event.Type == watch.Error:
 				return apierrors.FromObject(event.Object)
+			case doubtful && event.Type != watch.Bookmark && f.clock.Since(opened) < echo:
+				return nil
 			}
+			heard = f.clock.Now()
 			silence.Reset(longestSilence)
 			f.pass(ctx, event)
 		}
@@ -96,22 +103,20 @@ func (f *feed) stream(ctx context.Context) error {
 
 // ended judges a watch that closed with no error, as a broken one can too.
 func (f *feed) ended(lasted, length time.Duration) error {
-	switch {
-	case lasted < openTimeout:
+	if lasted < openTimeout {
 		return errEnded
-	case lasted >= length && f.upToDate:
-		f.current.Store(new(f.clock.Now()))
 	}
-	f.retry = newRetry()
+	f.ranOut, f.retry = lasted >= length && f.upToDate, newRetry()
 	return nil
 }
 
-func (f *feed) caughtUp(ctx context.Context) {
+// caughtUp vouches for no time after the watch was last heard, as it may have hung from its start.
+func (f *feed) caughtUp(ctx context.Context, heard time.Time) {
 	if f.failing {
 		f.log.Info("Following the cluster again")
 	}
 	f.behind, f.failing = false, false
-	f.current.Store(new(f.clock.Now()))
+	f.current.Store(&heard)
 	f.tell(ctx, true)
 }
 

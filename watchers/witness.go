@@ -16,6 +16,8 @@ const (
 	trust = 2 * time.Second
 	// echo is how long a watch gets to show a change that is known to have happened.
 	echo = 3 * time.Second
+	// checkTimeout keeps a decision from growing old while a busy server asks for patience.
+	checkTimeout = 3 * time.Second
 )
 
 func (f *feed) trusted() bool { return f.clock.Since(*f.current.Load()) < trust }
@@ -38,6 +40,8 @@ func (w *Watchers) CheckNode(ctx context.Context, name string) error {
 	if e := w.nodes.stored(name); e != nil {
 		seen = e.version
 	}
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
 	asked := w.Clock.Now()
 	// A list of one needs no permission beyond the informer's.
 	_, err := w.nodes.page(ctx, metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector(metav1.ObjectNameField, name).String()},

@@ -89,7 +89,7 @@ func Run(ctx context.Context, options *Options, log *zap.Logger) error {
 }
 
 func (a *app) run(ctx context.Context) (err error) {
-	if a.clients, err = connect(ctx, a.Options, &a.fence); err != nil {
+	if a.clients, err = connect(ctx, a.Options, &a.fence, a.log); err != nil {
 		return err
 	}
 	if err := resolvePriorityClasses(a.policy, a.clients.priorities(ctx)); err != nil {

@@ -6,12 +6,19 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"net"
+	"net/http"
 	"os"
 	"strings"
 	"time"
 
+	"go.uber.org/zap"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	utilversion "k8s.io/apimachinery/pkg/util/version"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
@@ -36,7 +43,7 @@ type clients struct {
 
 // connect never falls back on ~/.kube/config: a program that evicts pods should
 // not act on whichever cluster its user last looked at.
-func connect(ctx context.Context, o *Options, fence *fence) (*clients, error) {
+func connect(ctx context.Context, o *Options, fence *fence, log *zap.Logger) (*clients, error) {
 	config, err := restConfig(o.Kubeconfig, o.Context)
 	if err != nil {
 		return nil, err
@@ -45,7 +52,35 @@ func connect(ctx context.Context, o *Options, fence *fence) (*clients, error) {
 	// Within a cluster, compressing a list takes longer than sending it.
 	config.DisableCompression = true
 	config.Wrap(fence.around)
-	return connectTo(ctx, config, o.Version)
+	c, err := connectTo(ctx, config, o.Version)
+	if o.Once || !isOutage(err) {
+		return c, err
+	}
+	// A leader exits during an outage, and a crash loop would keep it away for minutes after that.
+	log.Warn("Waiting for the API server", zap.Error(err))
+	_ = wait.PollUntilContextCancel(ctx, time.Second, false, func(ctx context.Context) (bool, error) {
+		c, err = connectTo(ctx, config, o.Version)
+		return !isOutage(err), nil
+	})
+	if err == nil {
+		c.awaitStart(ctx)
+	}
+	return c, err
+}
+
+func isOutage(err error) bool {
+	var unreachable *net.OpError
+	var status apierrors.APIStatus
+	return errors.As(err, &unreachable) || utilnet.IsTimeout(err) || errors.Is(err, io.EOF) ||
+		errors.As(err, &status) && (status.Status().Code >= http.StatusInternalServerError || apierrors.IsTooManyRequests(err))
+}
+
+// awaitStart gives a server that has only just come up time to read its RBAC, as a kind that
+// is denied at the start is done without. A proxy may not serve /readyz at all.
+func (c *clients) awaitStart(ctx context.Context) {
+	_ = wait.PollUntilContextTimeout(ctx, time.Second/4, connectTimeout, true, func(ctx context.Context) (bool, error) {
+		return c.kube.Discovery().RESTClient().Get().AbsPath("/readyz").Do(ctx).Error() == nil, nil
+	})
 }
 
 func connectTo(ctx context.Context, config *rest.Config, reflexVersion string) (_ *clients, err error) {

@@ -2,6 +2,8 @@ package app
 
 import (
 	"context"
+	"errors"
+	"io"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -17,7 +19,12 @@ type fence struct {
 	deadline atomic.Pointer[time.Time]
 }
 
-// around is the last thing that a request passes, after any wait for the client's rate limit.
+func (f *fence) closed() bool {
+	deadline := f.deadline.Load()
+	return deadline != nil && !time.Now().Before(*deadline)
+}
+
+// around stops the requests that have a body, as every write does.
 func (f *fence) around(next http.RoundTripper) http.RoundTripper { return fencedTransport{f, next} }
 
 type fencedTransport struct {
@@ -27,14 +34,34 @@ type fencedTransport struct {
 
 func (t fencedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	// Events tell of what has happened already.
-	harmless := request.Method == http.MethodGet || strings.Contains(request.URL.Path, "/apis/events.k8s.io/")
-	if deadline := t.deadline.Load(); deadline != nil && !harmless && !time.Now().Before(*deadline) {
-		if request.Body != nil {
-			request.Body.Close()
-		}
-		return nil, errLeaseLost
+	if request.Body == nil || strings.Contains(request.URL.Path, "/apis/events.k8s.io/") {
+		return t.next.RoundTrip(request)
 	}
-	return t.next.RoundTrip(request)
+	if t.closed() {
+		return nil, errors.Join(errLeaseLost, request.Body.Close())
+	}
+	fenced := *request
+	fenced.Body = fencedBody{t.fence, request.Body}
+	if request.GetBody != nil {
+		fenced.GetBody = func() (io.ReadCloser, error) {
+			body, err := request.GetBody()
+			return fencedBody{t.fence, body}, err
+		}
+	}
+	return t.next.RoundTrip(&fenced)
+}
+
+// fencedBody is read only once there is a connection, which can take longer than a term.
+type fencedBody struct {
+	*fence
+	io.ReadCloser
+}
+
+func (b fencedBody) Read(into []byte) (int, error) {
+	if b.closed() {
+		return 0, errLeaseLost
+	}
+	return b.ReadCloser.Read(into)
 }
 
 func (t fencedTransport) WrappedRoundTripper() http.RoundTripper { return t.next }

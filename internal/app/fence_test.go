@@ -3,8 +3,10 @@ package app
 import (
 	"context"
 	"errors"
+	"io"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -20,10 +22,38 @@ func (slowLock) Update(context.Context, resourcelock.LeaderElectionRecord) error
 	return nil
 }
 
-type accepting struct{}
+// dialing is a transport that takes so long to get a connection.
+type dialing time.Duration
 
-func (accepting) RoundTrip(*http.Request) (*http.Response, error) {
+func (d dialing) RoundTrip(request *http.Request) (*http.Response, error) {
+	if <-time.After(time.Duration(d)); request.Body != nil {
+		if _, err := io.ReadAll(request.Body); err != nil {
+			return nil, err
+		}
+	}
 	return httptest.NewRecorder().Result(), nil
+}
+
+func (d dialing) passes(f *fence, method, path string) bool {
+	request := httptest.NewRequest(method, path, strings.NewReader("{}"))
+	if method == http.MethodGet {
+		request.Body = nil
+	}
+	response, err := f.around(d).RoundTrip(request)
+	return err == nil && response.Body.Close() == nil
+}
+
+const eviction = "/api/v1/namespaces/shop/pods/web/eviction"
+
+func TestAWriteThatGetsItsConnectionTooLateIsStopped(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var f fence
+		f.deadline.Store(new(time.Now().Add(3 * time.Second)))
+		slow := dialing(2 * time.Second)
+		if first, second := slow.passes(&f, http.MethodPost, eviction), slow.passes(&f, http.MethodPost, eviction); !first || second {
+			t.Errorf("the write before the deadline passed: %t; the one after: %t", first, second)
+		}
+	})
 }
 
 func TestTheRenewDeadlineCountsFromBeforeTheRenewal(t *testing.T) {
@@ -31,14 +61,7 @@ func TestTheRenewDeadlineCountsFromBeforeTheRenewal(t *testing.T) {
 		var f fence
 		term, expire := context.WithCancel(t.Context())
 		lock := &fencingLock{Interface: slowLock{}, fence: &f, term: 10 * time.Second, expire: expire}
-		passes := func(method, path string) bool {
-			response, err := f.around(accepting{}).RoundTrip(httptest.NewRequest(method, path, nil))
-			if err == nil {
-				response.Body.Close()
-			}
-			return err == nil
-		}
-		const eviction = "/api/v1/namespaces/shop/pods/web/eviction"
+		passes := func(method, path string) bool { return dialing(0).passes(&f, method, path) }
 		for range 2 {
 			if err := lock.Update(term, resourcelock.LeaderElectionRecord{}); err != nil {
 				t.Fatal(err)

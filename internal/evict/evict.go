@@ -87,7 +87,10 @@ func (c *Client) Do(ctx context.Context, request Request) Reply {
 	if request.Action == Steer {
 		return c.steer(ctx, &request)
 	}
+	var version *string
 	if request.Action != Restore {
+		// The version is that of the decision, whatever the watch shows during the check.
+		version = c.Witness.PodVersion(cluster.Key(request.Namespace, request.Name))
 		if err := c.Witness.CheckNode(ctx, request.Node); err != nil {
 			return Reply{Outcome: Refused, Reason: rule.Stale, Message: "node " + request.Node + " could not be confirmed: " + err.Error()}
 		}
@@ -97,7 +100,7 @@ func (c *Client) Do(ctx context.Context, request Request) Reply {
 	sent := c.Clock.Now()
 	// Left to itself client-go would sit out each Retry-After and send again, for
 	// up to 100 s, on a decision that is no longer fresh.
-	call := c.call(&request).Namespace(request.Namespace).Resource("pods").Name(request.Name).MaxRetries(0).Timeout(requestTimeout)
+	call := c.call(&request, version).Namespace(request.Namespace).Resource("pods").Name(request.Name).MaxRetries(0).Timeout(requestTimeout)
 	err := call.Do(traced).Error()
 	reply := classify(err, request.RequestOnly)
 	switch {
@@ -115,13 +118,13 @@ func (c *Client) Do(ctx context.Context, request Request) Reply {
 	return reply
 }
 
-func (c *Client) call(r *Request) *rest.Request {
+func (c *Client) call(r *Request, version *string) *rest.Request {
 	client := c.Core.RESTClient()
 	options := &metav1.DeleteOptions{GracePeriodSeconds: r.GracePeriodSeconds, PropagationPolicy: r.Propagation}
 	if r.Action != Evict && r.Action != Delete {
-		return client.Patch(types.StrategicMergePatchType).Body(patchFor(r, options, c.Clock.Now()))
+		return client.Patch(types.StrategicMergePatchType).Body(patchFor(r, version, options, c.Clock.Now()))
 	}
-	options.Preconditions = &metav1.Preconditions{UID: &r.UID, ResourceVersion: c.Witness.PodVersion(cluster.Key(r.Namespace, r.Name))}
+	options.Preconditions = &metav1.Preconditions{UID: &r.UID, ResourceVersion: version}
 	if r.Action == Delete {
 		return client.Delete().Body(options)
 	}

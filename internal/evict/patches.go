@@ -14,6 +14,7 @@ import (
 type metadataPatch struct {
 	// UID cannot change, so the server refuses the patch for another pod.
 	UID         types.UID          `json:"uid"`
+	Version     *string            `json:"resourceVersion,omitempty"`
 	Labels      map[string]*string `json:"labels,omitempty"`
 	Annotations map[string]*string `json:"annotations"`
 	Owners      []ownerPatch       `json:"ownerReferences,omitempty"`
@@ -32,8 +33,8 @@ type softEviction struct {
 	Reason        string                `json:"reason,omitempty"`
 }
 
-func patchFor(r *Request, options *metav1.DeleteOptions, now time.Time) []byte {
-	patch := metadataPatch{UID: r.UID}
+func patchFor(r *Request, version *string, options *metav1.DeleteOptions, now time.Time) []byte {
+	patch := metadataPatch{UID: r.UID, Version: version}
 	switch r.Action {
 	case Annotate:
 		if r.GracePeriodSeconds == nil && r.Propagation == nil {

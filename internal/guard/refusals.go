@@ -14,6 +14,8 @@ const (
 	// A PDB that Reflex cannot see gives no sign when it opens, so it is asked
 	// more often.
 	lastBudgetRetry = 30 * time.Second
+	// No eviction was sent for a node that could not be confirmed, so asking again costs little.
+	lastStaleRetry = 4 * time.Second
 )
 
 // Refusal is the API server's no to an eviction.
@@ -46,8 +48,11 @@ func (g *Guard) Refuse(state *cluster.State, move *cluster.Move, budgets []*clus
 		return
 	}
 	delay, longest := firstRetry, lastRetry
-	if no.Reason == rule.DisruptionBudget {
+	switch no.Reason {
+	case rule.DisruptionBudget:
 		longest = lastBudgetRetry
+	case rule.Stale:
+		longest = lastStaleRetry
 	}
 	if previous := g.refusals[key]; previous != nil {
 		delay = min(2*previous.delay, longest)
@@ -59,6 +64,9 @@ func (r *review) backedOff() *rule.Block {
 	no := r.refusals[r.Pod.Key]
 	if no == nil || !no.retry.After(r.view.Now) {
 		return nil
+	}
+	if no.Reason == rule.Stale {
+		return rule.Blocked(no.Reason, "%s", no.Message).UntilTime(no.retry)
 	}
 	block := rule.Blocked(no.Reason, "the API server refused: %s", no.Message).UntilTime(no.retry)
 	if no.Reason != rule.DisruptionBudget {

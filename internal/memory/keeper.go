@@ -47,7 +47,8 @@ type Keeper struct {
 	// Observe is told how each read and write went.
 	Observe func(result Result)
 
-	off bool
+	// proven is set once the state has been stored. From then on a denial is a fault to outlast.
+	off, proven bool
 }
 
 // Result is how a read or write of the state went.
@@ -128,6 +129,7 @@ func (k *Keeper) save(ctx context.Context, last bool) {
 			_, err = client.Create(ctx, configMap, metav1.CreateOptions{})
 		}
 		if err == nil {
+			k.proven = true
 			stored()
 			k.Observe(Stored)
 		}
@@ -143,7 +145,7 @@ func (k *Keeper) retry(ctx context.Context, attempt func(context.Context) error)
 		switch {
 		case err == nil, ctx.Err() != nil:
 			return
-		case apierrors.IsForbidden(err), apierrors.IsNotFound(err), apierrors.IsInvalid(err), apierrors.IsBadRequest(err):
+		case !k.proven && (apierrors.IsForbidden(err) || apierrors.IsNotFound(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)):
 			k.Log.Warn("Cannot keep state in a ConfigMap: a restart forgets limits, back-offs and moves in flight", k.field(), zap.Error(err))
 			k.off = true
 			k.Holder.StopStoring()

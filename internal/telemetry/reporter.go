@@ -55,11 +55,14 @@ func (r *Reporter) Evicted(move *cluster.Move) {
 // NotEvicted implements engine.Reporter.
 func (r *Reporter) NotEvicted(move *cluster.Move, reply evict.Reply) {
 	details := fields(move.Victim, move.Why, zap.String("reply", reply.Message))
-	switch reply.Outcome {
-	case evict.Gone:
+	switch {
+	case reply.Reason == rule.Stale:
+		r.Log.Warn("Eviction was held back", details...)
+		return
+	case reply.Outcome == evict.Gone:
 		r.Log.Debug("Pod was already gone", details...)
 		return
-	case evict.Unknown:
+	case reply.Outcome == evict.Unknown:
 		r.Log.Warn("Stopping without knowing whether the pod was evicted", details...)
 	default:
 		r.Log.Warn("Eviction was refused", details...)
