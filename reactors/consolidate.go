@@ -124,21 +124,25 @@ func (r *consolidate) React(view *rule.View, subject rule.Subject) iter.Seq[*rul
 		defer p.chooseOnLater()
 		if p.from != "" {
 			p.chooseOn()
-			return
+		} else {
+			p.lookAtEverything()
 		}
-		p.survey()
-		for more := !p.roomIsWanted(); more && !p.stopped; {
-			more = p.advance()
-		}
-		if len(p.withRole(cluster.Emptying)) == 0 {
-			for _, node := range p.withRole(cluster.Full) {
-				p.give(node, 0)
-			}
-		}
-		if p.wait != nil {
+		if p.wait != nil && p.from == "" {
 			p.propose(&rule.Proposal{Cause: fmt.Sprintf("nodes are under %g%% of their allocatable", r.Threshold), Wait: p.wait.UntilTime(p.deadline)})
 		} else if !p.deadline.IsZero() {
 			p.propose(&rule.Proposal{Revisit: &rule.Revisit{Subject: subject, At: p.deadline}})
+		}
+	}
+}
+
+func (p *packing) lookAtEverything() {
+	p.survey()
+	for more := !p.roomIsWanted(); more && !p.stopped; {
+		more = p.advance()
+	}
+	if len(p.withRole(cluster.Emptying)) == 0 {
+		for _, node := range p.withRole(cluster.Full) {
+			p.give(node, 0)
 		}
 	}
 }
@@ -155,11 +159,7 @@ func (p *packing) give(node *cluster.Node, role cluster.Role) {
 
 func (p *packing) steers() bool { return p.Steering && !p.view.SteeringDenied }
 
-func (p *packing) lookAgainAt(t time.Time) {
-	if !t.IsZero() && (p.deadline.IsZero() || t.Before(p.deadline)) {
-		p.deadline = t
-	}
-}
+func (p *packing) lookAgainAt(t time.Time) { p.deadline = cluster.Earliest(p.deadline, t) }
 
 func (p *packing) covers(node *cluster.Node) bool {
 	controlPlane := node.Labels.Has("node-role.kubernetes.io/control-plane") || node.Labels.Has("node-role.kubernetes.io/master")

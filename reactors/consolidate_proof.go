@@ -4,15 +4,12 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"time"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
 
 const (
-	// tenure is how long a pod that was moved keeps its new node from being a donor.
-	tenure = 10 * time.Minute
 	// mostEffort bounds a choice of donors, in looks at a node. The rest wait for the next.
 	mostEffort = 1 << 20
 	// hurriedEffort takes its place while a change is waiting.
@@ -148,8 +145,10 @@ func (p *packing) choose() []*cluster.Node {
 			return donors
 		}
 		// The dearest may stay, and so make room. Once it is alone the first is the obstacle.
-		if len(donors) > 1 && !p.spent(mostEffort) && p.rehearse(donors[0], p.role) == nil {
-			donors = donors[:len(donors)-1]
+		if len(donors) > 1 && p.rehearse(donors[0], p.role) == nil {
+			if donors = donors[:len(donors)-1]; p.spent(mostEffort) {
+				donors = donors[:1]
+			}
 			continue
 		}
 		p.passOver(donors[0], block)
@@ -202,10 +201,10 @@ func (p *packing) ripe(node *cluster.Node) *rule.Block {
 		return rule.Blocked(rule.Settling, "it has not been under the threshold for %v yet", p.SettleTime.Duration).UntilTime(until)
 	}
 	for _, pod := range node.Pods {
-		switch until := pod.Created().Add(tenure); {
+		switch until := tenureEnds(pod); {
 		case pod.Assumed:
 			return rule.Blocked(rule.Cooldown, "a pod is on its way there")
-		case pod.Sent() && pod.Live() && until.After(p.view.Now):
+		case until.After(p.view.Now):
 			return rule.Blocked(rule.Cooldown, "pod %s has only just been moved there", pod.Key).UntilTime(until)
 		}
 	}
@@ -226,7 +225,7 @@ func (p *packing) pack(candidates []*cluster.Node) (donors []*cluster.Node) {
 			p.untried = node.Name
 			break
 		}
-		if slices.ContainsFunc(node.Pods, func(pod *cluster.Pod) bool { return pod.Assumed }) {
+		if node.Expecting() {
 			continue
 		}
 		if len(donors) >= spare {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
@@ -149,20 +150,57 @@ func TestNodesThatCannotBeEmptiedHideNoneThatCan(t *testing.T) {
 	s.ExpectEvicted("free")
 }
 
-func TestAChoiceThatIsHurriedGoesOnWhereItStopped(t *testing.T) {
-	s := sim.New(t, sim.Policy("Consolidate", "settleTime: 0s, steering: false", ""))
+func addStuckNodes(s *sim.Sim) {
 	s.Synced(s.Engine)
 	for i := range 300 {
 		name := fmt.Sprintf("n%03d", i)
 		s.Apply(Node(name), Pod(name, name, Bare))
 	}
-	s.Apply(Node("last"), Pod("movable", "last", Requests("cpu=1")))
-	for range 30 {
+}
+
+func expectHurriedRequests(t *testing.T, s *sim.Sim, after time.Duration, want int) {
+	t.Helper()
+	for range after / time.Second {
 		for s.StepBriefly() {
 		}
 		s.Clock.Step(time.Second)
 	}
-	if requests := s.Requests(); len(requests) != 1 || requests[0].Name != "movable" {
+	if requests := s.Requests(); len(requests) != want || want > 0 && requests[0].Name != "movable" {
 		t.Errorf("the requests are %v; blocked: %v", requests, s.Details())
 	}
+}
+
+func TestAChoiceThatIsHurriedGoesOnWhereItStopped(t *testing.T) {
+	s := sim.New(t, sim.Policy("Consolidate", "settleTime: 0s, steering: false", ""))
+	addStuckNodes(s)
+	s.Apply(Node("last"), Pod("movable", "last", Requests("cpu=1")))
+	expectHurriedRequests(t, s, 30*time.Second, 1)
+}
+
+func TestAHurriedChoiceKeepsItsDeadlines(t *testing.T) {
+	s := sim.New(t, sim.Policy("Consolidate", "settleTime: 0s, steering: false", "minPodAge: 2m"))
+	addStuckNodes(s)
+	s.Apply(Node("last"), Pod("movable", "last", Requests("cpu=1"), func(pod *v1.Pod) {
+		pod.CreationTimestamp = metav1.NewTime(s.Clock.Now())
+		pod.Status.StartTime = &pod.CreationTimestamp
+	}))
+	expectHurriedRequests(t, s, time.Minute, 0)
+	expectHurriedRequests(t, s, 90*time.Second, 1)
+}
+
+// The pods of a would land on b, so a can be emptied only if b stays.
+func TestAHurriedChoicePassesOverNoNodeThatCouldGoAlone(t *testing.T) {
+	s := sim.New(t, sim.Policy("Consolidate", "settleTime: 0s, steering: false", ""))
+	s.Synced(s.Engine)
+	for i := range 6000 {
+		s.Apply(Node(fmt.Sprint("z", i), Cordoned))
+	}
+	size := Allocatable("cpu=10,memory=10Gi,pods=110")
+	s.Apply(Node("a", size, Taint("x:NoSchedule")), Node("b", size), Node("c", size),
+		Node("e", size, NodeLabels("node-role.kubernetes.io/control-plane=x"), Taint("cp:NoSchedule")),
+		Pod("movable", "a", Requests("cpu=500m,memory=512Mi")), Pod("c", "c", Bare, Requests("cpu=6,memory=6Gi")))
+	for i := range 10 {
+		s.Apply(Pod(fmt.Sprint("a", i), "a", Requests("cpu=10m,memory=10Mi")), Pod(fmt.Sprint("b", i), "b", Tolerating("cp"), Requests("cpu=100m,memory=100Mi")))
+	}
+	expectHurriedRequests(t, s, 30*time.Second, 1)
 }

@@ -125,17 +125,15 @@ func underused(node *cluster.Node, low, target []bound, now time.Time) (under bo
 	if loadOf(node).within(low) {
 		return true, until
 	}
-	if !node.ReceivedAfter(now.Add(-tenure)) {
+	if !node.MayHaveReceivedAfter(now.Add(-tenure)) {
 		return false, until
 	}
 	var sent []*cluster.Pod
 	for _, pod := range node.Pods {
-		if settles := pod.Created().Add(tenure); pod.Assumed {
+		if settles := tenureEnds(pod); pod.Assumed {
 			sent = append(sent, pod)
-		} else if pod.Sent() && pod.Live() && settles.After(now) {
-			if sent = append(sent, pod); until.IsZero() || settles.Before(until) {
-				until = settles
-			}
+		} else if settles.After(now) {
+			sent, until = append(sent, pod), cluster.Earliest(until, settles)
 		}
 	}
 	return len(sent) > 0 && load{node, func(name v1.ResourceName) (amount int64) {

@@ -63,8 +63,8 @@ func (r preferredAffinity) React(view *rule.View, subject rule.Subject) iter.Seq
 		if r.SettleTime.Duration > 0 {
 			// A better node counts only once its labels have lasted.
 			for _, other := range view.Nodes() {
-				if at := settles(other); better(other) && at.After(view.Now) && (proposal.Expires.IsZero() || at.Before(proposal.Expires)) {
-					proposal.Expires = at
+				if at := settles(other); better(other) && at.After(view.Now) {
+					proposal.Expires = cluster.Earliest(proposal.Expires, at)
 				}
 			}
 		}

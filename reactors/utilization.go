@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -132,3 +133,14 @@ func (p *pool) enough(view *rule.View, test func(*cluster.Node) bool) bool {
 
 // utilizationChanges can alter a node's utilisation, or whether it counts.
 const utilizationChanges = cluster.AnyNodeChange | cluster.PlacementChanged
+
+// tenure is how long a pod that was moved keeps its new node from giving pods away in turn.
+const tenure = 10 * time.Minute
+
+// tenureEnds is the zero time for a pod that no move has brought.
+func tenureEnds(pod *cluster.Pod) time.Time {
+	if !pod.Sent() || !pod.Live() {
+		return time.Time{}
+	}
+	return pod.Created().Add(tenure)
+}

@@ -92,9 +92,6 @@ const AnyNodeChange = NodeScopeChanged | NodeTaintsChanged | NodeCapacityChanged
 // AnyPodChange is whatever can happen to a pod object.
 const AnyPodChange = PodAdded | PodChanged | PodRestarted | PodRemoved
 
-// AnyMoveChange is whatever can happen to a move.
-const AnyMoveChange = MoveAccepted | MoveAdopted | MoveEvicted | MoveVacated | MoveOverdue | MoveCancelled | MovePlaced | MoveEnded
-
 // Change is one thing that happened to the state.
 type Change struct {
 	Kind ChangeKind

@@ -17,13 +17,17 @@ func (m *Move) due() time.Time {
 func (s *State) NextDeadline() time.Time {
 	var next time.Time
 	for _, move := range s.moves {
-		for _, t := range [...]time.Time{move.deadline, move.due()} {
-			if !t.IsZero() && (next.IsZero() || t.Before(next)) {
-				next = t
-			}
-		}
+		next = Earliest(next, Earliest(move.deadline, move.due()))
 	}
 	return next
+}
+
+// Earliest returns the earlier of two deadlines, where the zero time is none.
+func Earliest(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
 }
 
 // Expire marks the moves that are overdue, and gives up on those for which the

@@ -59,6 +59,7 @@ type NodeSpec struct {
 	// listed is false while the node is known only from the pods bound to it.
 	listed bool
 	// matched answers the affinity that was last asked about. The next pod mostly has the same.
+	// It lives here so that a new spec forgets it.
 	matched   bool
 	lastAsked *nodeaffinity.RequiredNodeAffinity
 }
@@ -115,9 +116,12 @@ func (n *Node) Staying(name v1.ResourceName) (taken, allocatable int64) {
 	return n.Used.Requests.Of(name) - n.leaving.Of(name), n.Allocatable.Of(name)
 }
 
-// ReceivedAfter is false if the node has no stand-in, and no pod that was Sent and is newer than t.
-func (n *Node) ReceivedAfter(t time.Time) bool {
-	return n.assumed > 0 || time.Unix(int64(n.lastSent), 0).After(t)
+// Expecting reports whether the node has a stand-in for a pod that is on its way.
+func (n *Node) Expecting() bool { return n.assumed > 0 }
+
+// MayHaveReceivedAfter is false if the node has no stand-in, and no pod that was Sent and is newer than t.
+func (n *Node) MayHaveReceivedAfter(t time.Time) bool {
+	return n.Expecting() || time.Unix(int64(n.lastSent), 0).After(t)
 }
 
 // PercentTaken is Staying as one number.

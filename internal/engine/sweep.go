@@ -5,6 +5,7 @@ import (
 )
 
 // sweepBatch keeps a look at everything from putting a key for each rule and node in the queue at once.
+// A rule that queues nodes itself may then see some twice.
 const sweepBatch = 256
 
 // sweeping is what is left of a look at everything.

@@ -133,7 +133,7 @@ func (r *review) untilRoom(block *rule.Block, queries []*placement.Query, misfit
 	}
 	for _, query := range queries {
 		kinds, gate := query.OutdatedBy()
-		block.UntilAnyThrough(gate, kinds, query.Outdated).UntilAnyThrough(query.NodeGate(), placement.NodeChanges, func(change cluster.Change) bool {
+		block.UntilAnyThrough(gate, kinds, query.Outdated).UntilAnyThrough(query.NodeGate(), placement.OpeningChanges, func(change cluster.Change) bool {
 			node := r.view.Node(change.Node)
 			return node != nil && (query.Outdated(change) || r.suits(query)(node).Fits())
 		})

@@ -105,9 +105,8 @@ func (g *Guard) newReview(view *rule.View, evictor *policy.Evictor, proposal *ru
 	}
 }
 
-// checks run from the lasting reasons to the passing ones, so that a block
-// names what really stands in the way. Placement is late because it costs most.
-var checks = []func(*review) *rule.Block{
+// permissions say whether the pod may be touched at all.
+var permissions = []func(*review) *rule.Block{
 	(*review).neverMoved,
 	(*review).ownersKnown,
 	(*review).consent,
@@ -118,6 +117,11 @@ var checks = []func(*review) *rule.Block{
 	(*review).notPaused,
 	(*review).viewCurrent,
 	(*review).noOutage,
+}
+
+// checks run from the lasting reasons to the passing ones, so that a block
+// names what really stands in the way. Placement is late because it costs most.
+var checks = slices.Concat(permissions, []func(*review) *rule.Block{
 	(*review).reactorReady,
 	(*review).enoughNodes,
 	(*review).inWindow,
@@ -136,7 +140,7 @@ var checks = []func(*review) *rule.Block{
 	(*review).withinRate,
 	(*review).onRecord,
 	(*review).destination,
-}
+})
 
 // Admit checks a proposal. If it passes, the move is assumed into the state and
 // charged to the limits in the same step, so the next proposal cannot count on

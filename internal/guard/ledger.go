@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/memory"
 )
 
@@ -40,9 +41,7 @@ func (l *ledger) spent(a account, window time.Duration, now time.Time) (count in
 			continue
 		}
 		count += min(tally.Sum(), memory.Everything-count)
-		if expires := tally[0].At.Add(window); drops.IsZero() || expires.Before(drops) {
-			drops = expires
-		}
+		drops = cluster.Earliest(drops, tally[0].At.Add(window))
 	}
 	return count, drops
 }

@@ -1,23 +1,15 @@
 package guard
 
 import (
+	"slices"
+
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/policy"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
 
 // probes are the checks that a move does not pass just by waiting its turn.
-var probes = []func(*review) *rule.Block{
-	(*review).neverMoved,
-	(*review).ownersKnown,
-	(*review).consent,
-	(*review).protections,
-	(*review).namespaceSelected,
-	(*review).chooseMethod,
-	(*review).expectedReplicas,
-	(*review).notPaused,
-	(*review).viewCurrent,
-	(*review).noOutage,
+var probes = slices.Concat(permissions, []func(*review) *rule.Block{
 	(*review).enoughNodes,
 	(*review).inWindow,
 	(*review).worthDisrupting,
@@ -30,7 +22,7 @@ var probes = []func(*review) *rule.Block{
 	(*review).backedOff,
 	(*review).budgetAllows,
 	(*review).enoughAvailable,
-}
+})
 
 // Probe implements rule.Guard for one rule.
 func (g *Guard) Probe(view *rule.View, evictor *policy.Evictor, proposal *rule.Proposal, strategy string) *rule.Block {

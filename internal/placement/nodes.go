@@ -12,9 +12,9 @@ func Selects(pod *cluster.Pod, node *cluster.Node) bool {
 }
 
 // untolerated returns the first taint that keeps the pod off the node, or nil.
-func untolerated(pod *cluster.NodeTerms, node *cluster.Node) *v1.Taint {
+func untolerated(terms *cluster.NodeTerms, node *cluster.Node) *v1.Taint {
 	for i := range node.Taints {
-		if taint := &node.Taints[i].Taint; taint.Effect != v1.TaintEffectPreferNoSchedule && !pod.Tolerates(taint) {
+		if taint := &node.Taints[i].Taint; taint.Effect != v1.TaintEffectPreferNoSchedule && !terms.Tolerates(taint) {
 			return taint
 		}
 	}

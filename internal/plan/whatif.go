@@ -97,7 +97,7 @@ func (w *World) label(node *v1.Node, change string) error {
 	case removes && !has:
 		return fmt.Errorf("the node has no label %q", key)
 	case removes:
-		node = node.DeepCopy() // the state shares the labels
+		node = node.DeepCopy()
 		delete(node.Labels, key)
 	default:
 		if err := checkPair(key, value); err != nil {

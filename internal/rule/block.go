@@ -132,9 +132,7 @@ func (b *Block) Eventually(kinds cluster.ChangeKind) *Block {
 
 // UntilTime wakes the move at t, unless it has an earlier deadline.
 func (b *Block) UntilTime(t time.Time) *Block {
-	if !t.IsZero() && (b.Deadline.IsZero() || t.Before(b.Deadline)) {
-		b.Deadline = t
-	}
+	b.Deadline = cluster.Earliest(b.Deadline, t)
 	return b
 }
 

@@ -40,7 +40,7 @@ func (c *evictionCounter) add(labels evictionLabels) {
 	if c.series[labels] == nil {
 		c.series[labels] = &evictionCount{}
 	}
-	c.series[labels].count++
+	*c.series[labels] = evictionCount{count: c.series[labels].count + 1}
 }
 
 func (c *evictionCounter) retire(exists func(node, namespace string) bool, now time.Time) {

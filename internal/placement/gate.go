@@ -1,0 +1,46 @@
+package placement
+
+import "github.com/reflex-descheduler/reflex/internal/cluster"
+
+// Gate is a quick test that a change must pass to matter to a query. Gates are comparable, and
+// one that many queries have in common is tried once for all of them.
+type Gate interface {
+	Passes(cluster.Change) bool
+}
+
+// OpeningChanges are the kinds of change after which one node may fit that did not.
+const OpeningChanges = cluster.AnyNodeChange | cluster.NodeRoleChanged | cluster.RoomFreed
+
+// NodeGate passes a change to any node that the pod could fit.
+func (q *Query) NodeGate() Gate { return nodeGate{q.state, q.profile, q.pod.NodeTerms} }
+
+type nodeGate struct {
+	state   *cluster.State
+	profile *Profile
+	terms   *cluster.NodeTerms
+}
+
+func (g nodeGate) Passes(change cluster.Change) bool {
+	node := g.state.Node(change.Node)
+	return node != nil && (!g.profile.Filters.Has(NodeAffinity) || g.terms.MatchesNode(node)) &&
+		(!g.profile.Filters.Has(TaintToleration) || untolerated(g.terms, node) == nil)
+}
+
+// OutdatedBy narrows down the changes after which a query that is Outdated may fit more nodes. Most
+// pods care for no other pod, and for no node but the one that they go to. The gate may be nil.
+func (q *Query) OutdatedBy() (cluster.ChangeKind, Gate) {
+	switch {
+	case q.checksAffinity:
+		return FitChanges &^ cluster.RoomFreed, nil
+	case len(q.spreads)+len(q.claims)+len(q.topologies) > 0:
+		return FitChanges &^ cluster.RoomFreed, namespaceGate(q.pod.Namespace)
+	}
+	return cluster.NamespaceChanged | cluster.SourceChanged, nil
+}
+
+// namespaceGate turns away the pods of other namespaces.
+type namespaceGate string
+
+func (g namespaceGate) Passes(change cluster.Change) bool {
+	return change.Pod == nil || change.Pod.Namespace == string(g)
+}
