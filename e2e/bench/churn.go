@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"time"
 
 	"github.com/reflex-descheduler/reflex/e2e/internal/rig"
@@ -9,6 +11,7 @@ import (
 
 const (
 	changesPerSecond = 100
+	changesPerPod    = 4
 	// shrinkEvery is how often balancing gets another node to relieve.
 	shrinkEvery = 5 * time.Second
 	emptyNodes  = 10
@@ -17,13 +20,13 @@ const (
 // churn replaces the pods outside the held pool, one after another.
 type churn struct {
 	*stamp
-	layout   layout
-	replaced int
+	layout           layout
+	replaced, shrunk int
 }
 
 // next returns the four changes of a replacement: a pod is deleted, and its successor is
 // created, bound and started.
-func (c *churn) next() [4]rig.Write {
+func (c *churn) next() [changesPerPod]rig.Write {
 	workloads := c.layout.workloadCount() - c.layout.heldWorkloads()
 	w, number := c.layout.workload(c.layout.heldWorkloads()+c.replaced%workloads), c.replaced/workloads
 	c.replaced++
@@ -34,20 +37,22 @@ func (c *churn) next() [4]rig.Write {
 	bound.Spec.NodeName = nodeName(node)
 	running := bound.DeepCopy()
 	fillStatus(running, node)
-	return [4]rig.Write{{Object: w.pod(owner, number), Delete: true}, {Object: pending}, {Object: bound}, {Object: running}}
+	return [...]rig.Write{{Object: w.pod(owner, number), Delete: true}, {Object: pending}, {Object: bound}, {Object: running}}
 }
 
-// steadily makes changesPerSecond until ctx ends. It catches up after a hold-up.
-func (c *churn) steadily(ctx context.Context) error {
+// steadily makes changesPerSecond until done is closed. It catches up after a hold-up.
+func (c *churn) steadily(ctx context.Context, done <-chan struct{}) error {
 	for due := time.Now(); ; {
 		for _, write := range c.next() {
 			due = due.Add(time.Second / changesPerSecond)
-			if err := pause(ctx, time.Until(due)); err != nil {
+			if err := errors.Join(pause(ctx, time.Until(due)), c.cluster.Store(ctx, write)); err != nil {
 				return err
 			}
-			if err := c.cluster.Store(ctx, write); err != nil {
-				return err
-			}
+		}
+		select {
+		case <-done:
+			return nil
+		default:
 		}
 	}
 }
@@ -55,8 +60,8 @@ func (c *churn) steadily(ctx context.Context) error {
 // atOnce makes about so many changes, as fast as etcd takes them.
 func (c *churn) atOnce(ctx context.Context, changes int) error {
 	const together = 25
-	for range changes / (4 * together) {
-		var steps [4][]rig.Write
+	for range changes / (changesPerPod * together) {
+		var steps [changesPerPod][]rig.Write
 		for range together {
 			for step, write := range c.next() {
 				steps[step] = append(steps[step], write)
@@ -71,22 +76,19 @@ func (c *churn) atOnce(ctx context.Context, changes int) error {
 	return nil
 }
 
-// unbalance adds empty nodes, and then puts one node after another over the policy's target
-// by taking CPUs from it, until ctx ends.
-func (c *churn) unbalance(ctx context.Context, firstNew int) error {
-	for node := range emptyNodes {
-		if err := c.cluster.AddNode(ctx, lifeSizedNode(firstNew+node)); err != nil {
+// unbalance puts one node after another over the policy's target, by taking CPUs from it.
+func (c *churn) unbalance(ctx context.Context, done <-chan struct{}) error {
+	// A small cluster runs out of nodes, and they then shrink further.
+	_, nodes := c.layout.freeNodes()
+	for ; ; c.shrunk++ {
+		patch := fmt.Sprintf(`{"status":{"allocatable":{"cpu":"%d"}}}`, max(12-c.shrunk/len(nodes), 1))
+		if err := patchNode(ctx, c.cluster, nodes[c.shrunk%len(nodes)], patch, "status"); err != nil {
 			return err
+		}
+		select {
+		case <-time.After(shrinkEvery):
+		case <-done:
+			return nil
 		}
 	}
-	_, toShrink := c.layout.freeNodes()
-	for _, node := range toShrink {
-		if err := patchNode(ctx, c.cluster, node, `{"status":{"allocatable":{"cpu":"12"}}}`, "status"); err != nil {
-			return err
-		}
-		if err := pause(ctx, shrinkEvery); err != nil {
-			return err
-		}
-	}
-	return nil
 }

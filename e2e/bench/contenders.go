@@ -49,7 +49,11 @@ func startReflex(ctx context.Context, cluster *rig.Cluster) (*contender, *rig.Re
 	if err != nil {
 		return nil, nil, err
 	}
-	reflex, err := cluster.StartReflex(ctx, rig.Launch{Args: []string{"run"}, Policy: policy})
+	// The lease is renewed as often as the manifests have it, but outlasts a restart of the API server.
+	reflex, err := cluster.StartReflex(ctx, rig.Launch{Policy: policy, Args: []string{
+		"run", "--leader-elect", "--leader-elect-resource-name=reflex", "--leader-elect-resource-namespace=" + rig.ReflexNamespace,
+		"--leader-elect-lease-duration=1h", "--leader-elect-renew-deadline=30m", "--leader-elect-retry-period=2s",
+	}})
 	if err != nil {
 		return nil, nil, err
 	}

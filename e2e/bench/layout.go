@@ -16,7 +16,8 @@ const (
 	shrinkStride = 5
 )
 
-// Every pod tolerates these taint keys, but for the one that its workload fears.
+// Every pod tolerates these taint keys, but for the one that its workload fears. None fears the
+// bare watcher's, or Reflex would go for its victims too.
 const (
 	deschedulerKey = "bench.reflex.descheduler.io/descheduler"
 	bareKey        = "bench.reflex.descheduler.io/bare"
@@ -27,14 +28,22 @@ const (
 var taintKeys = []string{deschedulerKey, bareKey, noExecuteKey, heldKey}
 
 // layout says which pod is where. The first nodes are a pool of their own. Its pods cannot
-// leave when it is tainted: half have a closed PDB, and half need that pool.
+// leave when it is tainted: a third each have a closed PDB, select that pool, and need its devices.
+// Only the last are tested against every node that a pod leaves.
 type layout struct{ nodes, pods int }
+
+type obstacle int
+
+const (
+	byBudget obstacle = iota + 1
+	bySelector
+	byDevice
+)
 
 type workload struct {
 	namespace, name string
 	fears           string
-	// budgeted gives it a PDB that allows nothing, and confined keeps it to the held pool.
-	budgeted, confined bool
+	heldBy          obstacle
 	// nodes has one entry for each replica.
 	nodes []int
 }
@@ -62,7 +71,7 @@ func (l layout) workload(i int) workload {
 	first, count := l.heldNodes(), l.nodes-l.heldNodes()
 	if i < l.heldWorkloads() {
 		first, count = 0, l.heldNodes()
-		w.fears, w.budgeted, w.confined = heldKey, i%2 == 0, i%2 == 1
+		w.fears, w.heldBy = heldKey, byBudget+obstacle(i%3)
 	}
 	for replica := range replicas {
 		w.nodes = append(w.nodes, first+(i*replicas+replica)%count)

@@ -11,6 +11,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/runtime"
 	"sigs.k8s.io/yaml"
@@ -27,7 +28,7 @@ var podTemplateJSON = sync.OnceValue(func() string {
 	return string(converted)
 })
 
-const poolLabel, heldPool = "cloud.example/pool", "held"
+const poolLabel, heldPool, device = "cloud.example/pool", "held", "cloud.example/device"
 
 func digest(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
 
@@ -82,15 +83,35 @@ func (w workload) deployment() *appsv1.Deployment {
 	template := strings.NewReplacer("$APP", w.name, "$DIGEST", "sha256-"+digest(w.name)).Replace(podTemplateJSON())
 	runtime.Must(json.Unmarshal([]byte(template), &deployment.Spec.Template))
 	deployment.Labels = deployment.Spec.Template.Labels
-	if w.confined {
-		deployment.Spec.Template.Spec.NodeSelector[poolLabel] = heldPool
+	spec := &deployment.Spec.Template.Spec
+	switch w.heldBy {
+	case bySelector:
+		spec.NodeSelector[poolLabel] = heldPool
+	case byDevice:
+		resources := &spec.Containers[0].Resources
+		resources.Requests[device], resources.Limits[device] = resource.MustParse("1"), resource.MustParse("1")
 	}
+	keepApart(spec, deployment.Spec.Selector.DeepCopy(), sha256.Sum256([]byte(w.name))[0])
 	for _, key := range taintKeys {
-		if key != w.fears {
+		if key != w.fears || key == bareKey {
 			rig.Tolerate(key)(deployment)
 		}
 	}
 	return deployment
+}
+
+// keepApart gives a fifth of the workloads a spread over zones, and a tenth an anti-affinity.
+func keepApart(spec *corev1.PodSpec, replicas *metav1.LabelSelector, lot byte) {
+	switch lot % 10 {
+	case 0, 1:
+		spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{
+			{MaxSkew: 2, TopologyKey: corev1.LabelTopologyZone, WhenUnsatisfiable: corev1.DoNotSchedule, LabelSelector: replicas},
+		}
+	case 2:
+		spec.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
+			RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{{TopologyKey: corev1.LabelHostname, LabelSelector: replicas}},
+		}}
+	}
 }
 
 func (w workload) statuses() (appsv1.DeploymentStatus, appsv1.ReplicaSetStatus) {

@@ -9,13 +9,14 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/reflex-descheduler/reflex/e2e/internal/rig"
 )
 
 // populationVersion retires stored clusters. Raise it when the Go code that builds their objects changes.
-const populationVersion = 2
+const populationVersion = 3
 
 // syncTimeout bounds waits that grow with the cluster.
 const syncTimeout = 15 * time.Minute
@@ -96,13 +97,14 @@ func populate(ctx context.Context, cluster *rig.Cluster, l layout) error {
 		node := lifeSizedNode(i)
 		if i < l.heldNodes() {
 			node.Labels[poolLabel] = heldPool
+			node.Status.Allocatable[device], node.Status.Capacity[device] = resource.MustParse("64"), resource.MustParse("64")
 		}
 		return cluster.AddNode(ctx, node)
 	}); err != nil {
 		return err
 	}
 	if err := createEach(ctx, "budgets", l.heldWorkloads(), func(ctx context.Context, i int) error {
-		if w := l.workload(i); w.budgeted {
+		if w := l.workload(i); w.heldBy == byBudget {
 			return cluster.Store(ctx, rig.Write{Object: w.closedBudget()})
 		}
 		return nil

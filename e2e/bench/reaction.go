@@ -7,8 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/reflex-descheduler/reflex/e2e/internal/rig"
 )
 
@@ -49,7 +47,11 @@ type figures struct {
 	restCores      float64
 	restRequests   []rig.Request
 	churnCores     pair[float64]
-	balancingMoves int
+	// The conditions of the churn are measured too.
+	changeRate                  float64
+	parkedMoves, balancingMoves int
+	// listingPeakMiB is Reflex's peak so far, after its relist.
+	listingPeakMiB float64
 	// relist runs from the first page of pods until both Reflex and the API server are ready.
 	relist time.Duration
 }
@@ -83,13 +85,14 @@ type measurement struct {
 	settings settings
 	*figures
 	arena *arena
+	churn *churn
 	// The programs that are running.
 	ours, watcher *contender
 	reflexProcess *rig.Reflex
 }
 
 func (m *measurement) run(ctx context.Context, a *arena) error {
-	m.arena, m.podBytes = a, a.pod.Size()
+	m.arena, m.churn, m.podBytes = a, &churn{stamp: a.stamp, layout: a.layout}, a.pod.Size()
 	for _, step := range []struct {
 		what string
 		do   func(context.Context) error
@@ -98,10 +101,12 @@ func (m *measurement) run(ctx context.Context, a *arena) error {
 		{"The NoExecute controller", m.measureNoExecute},
 		{"Starting Reflex", m.start},
 		{"At rest", m.measureRest},
+		{"Restarting the API server", m.measureRelist},
 		{"Single taints", m.measureSingles},
 		{"Nodes of 100 pods", m.measureBursts},
-		{"Under churn", m.measureChurn},
-		{"Restarting the API server", m.measureRelist},
+		{"Parking moves", m.park},
+		{"Taints under churn", m.measureChurnedSingles},
+		{"CPU under churn", m.measureChurnedCPU},
 	} {
 		progress(step.what)
 		if err := step.do(ctx); err != nil {
@@ -136,6 +141,10 @@ func (m *measurement) measurePeer(ctx context.Context) error {
 	})
 	if err != nil {
 		return fmt.Errorf("%w\n%s", err, peer.LogTail())
+	}
+	lists, err := m.arena.cluster.Audit.Requests(func(r rig.Request) bool { return r.User == peer.user && r.Verb == "list" && r.Resource == "pods" })
+	if err != nil || len(lists) == 0 {
+		return errors.Join(err, errors.New("its start cannot be timed on a server that streams lists"))
 	}
 	m.peer = &standing{start: watches[0].Received.Sub(started)}
 	patience, cancel := context.WithTimeout(ctx, peerPatience)
@@ -178,8 +187,7 @@ func (m *measurement) start(ctx context.Context) (err error) {
 		return err
 	}
 	m.reflex.start = time.Since(started)
-	m.watcher, err = startBare(ctx, m.arena.cluster, bareWatcher)
-	return err
+	return nil
 }
 
 func (m *measurement) measureRest(ctx context.Context) error {
@@ -192,11 +200,16 @@ func (m *measurement) measureRest(ctx context.Context) error {
 		return err
 	}
 	m.restCores = used[0]
-	m.restRequests, err = m.arena.cluster.Audit.Requests(func(r rig.Request) bool { return r.User == m.ours.user && r.Received.After(began) })
+	m.restRequests, err = m.arena.cluster.Audit.Requests(func(r rig.Request) bool {
+		return r.User == m.ours.user && r.Resource != "leases" && r.Received.After(began)
+	})
 	return err
 }
 
-func (m *measurement) measureSingles(ctx context.Context) error {
+func (m *measurement) measureSingles(ctx context.Context) (err error) {
+	if m.watcher, err = startBare(ctx, m.arena.cluster, bareWatcher); err != nil {
+		return err
+	}
 	quiet, err := pairOf(m.arena.singles(ctx, m.settings.trials, m.ours, m.watcher))
 	m.reflex.quiet, m.bare.quiet = quiet.reflex, quiet.bare
 	return err
@@ -213,77 +226,7 @@ func (m *measurement) measureBursts(ctx context.Context) (err error) {
 }
 
 func (m *measurement) otherEvictions() ([]rig.Request, error) {
-	return m.arena.cluster.Audit.Requests(func(r rig.Request) bool { return m.ours.removes(r) && r.Namespace != trialNamespace })
-}
-
-func (m *measurement) park(ctx context.Context) error {
-	for node := range m.layout.heldNodes() {
-		if err := patchNode(ctx, m.arena.cluster, node, `{"spec":{"unschedulable":true}}`); err != nil {
-			return err
-		}
-	}
-	for node := range m.layout.heldNodes() {
-		if err := m.arena.taint(ctx, trial{node: node, taint: noSchedule(heldKey)}); err != nil {
-			return err
-		}
-	}
-	return rig.Until(ctx, "the held moves to be parked", func(ctx context.Context) error {
-		metrics, err := m.reflexProcess.Metrics(ctx)
-		if parked := int(metrics.Select("reflex_parked_moves", nil).Sum()); err == nil && parked != m.layout.heldWorkloads()*replicas {
-			err = fmt.Errorf("%d are", parked)
-		}
-		return err
-	})
-}
-
-func (m *measurement) measureChurn(ctx context.Context) error {
-	informer, err := startBare(ctx, m.arena.cluster, bareInformer)
-	if err != nil {
-		return err
-	}
-	if err := awaitLine(ctx, informer, syncedLine); err != nil {
-		return err
-	}
-	if err := m.park(ctx); err != nil {
-		return err
-	}
-	done := errors.New("done")
-	group, ctx := errgroup.WithContext(ctx)
-	c := &churn{stamp: m.arena.stamp, layout: m.layout}
-	group.Go(func() error { return c.steadily(ctx) })
-	group.Go(func() error { return c.unbalance(ctx, m.arena.nextNode) })
-	group.Go(func() (err error) {
-		if err := pause(ctx, settle); err != nil {
-			return err
-		}
-		if m.churnCores, err = pairOf(cores(ctx, m.settings.window, m.ours, informer)); err != nil {
-			return err
-		}
-		informer.Kill()
-		if m.churned, err = pairOf(m.arena.singles(ctx, m.settings.trials, m.ours, m.watcher)); err != nil {
-			return err
-		}
-		return done
-	})
-	if err := group.Wait(); !errors.Is(err, done) {
-		return err
-	}
-	moves, err := m.otherEvictions()
-	if m.balancingMoves = len(moves); err == nil && len(moves) == 0 {
-		err = errors.New("balancing made no move")
-	}
-	return errors.Join(err, m.bare.finish(m.watcher))
-}
-
-func awaitLine(ctx context.Context, c *contender, line string) error {
-	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
-	defer cancel()
-	return rig.Until(c.WhileAlive(ctx), c.name, func(context.Context) error {
-		if !strings.Contains(c.Log(), line+"\n") {
-			return fmt.Errorf("it has not said %q", line)
-		}
-		return nil
-	})
+	return m.arena.cluster.Audit.Requests(func(r rig.Request) bool { return m.ours.removes(r) && r.Succeeded() && r.Namespace != trialNamespace })
 }
 
 // measureRelist restarts the API server, which then no longer has what the watches need to go on.
@@ -309,6 +252,10 @@ func (m *measurement) measureRelist(ctx context.Context) error {
 		return err
 	}
 	m.relist = time.Since(pages[0].Received)
-	_, err = m.arena.singles(ctx, 1, m.ours)
+	if err := errors.Join(awaitCaches(ctx, cluster), pause(ctx, settle)); err != nil {
+		return err
+	}
+	used, err := readUsage(m.ours.PID())
+	m.listingPeakMiB = used.peakMiB
 	return err
 }

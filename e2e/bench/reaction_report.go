@@ -37,8 +37,8 @@ func (f *figures) print() error {
 	if err := table.Flush(); err != nil {
 		return err
 	}
-	fmt.Printf("\nThe churn was %d changes a second, beside %d parked moves. Balancing made %d moves.\n",
-		changesPerSecond, f.layout.heldWorkloads()*replicas, f.balancingMoves)
+	fmt.Printf("\nThe churn was %.0f changes a second, beside %d parked moves. Balancing made %d moves.\n",
+		f.changeRate, f.parkedMoves, f.balancingMoves)
 	if f.peer != nil && len(f.peer.quiet) == 0 {
 		fmt.Printf("The peer had evicted nothing %v after its taint.\n", peerPatience)
 	}
@@ -51,13 +51,15 @@ func (f *figures) print() error {
 
 func (f *figures) targets() []target {
 	quiet := pair[latencies]{f.reflex.quiet, f.bare.quiet}
+	allowedMiB := 50 + 40*float64(f.layout.nodes)/1024
 	targets := []target{
 		{"p50 over the bare watcher's", "%.2fx", ratio(quiet, 50), 1.25},
 		{"p99 over the bare watcher's", "%.2fx", ratio(quiet, 99), 2},
 		{"p50 over the NoExecute controller's", "%.2fx", ratio(pair[latencies]{f.reflex.quiet, f.noExecute.quiet}, 50), 1},
 		{"p99 under churn over the bare watcher's", "%.2fx", ratio(f.churned, 99), 3},
 		{"last of 100 evictions over the bare watcher's", "%.2fx", ratio(f.burst, 50), 1.5},
-		{"peak memory", "%.0f MiB", f.reflex.peakMiB, 50 + 40*float64(f.layout.nodes)/1024},
+		{"peak memory, with the first list and a relist", "%.0f MiB", f.listingPeakMiB, allowedMiB},
+		{"peak memory, with the churn and parked moves too", "%.0f MiB", f.reflex.peakMiB, allowedMiB},
 		{"cores at rest", "%.4f", f.restCores, 0.005},
 		{"API requests at rest", "%.0f", float64(len(f.restRequests)), 0},
 		{"CPU under churn over the bare informer's", "%.2fx", f.churnCores.reflex / f.churnCores.bare, 2},

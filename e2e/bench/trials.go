@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -119,12 +120,21 @@ func (a *arena) race(ctx context.Context, contenders []*contender, trials []tria
 		}
 		results[turn] = append(results[turn], latency)
 	}
-	for _, t := range trials {
-		if err := a.clear(ctx, t); err != nil {
+	for i, t := range trials {
+		if err := errors.Join(a.wasAlone(contenders[i%len(contenders)], t), a.clear(ctx, t)); err != nil {
 			return nil, err
 		}
 	}
 	return results, nil
+}
+
+func (a *arena) wasAlone(c *contender, t trial) error {
+	pods := t.pods()
+	others, err := a.cluster.Audit.Requests(func(r rig.Request) bool { return r.IsEviction() && r.User != c.user && slices.Contains(pods, r.Name) })
+	if err == nil && len(others) > 0 {
+		err = fmt.Errorf("%s interfered with a trial of %s: %v", others[0].User, c.name, others[0])
+	}
+	return err
 }
 
 // singles times taints that each remove one pod. A small cluster takes several rounds.
