@@ -59,18 +59,10 @@ func (c *churn) steadily(ctx context.Context, done <-chan struct{}) error {
 
 // atOnce makes about so many changes, as fast as etcd takes them.
 func (c *churn) atOnce(ctx context.Context, changes int) error {
-	const together = 25
-	for range changes / (changesPerPod * together) {
-		var steps [changesPerPod][]rig.Write
-		for range together {
-			for step, write := range c.next() {
-				steps[step] = append(steps[step], write)
-			}
-		}
-		for _, writes := range steps {
-			if err := c.cluster.Store(ctx, writes...); err != nil {
-				return err
-			}
+	for range changes / changesPerPod {
+		writes := c.next()
+		if err := c.cluster.Store(ctx, writes[:]...); err != nil {
+			return err
 		}
 	}
 	return nil

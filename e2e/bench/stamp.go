@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -90,12 +89,7 @@ func (s *stamp) write(ctx context.Context, workloads []workload, remove bool) er
 			writes = append(writes, rig.Write{Object: object, Delete: remove})
 		}
 	}
-	for batch := range slices.Chunk(writes, rig.MostWrites) {
-		if err := s.cluster.Store(ctx, batch...); err != nil {
-			return err
-		}
-	}
-	return nil
+	return s.cluster.Store(ctx, writes...)
 }
 
 // The writers' names shape managedFields, which is a large part of a real object.

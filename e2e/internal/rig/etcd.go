@@ -59,45 +59,37 @@ type Write struct {
 	Delete bool
 }
 
-// MostWrites is etcd's limit for one call of Store, which must not name an object twice.
-const MostWrites = 100
-
-// Store makes the writes in one transaction.
+// Store gives each write a revision of its own, as the API server does. A watch that was cut
+// within a revision would go on after it, and miss the rest.
 func (c *Cluster) Store(ctx context.Context, writes ...Write) error {
-	type pair struct {
-		Key   []byte `json:"key"`
-		Value []byte `json:"value,omitempty"`
-	}
-	type operation struct {
-		Put    *pair `json:"requestPut,omitempty"`
-		Delete *pair `json:"requestDeleteRange,omitempty"`
-	}
-	var transaction struct {
-		Operations []operation `json:"success"`
-	}
 	for _, write := range writes {
-		kinds, _, err := scheme.Scheme.ObjectKinds(write.Object)
-		if err != nil {
-			return err
+		if err := c.store(ctx, write); err != nil {
+			return fmt.Errorf("writing %s to etcd: %w", write.Object.GetName(), err)
 		}
-		key := []byte(path.Join("/registry", strings.ToLower(kinds[0].Kind)+"s", write.Object.GetNamespace(), write.Object.GetName()))
-		if write.Delete {
-			transaction.Operations = append(transaction.Operations, operation{Delete: &pair{Key: key}})
-			continue
-		}
-		write.Object.GetObjectKind().SetGroupVersionKind(kinds[0])
-		value, err := runtime.Encode(protobuf.NewSerializer(scheme.Scheme, scheme.Scheme), write.Object)
-		if err != nil {
-			return err
-		}
-		transaction.Operations = append(transaction.Operations, operation{Put: &pair{key, value}})
 	}
-	body, err := json.Marshal(transaction)
+	return nil
+}
+
+func (c *Cluster) store(ctx context.Context, write Write) error {
+	kinds, _, err := scheme.Scheme.ObjectKinds(write.Object)
 	if err != nil {
 		return err
 	}
-	if _, err := call(ctx, http.MethodPost, c.etcdURL+"/v3/kv/txn", bytes.NewReader(body)); err != nil {
-		return fmt.Errorf("writing to etcd: %w", err)
+	route, request := "/v3/kv/deleterange", struct {
+		Key   []byte `json:"key"`
+		Value []byte `json:"value,omitempty"`
+	}{Key: []byte(path.Join("/registry", strings.ToLower(kinds[0].Kind)+"s", write.Object.GetNamespace(), write.Object.GetName()))}
+	if !write.Delete {
+		route = "/v3/kv/put"
+		write.Object.GetObjectKind().SetGroupVersionKind(kinds[0])
+		if request.Value, err = runtime.Encode(protobuf.NewSerializer(scheme.Scheme, scheme.Scheme), write.Object); err != nil {
+			return err
+		}
 	}
-	return nil
+	body, err := json.Marshal(request)
+	if err != nil {
+		return err
+	}
+	_, err = call(ctx, http.MethodPost, c.etcdURL+route, bytes.NewReader(body))
+	return err
 }
