@@ -132,6 +132,7 @@ func (r *review) untilRoom(block *rule.Block, queries []*placement.Query, misfit
 		block.Eventually(placement.FitChanges)
 	}
 	for _, query := range queries {
+		query.DropIdleCounts()
 		kinds, gate := query.OutdatedBy()
 		block.UntilAnyThrough(gate, kinds, query.Outdated).UntilAnyThrough(query.NodeGate(), placement.OpeningChanges, func(change cluster.Change) bool {
 			node := r.view.Node(change.Node)

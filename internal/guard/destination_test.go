@@ -44,6 +44,16 @@ func TestWhatWakesAMoveWithNoRoom(t *testing.T) {
 			pod:    Spreading(Zone, 1, "app=web"),
 			before: objects{Node("b", InZone("2")), Pod("x", "b", Of("web"))}, apply: objects{Pod("y", "old", Of("web"), Tolerating("retire"))},
 		},
+		"room comes as the spread evens out": {
+			pod:    Spreading(Zone, 1, "app=web"),
+			before: objects{Node("b", InZone("2"), Cordoned), Pod("x", "b", Of("web"))},
+			apply:  objects{Pod("y", "old", Of("web"), Tolerating("retire")), Node("b", InZone("2"))},
+		},
+		"room comes, and then the spread evens out": {
+			pod:    Spreading(Zone, 1, "app=web"),
+			before: objects{Node("b", InZone("2"), Cordoned), Pod("x", "b", Of("web"))},
+			apply:  objects{Node("b", InZone("2")), Pod("y", "old", Of("web"), Tolerating("retire"))},
+		},
 		"an attach limit rises": {
 			pod:    Claiming("data"),
 			before: objects{Node("b"), AttachLimit("b", 0), Volume("v", ""), Claim("data", "v", v1.ReadWriteOnce)}, apply: objects{AttachLimit("b", 1)},
@@ -80,6 +90,7 @@ func TestChurnDoesNotRerunAParkedMove(t *testing.T) {
 			small := Requests("cpu=10m")
 			s.Apply(Pod("job", "", small), Pod("job", "b", small), Pod("job", "b", small, Terminating))
 			s.Delete(Pod("job", "b"))
+			s.Apply(Node("b", InZone("2"), Taint("avoid:PreferNoSchedule")))
 			s.Apply(Claim("scratch", "", v1.ReadWriteOnce), &v1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "ci"}})
 			s.Rise()
 			s.ExpectEvicted()
@@ -88,6 +99,22 @@ func TestChurnDoesNotRerunAParkedMove(t *testing.T) {
 				t.Error("the move was decided again")
 			}
 		})
+	}
+}
+
+func TestSpreadAndAffinityDoNotRerunAMoveThatSomethingElseHolds(t *testing.T) {
+	s := retiring(t, true)
+	s.Apply(Node("b", InZone("2")), Pod("web", "old", Requests("cpu=64"), Spreading(Zone, 1, "app=web"), Avoiding(Required, Term(Host, "app=web"))))
+	s.ExpectEvicted()
+	parked := s.Parked()[0].Block
+
+	s.Apply(Node("c", InZone("3")), Node("b", InZone("1"), Taint("other")), Pod("sibling", "c", Of("web")))
+	s.Delete(Pod("sibling", "c"), Node("c"))
+	s.Rise()
+	s.ExpectEvicted()
+
+	if s.Parked()[0].Block != parked {
+		t.Error("the move was decided again")
 	}
 }
 

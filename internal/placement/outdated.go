@@ -26,7 +26,8 @@ func (q *Query) Outdated(change cluster.Change) bool {
 	case change.Is(cluster.PlacementChanged):
 		return change.Node != "" && q.dependsOn(change.Pod)
 	case change.Is(cluster.AnyNodeChange):
-		return len(q.spreads) > 0 && change.Is(cluster.NodeTaintsChanged) || len(q.claims) > 0 && change.Node == q.pod.Node
+		return change.Is(cluster.NodeTaintsChanged) && slices.ContainsFunc(q.spreads, (*spread).honorsTaints) ||
+			len(q.claims) > 0 && change.Node == q.pod.Node
 	case change.Is(cluster.ClaimChanged | cluster.VolumeChanged):
 		// Any claim may count against an attach limit.
 		return q.metAttachLimit || slices.ContainsFunc(q.claims, func(m mountedClaim) bool {
@@ -38,6 +39,15 @@ func (q *Query) Outdated(change cluster.Change) bool {
 		return change.ID == q.pod.Namespace && slices.Contains(q.Reads, cluster.KindService)
 	default:
 		return change.Is(cluster.SourceChanged)
+	}
+}
+
+// DropIdleCounts is for a query that has found no node, and is kept to wait for one. If none got
+// as far as spread and pod affinity, no change to those can help, so it leaves them out. It is
+// then seldom Outdated, and Fit only says that the question is worth asking afresh.
+func (q *Query) DropIdleCounts() {
+	if !q.reachedCounts {
+		q.counting, q.spreads, q.topologies, q.checksAffinity = nil, nil, nil, false
 	}
 }
 

@@ -38,10 +38,10 @@ func (q *Query) filterPodAffinity() {
 
 	q.checksAffinity = q.checksAffinity || avoiding.any()
 	if len(wanted) > 0 {
-		q.crowding = append(q.crowding, q.companyFilter(wanted))
+		q.counting = append(q.counting, q.companyFilter(wanted))
 	}
 	if len(avoided)+len(avoiding) > 0 {
-		q.crowding = append(q.crowding, func(node *cluster.Node) Misfit {
+		q.counting = append(q.counting, func(node *cluster.Node) Misfit {
 			if avoided.at(node) > 0 {
 				return Misfit{Objection: repelling}
 			}

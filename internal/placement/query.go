@@ -19,15 +19,18 @@ type Query struct {
 	pod        *cluster.Pod
 	victim     victimState
 
-	// selective filters depend on the node alone; crowding ones on its pods too.
-	selective, crowding []filter
-	spreads             []*spread
-	claims              []mountedClaim
-	topologies          []*cluster.Topology
+	// selective filters depend on the node alone, crowding ones on its pods too, and counting
+	// ones on the pods of whole domains.
+	selective, crowding, counting []filter
+	spreads                       []*spread
+	claims                        []mountedClaim
+	topologies                    []*cluster.Topology
 	// checksAffinity says that some required term bears on the pod.
 	checksAffinity bool
 	// metAttachLimit says that some node was turned down for that.
 	metAttachLimit bool
+	// reachedCounts says that some node got as far as the counting filters.
+	reachedCounts bool
 
 	// Unknown says what about the pod cannot be modelled, if anything. The other
 	// answers leave that part out.
@@ -133,7 +136,9 @@ func (q *Query) Fit(node *cluster.Node) Misfit {
 	}
 	with := q.schedulers.askOfRoom(q.state, q.pod, q.victim)
 	with.filterVolumes()
-	with.filterSpread()
+	if len(q.spreads) > 0 {
+		with.filterSpread()
+	}
 	if q.checksAffinity { // the scheduler decides that before it adds them
 		with.filterPodAffinity()
 	}
@@ -148,7 +153,11 @@ func (q *Query) fitAsItIs(node *cluster.Node) Misfit {
 	if misfit := q.Admit(node); !misfit.Fits() {
 		return misfit
 	}
-	return firstMisfit(q.crowding, node)
+	if misfit := firstMisfit(q.crowding, node); !misfit.Fits() {
+		return misfit
+	}
+	q.reachedCounts = true
+	return firstMisfit(q.counting, node)
 }
 
 // Feasible returns the nodes that Fit.

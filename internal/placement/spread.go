@@ -73,9 +73,15 @@ func (s *spread) selects(other *cluster.Identity) bool {
 
 // includes applies the constraint's two node policies.
 func (s *spread) includes(node *cluster.Node) bool {
-	const honor, ignore = v1.NodeInclusionPolicyHonor, v1.NodeInclusionPolicyIgnore
-	return (ptr.Deref(s.NodeAffinityPolicy, honor) == ignore || Selects(s.pod, node)) &&
-		(ptr.Deref(s.NodeTaintsPolicy, ignore) == ignore || untolerated(s.pod.NodeTerms, node) == nil)
+	return (!s.honorsAffinity() || Selects(s.pod, node)) && (!s.honorsTaints() || untolerated(s.pod.NodeTerms, node) == nil)
+}
+
+func (s *spread) honorsAffinity() bool {
+	return ptr.Deref(s.NodeAffinityPolicy, v1.NodeInclusionPolicyHonor) != v1.NodeInclusionPolicyIgnore
+}
+
+func (s *spread) honorsTaints() bool {
+	return ptr.Deref(s.NodeTaintsPolicy, v1.NodeInclusionPolicyIgnore) != v1.NodeInclusionPolicyIgnore
 }
 
 // eachCounted calls count with the node of each pod that a constraint counts.
@@ -124,7 +130,7 @@ func (q *Query) filterSpread() {
 		if s.selector.Matches(q.pod.Labels) {
 			most--
 		}
-		q.crowding = append(q.crowding, func(node *cluster.Node) Misfit {
+		q.counting = append(q.counting, func(node *cluster.Node) Misfit {
 			switch {
 			case !s.covers(node):
 				return Misfit{unlabelled, s.TopologyKey}
