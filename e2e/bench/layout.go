@@ -29,7 +29,6 @@ var taintKeys = []string{deschedulerKey, bareKey, noExecuteKey, heldKey}
 
 // layout says which pod is where. The first nodes are a pool of their own. Its pods cannot
 // leave when it is tainted: a third each have a closed PDB, select that pool, and need its devices.
-// Only the last are tested against every node that a pod leaves.
 type layout struct{ nodes, pods int }
 
 type obstacle int

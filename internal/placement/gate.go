@@ -1,6 +1,10 @@
 package placement
 
-import "github.com/reflex-descheduler/reflex/internal/cluster"
+import (
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+)
 
 // Gate is a quick test that a change must pass to matter to a query. Gates are comparable, and
 // one that many queries have in common is tried once for all of them.
@@ -12,17 +16,27 @@ type Gate interface {
 const OpeningChanges = cluster.AnyNodeChange | cluster.NodeRoleChanged | cluster.RoomFreed
 
 // NodeGate passes a change to any node that the pod could fit.
-func (q *Query) NodeGate() Gate { return nodeGate{q.state, q.profile, q.pod.NodeTerms} }
+func (q *Query) NodeGate() Gate {
+	gate := nodeGate{state: q.state, profile: q.profile, terms: q.pod.NodeTerms}
+	// The node of a victim that is gone has more room than it shows.
+	if q.lacked != "" && q.victim != gone {
+		gate.resource, gate.wanted = q.lacked, q.pod.Requests.Of(q.lacked)
+	}
+	return gate
+}
 
 type nodeGate struct {
-	state   *cluster.State
-	profile *Profile
-	terms   *cluster.NodeTerms
+	state    *cluster.State
+	profile  *Profile
+	terms    *cluster.NodeTerms
+	resource v1.ResourceName
+	wanted   int64
 }
 
 func (g nodeGate) Passes(change cluster.Change) bool {
 	node := g.state.Node(change.Node)
-	return node != nil && (!g.profile.Filters.Has(NodeAffinity) || g.terms.MatchesNode(node)) &&
+	return node != nil && (g.wanted == 0 || g.wanted <= node.Allocatable.Of(g.resource)-node.Used.Requests.Of(g.resource)) &&
+		(!g.profile.Filters.Has(NodeAffinity) || g.terms.MatchesNode(node)) &&
 		(!g.profile.Filters.Has(TaintToleration) || untolerated(g.terms, node) == nil)
 }
 

@@ -6,6 +6,8 @@ import (
 	"iter"
 	"slices"
 
+	v1 "k8s.io/api/core/v1"
+
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 )
 
@@ -31,6 +33,8 @@ type Query struct {
 	metAttachLimit bool
 	// reachedCounts says that some node got as far as the counting filters.
 	reachedCounts bool
+	// lacked is a resource that some node was turned down for.
+	lacked v1.ResourceName
 
 	// Unknown says what about the pod cannot be modelled, if anything. The other
 	// answers leave that part out.

@@ -45,6 +45,7 @@ func (q *Query) resourceFilter() filter {
 		}
 		for _, name := range names {
 			if q.pod.Requests.Of(name) > node.Allocatable.Of(name)-used.Requests.Of(name) {
+				q.lacked = name
 				return Misfit{lacks, string(name)}
 			}
 		}
