@@ -22,7 +22,11 @@ func (f *figures) print() error {
 		if s == nil {
 			continue
 		}
-		fmt.Fprintf(table, "%s\t%d\t%.1f ms\t%.1f ms\t%.0f MiB\t", s.name, len(s.quiet), s.quiet.percentile(50), s.quiet.percentile(99), s.peakMiB)
+		times := "\t"
+		if len(s.quiet) > 0 {
+			times = fmt.Sprintf("%.1f ms\t%.1f ms", s.quiet.percentile(50), s.quiet.percentile(99))
+		}
+		fmt.Fprintf(table, "%s\t%d\t%s\t%.0f MiB\t", s.name, len(s.quiet), times, s.peakMiB)
 		if s.start > 0 {
 			fmt.Fprintf(table, "%.1f s", s.start.Seconds())
 		}
