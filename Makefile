@@ -15,6 +15,10 @@ CONTROL_PLANE := etcd kube-apiserver kube-scheduler kube-controller-manager kube
 RELEASE := go run ./internal/release -version='$(VERSION)' -out='$(DIST)'
 # These run on one goroutine, where the race detector only costs time.
 PROPERTIES := NothingIsMissed|HostileCluster|ComesToRest
+# Vetting is the lint target's job, and on a new machine it takes minutes.
+GO_TEST := go test -vet=off
+# The race build compiles every dependency again; its reports need no debug symbols.
+RACE := -race -gcflags=all=-dwarf=false
 WITH_BINARY := REFLEX_BINARY="$(CURDIR)/bin/reflex"
 
 .DEFAULT_GOAL := help
@@ -34,12 +38,12 @@ tools: ## Find or install the control plane that tests, demo and benchmark run
 test: tools test-unit test-e2e ## Run every test
 
 test-unit: ## Run the unit tests with the race detector
-	CGO_ENABLED=1 go test -race -skip='$(PROPERTIES)' $$(go list ./... | grep -v /e2e)
-	go test -run='$(PROPERTIES)' ./internal/engine
+	CGO_ENABLED=1 $(GO_TEST) $(RACE) -skip='$(PROPERTIES)' $$(go list ./... | grep -v /e2e)
+	$(GO_TEST) -run='$(PROPERTIES)' ./internal/engine
 
 test-e2e: tools build ## Run the end-to-end tests; RUN=regexp picks some
 	@e2e/tools.sh helm >/dev/null
-	$(WITH_BINARY) go test -count=1 -timeout=15m -run='$(RUN)' ./e2e/...
+	$(WITH_BINARY) $(GO_TEST) -count=1 -timeout=15m -run='$(RUN)' ./e2e/...
 
 # Cached findings carry their paths, so checkouts cannot share a cache.
 lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
