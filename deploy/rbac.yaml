@@ -23,6 +23,10 @@ rules:
 - apiGroups: [policy]
   resources: [poddisruptionbudgets]
   verbs: [list, watch]
+# These say whether a pod's replacement would be admitted, and with which requests.
+- apiGroups: [""]
+  resources: [resourcequotas, limitranges]
+  verbs: [list, watch]
 # Workloads give replica counts, templates and opt-in or opt-out annotations.
 # Add list and watch on a custom workload kind to have its annotations honoured.
 - apiGroups: [""]
