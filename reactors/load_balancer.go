@@ -3,12 +3,11 @@ package reactors
 import (
 	"cmp"
 	"iter"
-	"maps"
-	"slices"
 	"time"
 
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
@@ -123,7 +122,8 @@ func (b *loadBalancer) pools(node *cluster.Node) bool { return b.nodes == nil ||
 func (b *loadBalancer) Judge(view *rule.View, readings map[string]cluster.Reading) {
 	for name, reading := range readings {
 		node := view.Node(name)
-		if node == nil || b.fractions && reading.Values[0] > 1 {
+		// A slow poll can outlast its own samples.
+		if node == nil || reading.Expired(view.Now, b.maxSampleAge) || b.fractions && reading.Values[0] > 1 {
 			delete(readings, name)
 			continue
 		}
@@ -153,7 +153,7 @@ func (b *loadBalancer) Judge(view *rule.View, readings map[string]cluster.Readin
 // count carries a node's streak of hot polls on from its last reading.
 func (b *loadBalancer) count(view *rule.View, node string, reading *cluster.Reading) {
 	var last cluster.Reading
-	if gauge := view.Gauge(view.RuleID); gauge != nil {
+	if gauge := view.Gauge(view.RuleID); gauge != nil && view.Now.Sub(gauge.PolledAt) <= b.longestPollGap() {
 		last = gauge.Readings[node]
 	}
 	streak := max(last.HotPolls, last.Interrupted)
@@ -163,6 +163,12 @@ func (b *loadBalancer) count(view *rule.View, node string, reading *cluster.Read
 	case last.CalmPolls+1 < b.calmPolls && streak > 0:
 		reading.Interrupted, reading.CalmPolls = streak, last.CalmPolls+1
 	}
+}
+
+// longestPollGap is how far apart two polls may be and still count as consecutive. Nothing is
+// known of the load during a longer gap, as when the rule was paused or a poll hung.
+func (b *loadBalancer) longestPollGap() time.Duration {
+	return max(b.maxSampleAge, 2*b.PollInterval.Duration)
 }
 
 func (m *loadMetric) sumOver(node *cluster.Node, reading *cluster.Reading) (percent float64) {
@@ -200,7 +206,8 @@ func (b *loadBalancer) levelsIn(view *rule.View, readings map[string]cluster.Rea
 		}
 		var sum, nodes float64
 		for _, node := range view.Nodes() {
-			if reading, known := readings[node.Name]; known && b.covers(view, node) {
+			reading, known := readings[node.Name]
+			if known && !reading.Expired(view.Now, b.maxSampleAge) && b.covers(view, node) {
 				sum, nodes = sum+reading.Values[i], nodes+1
 			}
 		}
@@ -218,7 +225,14 @@ func (b *loadBalancer) Concerns(view *rule.View, change cluster.Change, concerne
 		return
 	}
 	if change.Is(cluster.LoadPolled) && change.ID == view.RuleID {
-		for _, node := range slices.Sorted(maps.Keys(view.Holds)) {
+		// A hot node crosses no threshold if its last reading was hot too, but had expired.
+		nodes := sets.KeySet(view.Holds)
+		for node, reading := range gauge.Readings {
+			if reading.HotPolls > 0 {
+				nodes.Insert(node)
+			}
+		}
+		for _, node := range sets.List(nodes) {
 			concerned(rule.Subject{Node: node})
 		}
 	}
@@ -251,12 +265,13 @@ func (b *loadBalancer) React(view *rule.View, subject rule.Subject) iter.Seq[*ru
 		// The node itself stays parked, and so is looked at again after each poll.
 		wait := cmp.Or(l.hold(), rule.Blocked(rule.NoVictim, "no more of its pods can move"))
 		wait.Until(cluster.LoadPolled, view.RuleID).UntilAny(cluster.AnyNodeChange|cluster.MoveCancelled|cluster.MovePlaced|cluster.SteeringChanged, nil)
+		wait.UntilTime(l.nextExpiry())
 		yield(&rule.Proposal{Cause: l.cause(), Wait: wait.Eventually(cluster.WorkloadChanged)})
 	}
 }
 
 func (b *loadBalancer) Excuse(view *rule.View, pod *cluster.Pod) string {
-	_, known := cmp.Or(view.Gauge(view.RuleID), &cluster.Gauge{}).Readings[pod.Node]
+	_, known := cmp.Or(view.Gauge(view.RuleID), &cluster.Gauge{}).Fresh(pod.Node, view.Now, b.maxSampleAge)
 	switch {
 	case !b.pools(view.Node(pod.Node)):
 		return "its node is in none of the rule's pools"

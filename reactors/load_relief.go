@@ -91,7 +91,7 @@ func (l *relief) propose(pod *cluster.Pod, shift *cluster.Shift) *rule.Proposal 
 			return l.covers(l.view, node) && l.cool(node, pod.Production()) && l.absorbs(node, shift)
 		},
 		Harmless: func(node *cluster.Node) bool { return l.pools(node) && l.absorbs(node, shift) },
-		Futile:   func(node *cluster.Node) bool { return l.gauge.Readings[node.Name].HotPolls > 0 },
+		Futile:   func(node *cluster.Node) bool { return l.fresh(node).HotPolls > 0 },
 	}
 	if !l.steers() {
 		proposal.LandingAdvice = "the scheduler goes by requests, so allow steering, or set loadAwareScheduler if yours avoids hot nodes"
@@ -101,12 +101,30 @@ func (l *relief) propose(pod *cluster.Pod, shift *cluster.Shift) *rule.Proposal 
 
 func (l *relief) steers() bool { return l.Steering && !l.view.SteeringDenied }
 
+// fresh returns a node's reading, which is empty if there is none or it has expired.
+func (l *relief) fresh(node *cluster.Node) cluster.Reading {
+	reading, _ := l.gauge.Fresh(node.Name, l.view.Now, l.maxSampleAge)
+	return reading
+}
+
+// nextExpiry returns when the node must be looked at again even if no poll comes: when its
+// reading expires, and after that when it ceases to count as hot. It is zero if both have passed.
+func (l *relief) nextExpiry() time.Time {
+	if reading := l.fresh(l.node); reading.Values != nil {
+		return reading.ExpiresAt(l.maxSampleAge)
+	}
+	if until := l.lingers(); until.After(l.view.Now) {
+		return until
+	}
+	return time.Time{}
+}
+
 // reading returns a node's load, or nil when that is unknown.
-func (l *relief) reading(node *cluster.Node) []float64 { return l.gauge.Readings[node.Name].Values }
+func (l *relief) reading(node *cluster.Node) []float64 { return l.fresh(node).Values }
 
 func (l *relief) batch() []*cluster.Move { return l.gauge.Departures[l.node.Name] }
 
-func (l *relief) hotPolls() int { return l.gauge.Readings[l.node.Name].HotPolls }
+func (l *relief) hotPolls() int { return l.fresh(l.node).HotPolls }
 
 // due reports whether the node is hot, or has yet to show a batch that left it.
 func (l *relief) due() bool { return l.hotPolls() > 0 || l.batch() != nil }
@@ -236,13 +254,13 @@ func (l *relief) cool(node *cluster.Node, production bool) bool {
 			return false
 		}
 	}
-	return reading != nil && l.gauge.Readings[node.Name].HotPolls == 0
+	return reading != nil && l.fresh(node).HotPolls == 0
 }
 
 // shift sizes a pod by its measured usage. Pods that have none share what the others leave
 // unexplained, by their requests.
 func (l *relief) shift(pod *cluster.Pod, expected []float64) *cluster.Shift {
-	shift, reading := &cluster.Shift{Gauge: l.view.RuleID, Trigger: l.trigger(), Lag: l.Cooldown.Duration}, l.gauge.Readings[l.node.Name]
+	shift, reading := &cluster.Shift{Gauge: l.view.RuleID, Trigger: l.trigger(), Lag: l.Cooldown.Duration}, l.fresh(l.node)
 	for i, load := range expected {
 		metric := &l.metrics[i]
 		var explained, unmeasuredWeight float64

@@ -23,6 +23,7 @@ import (
 	"github.com/reflex-descheduler/reflex/internal/placement"
 	"github.com/reflex-descheduler/reflex/internal/plan"
 	"github.com/reflex-descheduler/reflex/internal/policy"
+	"github.com/reflex-descheduler/reflex/internal/rule"
 	"github.com/reflex-descheduler/reflex/internal/terminal"
 	"github.com/reflex-descheduler/reflex/watchers"
 )
@@ -205,7 +206,24 @@ func (i *Inspection) poll(ctx context.Context, world *plan.World, polled func(ga
 			polled(gauge, source, load.Poll{Err: errors.New("a dump has no API server")})
 			continue
 		}
-		sources.poller(world.Engine, gauge, func(poll load.Poll) { polled(gauge, source, poll) }).Poll(ctx)
+		poller := sources.poller(world.Engine, gauge, func(poll load.Poll) { polled(gauge, source, poll) })
+		poller.Source = lastingLoad{poller.Source}
+		poller.Poll(ctx)
 	}
 	return ctx.Err()
+}
+
+// lastingLoad gives readings that do not age. A plan polls only once, and then lets time pass on
+// a clock of its own. The source has already left out the samples that are too old now.
+type lastingLoad struct{ load.Source }
+
+func (l lastingLoad) Nodes(
+	ctx context.Context, query rule.LoadQuery, nodes *load.Directory, now time.Time,
+) (map[string]cluster.Reading, error) {
+	readings, err := l.Source.Nodes(ctx, query, nodes, now)
+	for node, reading := range readings {
+		reading.SampledAt = time.Time{}
+		readings[node] = reading
+	}
+	return readings, err
 }

@@ -12,13 +12,28 @@ type Reading struct {
 	Values []float64
 	// Pods has, by key, the usage of those of the node's pods that were measured.
 	Pods map[string]Resources
-	// SampledAt is the time of the oldest sample behind the values.
+	// SampledAt is the time of the oldest sample behind the values. It is zero for a reading
+	// that a plan only supposes, which does not age.
 	SampledAt time.Time
 	// HotPolls counts the consecutive polls, this one included, in which some
 	// value was over its threshold.
 	HotPolls int
 	// Interrupted is a streak that may yet go on, after the CalmPolls since.
 	Interrupted, CalmPolls int
+}
+
+// ExpiresAt returns the first instant at which the reading is older than maxAge, or the zero
+// time if it does not age.
+func (r *Reading) ExpiresAt(maxAge time.Duration) time.Time {
+	if r.SampledAt.IsZero() {
+		return time.Time{}
+	}
+	return r.SampledAt.Add(maxAge + time.Nanosecond)
+}
+
+// Expired reports whether the reading is older than maxAge.
+func (r *Reading) Expired(now time.Time, maxAge time.Duration) bool {
+	return !r.SampledAt.IsZero() && now.Sub(r.SampledAt) > maxAge
 }
 
 // Shift is the load that a move takes off its node.
@@ -34,13 +49,25 @@ type Shift struct {
 // Gauge is one rule's view of measured load: the latest readings, and the moves
 // that those do not show yet.
 type Gauge struct {
-	// Readings has no entry for a node whose load is unknown.
+	// Readings are those of the last poll, which has none for a node whose load is unknown. That
+	// poll may be long ago, so a decision must go through Fresh.
 	Readings map[string]Reading
+	// PolledAt is when the last poll ended.
+	PolledAt time.Time
 	// Departures are the moves of each node's current batch, oldest first. A
 	// batch is forgotten as a whole, once a reading shows its last move.
 	Departures map[string][]*Move
 	// Arrivals are the moves that their destination's reading does not show.
 	Arrivals []*Move
+}
+
+// Fresh returns a node's reading, unless it has none or that is older than maxAge.
+func (g *Gauge) Fresh(node string, now time.Time, maxAge time.Duration) (reading Reading, known bool) {
+	reading, known = g.Readings[node]
+	if reading.Expired(now, maxAge) {
+		return Reading{}, false
+	}
+	return reading, known
 }
 
 // Gauge returns the named gauge, or nil before its first poll.
@@ -62,6 +89,7 @@ func (s *State) SetLoad(name string, readings map[string]Reading) {
 		}
 	}
 	gauge.Readings = readings
+	gauge.PolledAt = s.clock.Now()
 
 	shows := func(node string, move *Move) bool {
 		return s.Node(node) == nil || !s.stillRuns(move) && readings[node].SampledAt.After(move.ShownAfter())

@@ -22,7 +22,10 @@ func (e *Engine) Gauges() []Gauge {
 	var gauges []Gauge
 	for _, r := range e.rules {
 		if reader, ok := r.Reactor.(rule.LoadReader); ok {
-			judge := func(readings map[string]cluster.Reading) { reader.Judge(&r.view, readings) }
+			judge := func(readings map[string]cluster.Reading) {
+				r.view.Now = e.clock.Now()
+				reader.Judge(&r.view, readings)
+			}
 			gauges = append(gauges, Gauge{Name: r.view.RuleID, Profile: r.profile, Strategy: r.strategy, LoadQuery: reader.LoadQuery(), Judge: judge})
 		}
 	}
