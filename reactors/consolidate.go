@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
-	"github.com/reflex-descheduler/reflex/internal/placement"
 	"github.com/reflex-descheduler/reflex/internal/policy"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
@@ -92,7 +91,7 @@ func occupied(node *cluster.Node) bool { return node.Tenants > 0 }
 func (r *consolidate) utilization(l load) float64 {
 	var sum, weights float64
 	for _, name := range r.resources {
-		if _, allocatable := l.node.Staying(name); allocatable > 0 {
+		if hasResource(l.node, name) {
 			sum, weights = sum+l.percent(name)*float64(r.Weights[name]), weights+float64(r.Weights[name])
 		}
 	}
@@ -137,14 +136,17 @@ func (r *consolidate) React(view *rule.View, subject rule.Subject) iter.Seq[*rul
 
 func (p *packing) lookAtEverything() {
 	p.survey()
-	for more := !p.roomIsWanted(); more && !p.stopped; {
+	paused := p.yieldToPendingPods()
+	for more := !paused; more && !p.stopped; {
 		more = p.advance()
 	}
-	if len(p.withRole(cluster.Emptying)) == 0 {
-		for _, node := range p.withRole(cluster.Full) {
-			p.give(node, 0)
-		}
+	if p.current() != nil {
+		return
 	}
+	for _, node := range p.withRole(cluster.Full) {
+		p.give(node, 0)
+	}
+	p.awaitLastPods()
 }
 
 func (p *packing) propose(proposal *rule.Proposal) { p.stopped = p.stopped || !p.yield(proposal) }
@@ -166,23 +168,41 @@ func (p *packing) covers(node *cluster.Node) bool {
 	return p.view.InScope(node) && p.nodes.Matches(node.Labels) && !node.Virtual && !node.Cordoned && !controlPlane
 }
 
-// survey keeps each node's role in step with its pods.
+// survey keeps each node's role in step with its pods and its marks.
 func (p *packing) survey() {
 	for _, node := range p.view.Nodes() {
-		role := p.role(node)
-		// The taint of an emptied node outlives the process that set it.
-		emptied := role == cluster.Emptied || role == 0 && p.Steering && node.Roles()&cluster.Emptied != 0
-		switch {
-		case emptied && p.nodes.Matches(node.Labels) && !slices.ContainsFunc(node.Pods, func(pod *cluster.Pod) bool { return pod.Tenant() && !pod.Assumed }):
-			role = cluster.Emptied
-		case role == cluster.Full && p.covers(node):
-		case !p.covers(node) || role != cluster.Emptying && p.utilization(loadOf(node)) >= p.Threshold:
-			role = 0
-		case role == 0, role == cluster.Emptied:
+		role := p.roleByLoad(node)
+		if role&vacated != 0 && scaleDownBlock(node, p.view.Now) != nil {
 			role = cluster.Sparse
 		}
 		p.give(node, role)
 	}
+}
+
+func (p *packing) roleByLoad(node *cluster.Node) cluster.Role {
+	role := p.role(node)
+	// The taint of an emptied node outlives the process that set it.
+	emptied := role == cluster.Emptied || role == 0 && p.Steering && node.Roles()&cluster.Emptied != 0
+	switch {
+	case emptied && p.nodes.Matches(node.Labels) && remainingPod(node) == nil:
+		return cluster.Emptied
+	case !p.covers(node):
+		return 0
+	case role == cluster.Full, role == cluster.Emptying:
+		return role
+	case !p.underThreshold(node):
+		return 0
+	case role == cluster.Donor:
+		return role
+	}
+	return cluster.Sparse
+}
+
+// underThreshold is false for a node that has none of the weighted resources. It is not idle,
+// but of another kind than the rule is meant for.
+func (r *consolidate) underThreshold(node *cluster.Node) bool {
+	weighed := slices.ContainsFunc(r.resources, func(name v1.ResourceName) bool { return r.Weights[name] > 0 && hasResource(node, name) })
+	return weighed && r.utilization(loadOf(node)) < r.Threshold
 }
 
 func (p *packing) withRole(roles cluster.Role) []*cluster.Node {
@@ -199,34 +219,26 @@ func (p *packing) withRole(roles cluster.Role) []*cluster.Node {
 	return nodes
 }
 
-// roomIsWanted gives up every donor while some pod waits for a node of a kind that exists.
-func (p *packing) roomIsWanted() bool {
-	for _, pod := range p.view.Unschedulable() {
-		if slices.ContainsFunc(p.view.Nodes(), func(node *cluster.Node) bool { return placement.Selects(pod, node) }) {
-			for _, node := range p.withRole(cluster.Donor | cluster.Emptying) {
-				p.give(node, cluster.Sparse)
-			}
-			p.wait = rule.Blocked(rule.AwaitingCapacity, "pod %s is waiting for room", pod.Key)
-			return true
-		}
-	}
-	return false
-}
-
 // advance takes the next step, and reports whether another may follow at once.
 func (p *packing) advance() bool {
-	if emptying := p.withRole(cluster.Emptying); len(emptying) > 0 {
-		return p.empty(emptying[0])
+	if node := p.current(); node != nil {
+		return p.empty(node)
 	}
 	donors := p.withRole(cluster.Donor)
-	if len(donors) == 0 {
+	switch {
+	case len(donors) == 0:
 		donors = p.choose()
-	} else if p.staying() < int(p.MinNodes) {
-		p.give(donors[len(donors)-1], cluster.Sparse)
-		return true
-	} else if p.coarsestFirst(donors); p.rehearse(donors[0], p.role) != nil {
-		p.give(donors[0], cluster.Sparse)
-		return true
+	case p.staying() < int(p.MinNodes):
+		return p.letGo(donors[len(donors)-1])
+	default:
+		p.coarsestFirst(donors)
+		block := p.rehearse(donors[0], p.role)
+		if block != nil && p.waitOut(block) {
+			return false
+		}
+		if block != nil {
+			return p.letGo(donors[0])
+		}
 	}
 	for _, node := range donors {
 		p.give(node, cluster.Donor)
@@ -248,74 +260,12 @@ func (p *packing) staying() (count int) {
 	return count
 }
 
-// patience is how long a node that is being emptied waits for a workload to recover.
-const patience = 10 * time.Minute
-
-// empty moves the node's next pod. Each is bound before the next goes, so that the scheduler
-// sees them in the order of the proof.
-func (p *packing) empty(node *cluster.Node) (done bool) {
-	if p.wait = p.awaited(node); p.wait != nil {
-		return false
-	}
-	pods := p.tenants(node)
-	if len(pods) == 0 {
-		p.give(node, cluster.Emptied)
-		return p.role(node) == cluster.Emptied
-	}
-	recovering, patientUntil := []rule.Reason{rule.DisruptionBudget, rule.TooFewReady, rule.Syncing, rule.Stale, rule.Throttled}, p.view.Holds[node.Name].Since.Add(patience)
-	block := p.mayMove(pods, func(block *rule.Block) bool {
-		return slices.Contains(recovering, block.Reason) && patientUntil.After(p.view.Now)
-	})
-	full, badLanding := p.land(node, p.role)
-	if block != nil || badLanding != nil {
-		p.give(node, cluster.Sparse)
-		return p.role(node) == cluster.Sparse
-	}
-	for _, other := range p.view.Nodes() {
-		if slices.Contains(full, other) {
-			p.give(other, cluster.Full)
-		} else if p.role(other) == cluster.Full && p.receives(other, pods[0]) {
-			p.give(other, 0)
-		}
-	}
-	if p.wait = p.awaited(node); p.wait != nil {
-		return false
-	}
-	if patientUntil.After(p.view.Now) {
-		p.lookAgainAt(patientUntil)
-	}
-	p.propose(p.move(pods[0], p.role))
-	if pods[0].Leaving() {
-		p.wait = p.awaited(node)
-		return p.wait == nil
-	}
-	return false
-}
-
-func (p *packing) awaited(emptying *cluster.Node) *rule.Block {
-	for _, pod := range emptying.Pods {
-		if move := pod.Move(); move != nil && move.Unanswered() {
-			return rule.Blocked(rule.Concurrency, "the eviction of pod %s awaits its reply", pod.Key)
-		}
-	}
-	for _, move := range p.view.Moves() {
-		if move.From == emptying.Name && move.Replaced && move.Arrived() == nil && !move.Rehearsed() && !move.Overdue() {
-			return rule.Blocked(rule.Concurrency, "the replacement of pod %s is not bound yet", move.Victim.Key)
-		}
-	}
-	for _, node := range p.view.Nodes() {
-		if p.steers() && node.Roles()&p.role(node) != p.role(node)&^cluster.Sparse {
-			return rule.Blocked(rule.Steering, "node %s is about to be tainted", node.Name)
-		}
-	}
-	return nil
-}
-
 func (p *packing) move(pod *cluster.Pod, roleOf func(*cluster.Node) cluster.Role) *rule.Proposal {
 	return &rule.Proposal{
 		Pod: pod, Cause: "node " + pod.Node + " is being emptied, as its pods fit on others", Optional: true,
-		Helps:  func(node *cluster.Node) bool { return roleOf(node)&vacated == 0 && p.receives(node, pod) },
-		Futile: func(node *cluster.Node) bool { return p.role(node)&vacated != 0 },
+		Helps: func(node *cluster.Node) bool { return roleOf(node)&vacated == 0 && p.receives(node, pod) },
+		// A replacement that is alone on its node has only swapped one node in use for another.
+		Futile: func(node *cluster.Node) bool { return p.role(node)&vacated != 0 || node.Tenants == 1 },
 	}
 }
 

@@ -108,13 +108,18 @@ func (p *packing) landOne(pod *cluster.Pod, roleOf func(*cluster.Node) cluster.R
 	suits := p.view.Guard.Suits(p.move(pod, roleOf))
 	for {
 		p.effort += len(p.view.Nodes())
-		landing := p.view.Ask(pod).Landing()
+		query := p.view.Ask(pod)
+		landing := query.Landing()
 		if len(landing) == 0 {
 			return nil, nil, rule.Blocked(rule.NoRoom, "pod %s fits on no other node", pod.Key)
 		}
 		wrong := slices.DeleteFunc(slices.Clone(landing), suits)
 		if len(wrong) == 0 {
-			return landing[0], full, nil
+			to, misfits := query.First(landing, query.Fit)
+			if to == nil {
+				return nil, nil, p.contested(pod, misfits)
+			}
+			return to, full, nil
 		}
 		for _, node := range wrong {
 			if !p.steers() || !p.covers(node) || node.Roles()&^cluster.Hot != 0 || len(full) == mostFull {
@@ -170,10 +175,15 @@ func (p *packing) chooseOnLater() {
 
 // chooseOn only names donors. The look at everything that this sets off empties them.
 func (p *packing) chooseOn() {
-	if p.view.Holds[p.from].Role == cluster.Sparse && len(p.withRole(cluster.Donor|cluster.Emptying)) == 0 && !p.roomIsWanted() {
-		for _, node := range p.choose() {
-			p.give(node, cluster.Donor)
-		}
+	if p.view.Holds[p.from].Role != cluster.Sparse || len(p.withRole(cluster.Donor)) > 0 || p.current() != nil {
+		return
+	}
+	paused := p.yieldToPendingPods()
+	if paused {
+		return
+	}
+	for _, node := range p.choose() {
+		p.give(node, cluster.Donor)
 	}
 }
 
@@ -199,6 +209,9 @@ func (p *packing) candidates() []*cluster.Node {
 func (p *packing) ripe(node *cluster.Node) *rule.Block {
 	if until := p.view.Holds[node.Name].Since.Add(p.SettleTime.Duration); until.After(p.view.Now) {
 		return rule.Blocked(rule.Settling, "it has not been under the threshold for %v yet", p.SettleTime.Duration).UntilTime(until)
+	}
+	if move := p.stalledMove(node); move != nil {
+		return rule.Blocked(rule.Stuck, "the replacement of its pod %s has not been bound", move.Victim.Key)
 	}
 	for _, pod := range node.Pods {
 		switch until := tenureEnds(pod); {
@@ -228,6 +241,11 @@ func (p *packing) pack(candidates []*cluster.Node) (donors []*cluster.Node) {
 		if node.Expecting() {
 			continue
 		}
+		if block := scaleDownBlock(node, p.view.Now); block != nil {
+			p.lookAgainAt(block.Deadline)
+			p.passOver(node, block)
+			continue
+		}
 		if len(donors) >= spare {
 			p.passOver(node, rule.Blocked(rule.TooFewNodes, "minNodes is %d", p.MinNodes))
 			break
@@ -255,10 +273,16 @@ func (p *packing) pack(candidates []*cluster.Node) (donors []*cluster.Node) {
 
 // receivers are the nodes that stay: those that could not be donors, and then the fullest.
 func (p *packing) receivers() []*cluster.Node {
-	nodes := slices.DeleteFunc(slices.Clone(p.view.Nodes()), func(node *cluster.Node) bool { return p.role(node) != 0 })
-	sparse := p.withRole(cluster.Sparse)
-	slices.Reverse(sparse)
-	return append(nodes, sparse...)
+	staying := slices.DeleteFunc(slices.Clone(p.view.Nodes()), func(node *cluster.Node) bool { return p.role(node) != 0 })
+	var removable []*cluster.Node
+	for _, node := range slices.Backward(p.withRole(cluster.Sparse)) {
+		if scaleDownBlock(node, p.view.Now) != nil {
+			staying = append(staying, node)
+		} else {
+			removable = append(removable, node)
+		}
+	}
+	return append(staying, removable...)
 }
 
 func (p *packing) room(pod *cluster.Pod, nodes []*cluster.Node) *cluster.Node {

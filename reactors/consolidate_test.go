@@ -44,6 +44,8 @@ func TestDonorsAreChosenTogetherAndEmptiedInTurn(t *testing.T) {
 		s.Apply(Pod("new-"+next, "busy", Of(next), func(pod *v1.Pod) { pod.Spec.Containers = s.Pod(next).Spec.Containers }))
 		s.Rest()
 	}
+	expectRoles(t, s, roles{"a": cluster.Emptying, "b": cluster.Emptying})
+	s.Delete(s.Pod("a1"), s.Pod("a2"), s.Pod("b1"))
 	expectRoles(t, s, roles{"a": cluster.Emptied, "b": cluster.Emptied})
 
 	s.Apply(Pod("late", "b"))
@@ -59,7 +61,7 @@ func TestLargePodsMoveWhileTheGapsAreWide(t *testing.T) {
 }
 
 func TestANodeIsAllOrNothing(t *testing.T) {
-	unschedulable := Pod("waiting", "", Requests("cpu=9"), func(pod *v1.Pod) {
+	unschedulable := Pod("waiting", "", Requests("cpu=3900m"), func(pod *v1.Pod) {
 		pod.Status.Conditions = []v1.PodCondition{{Type: v1.PodScheduled, Status: v1.ConditionFalse, Reason: v1.PodReasonUnschedulable}}
 	})
 	for name, obstacle := range map[string]runtime.Object{

@@ -111,8 +111,10 @@ func (r *duplicates) propose(view *rule.View, pod *cluster.Pod, s *share) *rule.
 		Pod:      pod,
 		Cause:    fmt.Sprintf("node %s has %d pods of %v, and its share is %d", pod.Node, s.onNode[pod.Node], pod.Workload, s.most),
 		Optional: true, Mends: true, LapsesOn: cluster.AnyNodeChange,
-		Helps:  func(node *cluster.Node) bool { return view.InScope(node) && s.onNode[node.Name] < s.most },
-		Futile: func(node *cluster.Node) bool { return s.onNode[node.Name] >= s.most },
+		Helps: func(node *cluster.Node) bool { return view.InScope(node) && s.onNode[node.Name] < s.most },
+		Futile: func(node *cluster.Node) bool {
+			return countArrived(node, func(other *cluster.Pod) bool { return other.Live() && twins(pod, other) }) > s.most
+		},
 	}
 }
 

@@ -43,7 +43,7 @@ func (r *evenCount) React(view *rule.View, subject rule.Subject) iter.Seq[*rule.
 
 // crowded returns the pods that could use an emptier node, from the fullest node on.
 func (r *evenCount) crowded(view *rule.View) iter.Seq[*cluster.Pod] {
-	nodes := slices.DeleteFunc(slices.Clone(view.Nodes()), func(node *cluster.Node) bool { return !view.InScope(node) })
+	nodes := slices.DeleteFunc(slices.Clone(view.Nodes()), func(node *cluster.Node) bool { return !view.InScope(node) || node.Virtual })
 	slices.SortStableFunc(nodes, func(a, b *cluster.Node) int { return cmp.Compare(b.Tenants, a.Tenants) })
 	return func(yield func(*cluster.Pod) bool) {
 		for _, from := range nodes {
@@ -66,6 +66,9 @@ func (r *evenCount) propose(view *rule.View, pod *cluster.Pod) *rule.Proposal {
 	return &rule.Proposal{
 		Pod: pod, Cause: fmt.Sprintf("node %s has %d pods, and another at least two fewer", pod.Node, count), Optional: true,
 		Helps: func(node *cluster.Node) bool { return view.InScope(node) && node.Tenants <= count-2 },
+		Futile: func(node *cluster.Node) bool {
+			return view.InScope(node) && countArrived(node, (*cluster.Pod).Tenant) >= count
+		},
 	}
 }
 

@@ -44,7 +44,19 @@ func (r *highUtilization) Concerns(_ *rule.View, change cluster.Change, concerne
 	}
 }
 
-func (r *highUtilization) sparse(node *cluster.Node) bool { return loadOf(node).within(r.low) }
+func (r *highUtilization) sparse(node *cluster.Node) bool { return r.under(loadOf(node)) }
+
+// under is false for a node that lacks one of the resources. It is not idle, but of another
+// kind than the thresholds are meant for.
+func (r *highUtilization) under(l load) bool {
+	lacks := func(b bound) bool { return !hasResource(l.node, b.resource) }
+	return !slices.ContainsFunc(r.low, lacks) && l.within(r.low)
+}
+
+// receives reports whether a node is worth filling: it is in use, and is no donor.
+func (r *highUtilization) receives(node *cluster.Node) bool {
+	return !r.sparse(node) && (occupied(node) || !loadOf(node).within(r.low))
+}
 
 // movable leaves out what stays on a node however empty it is.
 func (r *highUtilization) movable(pod *cluster.Pod) bool {
@@ -60,19 +72,37 @@ func (r *highUtilization) React(view *rule.View, subject rule.Subject) iter.Seq[
 		}
 		cause := loadOf(node).describe(r.low[0]) + ", and is under every threshold"
 		victims := slices.DeleteFunc(r.victims(view, node, nil), func(pod *cluster.Pod) bool { return !r.movable(pod) })
-		if len(victims) > 0 && !r.enough(view, r.sparse) {
+		if len(victims) == 0 {
+			return
+		}
+		if block := scaleDownBlock(node, view.Now); block != nil {
+			yield(&rule.Proposal{Cause: cause, Wait: block})
+			return
+		}
+		if !r.enough(view, r.sparse) {
 			wait := rule.Blocked(rule.TooFewNodes, "no more than %d nodes are under the thresholds", r.NumberOfNodes)
 			yield(&rule.Proposal{Cause: cause, Wait: wait.Eventually(utilizationChanges)})
 			return
 		}
 		for _, pod := range victims {
-			if !yield(&rule.Proposal{
-				Pod: pod, Cause: cause, Optional: true, LapsesOn: utilizationChanges, Futile: r.sparse,
-				Helps: func(other *cluster.Node) bool { return view.InScope(other) && !r.sparse(other) },
-			}) {
+			if !yield(r.propose(view, pod, cause)) {
 				return
 			}
 		}
+	}
+}
+
+func (r *highUtilization) propose(view *rule.View, pod *cluster.Pod, cause string) *rule.Proposal {
+	return &rule.Proposal{
+		Pod:      pod,
+		Cause:    cause,
+		Optional: true,
+		LapsesOn: utilizationChanges,
+		Helps:    func(node *cluster.Node) bool { return view.InScope(node) && r.receives(node) },
+		Futile: func(node *cluster.Node) bool {
+			wasIdle := node.Tenants == 1 && loadOf(node).with(pod, -1).within(r.low)
+			return wasIdle || r.sparse(node)
+		},
 	}
 }
 
@@ -83,8 +113,9 @@ func (r *highUtilization) Objects(view *rule.View, move *rule.Proposal) func(*cl
 	if move.Mends || view.InScope(from) && r.sparse(from) {
 		return nil
 	}
-	strands := view.InScope(from) && loadOf(from).with(pod, -1).within(r.low) && slices.ContainsFunc(from.Pods, func(other *cluster.Pod) bool { return other != pod && r.movable(other) })
+	strands := view.InScope(from) && r.under(loadOf(from).with(pod, -1)) &&
+		slices.ContainsFunc(from.Pods, func(other *cluster.Pod) bool { return other != pod && r.movable(other) })
 	return func(to *cluster.Node) bool {
-		return strands || r.movable(pod) && view.InScope(to) && loadOf(to).with(pod, 1).within(r.low)
+		return strands || r.movable(pod) && view.InScope(to) && r.under(loadOf(to).with(pod, 1))
 	}
 }

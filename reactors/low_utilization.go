@@ -105,7 +105,7 @@ func (r *spreader) boundsIn(view *rule.View) (low, target []bound) {
 	for i, b := range r.low {
 		var sum, nodes float64
 		for _, node := range view.Nodes() {
-			if _, capacity := node.Staying(b.resource); capacity > 0 && view.InScope(node) {
+			if hasResource(node, b.resource) && view.InScope(node) && !node.Virtual {
 				sum, nodes = sum+loadOf(node).percent(b.resource), nodes+1
 			}
 		}
@@ -156,11 +156,14 @@ func (r *spreader) React(view *rule.View, subject rule.Subject) iter.Seq[*rule.P
 			return
 		}
 		wait := rule.Blocked(rule.TooFewNodes, "no more than %d nodes are under the thresholds", r.NumberOfNodes)
-		if r.enough(view, func(node *cluster.Node) bool {
-			under, until := underused(node, low, target, view.Now)
+		exceeded := slices.DeleteFunc(slices.Clone(target), func(b bound) bool { return !loadOf(node).exceeds(b) })
+		enough := r.enough(view, func(other *cluster.Node) bool {
+			under, until := underused(other, low, target, view.Now)
 			wait.UntilTime(until)
-			return under
-		}) {
+			// A node that lacks what this one is short of only looks idle.
+			return under && slices.ContainsFunc(exceeded, func(b bound) bool { return hasResource(other, b.resource) })
+		})
+		if enough {
 			wait = rule.Blocked(rule.NoVictim, "no more of its pods can move").UntilTime(wait.Deadline)
 			for _, pod := range r.victims(view, node, nil) {
 				i := slices.IndexFunc(target, func(b bound) bool { return loadOf(node).exceeds(b) && pod.Amount(b.resource) > 0 })
@@ -197,6 +200,10 @@ func (r *spreader) propose(view *rule.View, pod *cluster.Pod, over bound, low, t
 			return view.InScope(node) && absorbs(node) && isUnderused(view, node, low, target)
 		},
 		Harmless: absorbs,
+		Futile: func(node *cluster.Node) bool {
+			overloaded := func(b bound) bool { return pod.Amount(b.resource) > 0 && arrivedLoadOf(node).exceeds(b) }
+			return view.InScope(node) && slices.ContainsFunc(target, overloaded)
+		},
 	}
 }
 

@@ -151,7 +151,7 @@ var (
 		v1.TaintNodeNotReady, v1.TaintNodeUnreachable, v1.TaintNodeUnschedulable, v1.TaintNodeMemoryPressure,
 		v1.TaintNodeDiskPressure, v1.TaintNodePIDPressure, v1.TaintNodeNetworkUnavailable,
 		"node.cloudprovider.kubernetes.io/uninitialized", "node.cloudprovider.kubernetes.io/shutdown",
-		"karpenter.sh/unregistered", "karpenter.sh/disruption", "NodeWithImpairedVolumes",
+		"karpenter.sh/unregistered", "NodeWithImpairedVolumes",
 	}, cluster.RemovalTaints...)
 
 	systemTaintDomains = []string{

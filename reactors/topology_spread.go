@@ -106,8 +106,24 @@ func (r *topologySpread) propose(view *rule.View, pod *cluster.Pod, skews []*pla
 		Cause: fmt.Sprintf("%s=%s has %d of the pods that it spreads with, which breaks its maxSkew of %d",
 			worst.TopologyKey, from.Labels[worst.TopologyKey], worst.Pods(from), worst.MaxSkew),
 		Optional: true, Mends: true, LapsesOn: cluster.AnyNodeChange, Helps: helps,
-		Futile: func(to *cluster.Node) bool { return !outdated(view, skews, from) && !helps(to) },
+		Futile: func(to *cluster.Node) bool {
+			if outdated(view, skews, from) {
+				return r.wouldReturnFreely(view, pod, to)
+			}
+			return !helps(to)
+		},
 	}
+}
+
+// wouldReturnFreely judges a move after nodes have come or gone. It gained nothing if no
+// constraint would lose by the replacement's going back to the victim's node.
+func (r *topologySpread) wouldReturnFreely(view *rule.View, victim *cluster.Pod, to *cluster.Node) bool {
+	from := view.Node(victim.Node)
+	if from == nil {
+		return false
+	}
+	skews := view.Schedulers.Skews(view.State, victim, r.Kinds)
+	return !slices.ContainsFunc(skews, func(skew *placement.Skew) bool { return skew.Gain(to, from) < 0 })
 }
 
 // outdated reports whether the nodes have changed since the skews were counted.

@@ -71,6 +71,33 @@ func (l load) with(pod *cluster.Pod, times int64) load {
 	return load{l.node, func(name v1.ResourceName) int64 { return times * pod.Amount(name) }}
 }
 
+// arrivedLoadOf leaves out the pods that are only expected on the node.
+func arrivedLoadOf(node *cluster.Node) load {
+	return load{node, func(name v1.ResourceName) (amount int64) {
+		for _, pod := range node.Pods {
+			if pod.Assumed {
+				amount -= pod.Amount(name)
+			}
+		}
+		return amount
+	}}
+}
+
+// countArrived counts the pods that are on the node, and not only expected there, and pass a test.
+func countArrived(node *cluster.Node, test func(*cluster.Pod) bool) (count int) {
+	for _, pod := range node.Pods {
+		if !pod.Assumed && test(pod) {
+			count++
+		}
+	}
+	return count
+}
+
+func hasResource(node *cluster.Node, name v1.ResourceName) bool {
+	_, allocatable := node.Staying(name)
+	return allocatable > 0
+}
+
 // percent is 0 for a resource that the node lacks.
 func (l load) percent(name v1.ResourceName) float64 {
 	staying, capacity := l.node.Staying(name)
@@ -120,11 +147,11 @@ func (p *pool) victims(view *rule.View, node *cluster.Node, order func(a, b *clu
 	return pods
 }
 
-// enough reports whether more nodes than numberOfNodes are in scope and pass a test.
+// enough reports whether more real nodes than numberOfNodes are in scope and pass a test.
 func (p *pool) enough(view *rule.View, test func(*cluster.Node) bool) bool {
 	count := 0
 	return slices.ContainsFunc(view.Nodes(), func(node *cluster.Node) bool {
-		if view.InScope(node) && test(node) {
+		if view.InScope(node) && !node.Virtual && test(node) {
 			count++
 		}
 		return count > int(p.NumberOfNodes)

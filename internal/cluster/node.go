@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	v1 "k8s.io/api/core/v1"
@@ -49,11 +50,13 @@ type NodeSpec struct {
 	Ready    bool
 	Cordoned bool
 	Paused   bool
-	// Virtual marks a virtual kubelet, which has no real capacity behind it.
+	// Virtual marks a node with no machine of its own, such as a virtual kubelet or a Fargate node.
 	Virtual bool
 	// Retiring marks a node that is being removed, or that an autoscaler means
 	// to remove.
 	Retiring bool
+	// ScaleDownDisabledBy is the annotation that keeps an autoscaler from removing the node, or "".
+	ScaleDownDisabledBy string
 
 	images []image
 	// listed is false while the node is known only from the pods bound to it.
@@ -75,7 +78,27 @@ func (t Taint) same(other Taint) bool {
 }
 
 // RemovalTaints are set by autoscalers on the nodes that they mean to remove.
-var RemovalTaints = []string{"ToBeDeletedByClusterAutoscaler", "DeletionCandidateOfClusterAutoscaler", "karpenter.sh/disrupted"}
+var RemovalTaints = []string{
+	"ToBeDeletedByClusterAutoscaler", "DeletionCandidateOfClusterAutoscaler",
+	"karpenter.sh/disrupted", "karpenter.sh/disruption",
+}
+
+// keepNodeAnnotations keep an autoscaler from removing a node when they are "true". Karpenter
+// read the last one before its version 1.
+var keepNodeAnnotations = []string{
+	"cluster-autoscaler.kubernetes.io/scale-down-disabled",
+	DoNotDisruptAnnotation,
+	"karpenter.sh/do-not-consolidate",
+}
+
+func scaleDownDisabledBy(annotations map[string]string) string {
+	for _, key := range keepNodeAnnotations {
+		if strings.EqualFold(strings.TrimSpace(annotations[key]), "true") {
+			return key
+		}
+	}
+	return ""
+}
 
 // NewNode trims a node to its record.
 func NewNode(node *v1.Node) *Node {
@@ -86,14 +109,15 @@ func NewNode(node *v1.Node) *Node {
 		Ready:       true,
 		Cordoned:    node.Spec.Unschedulable,
 		Paused:      switchedOn(node.Annotations, PausedAnnotation),
-		Virtual:     node.Labels["type"] == "virtual-kubelet",
+		Virtual:     isVirtual(node),
 		Retiring:    node.DeletionTimestamp != nil,
 		images:      newImages(node.Status.Images),
 		listed:      true,
+
+		ScaleDownDisabledBy: scaleDownDisabledBy(node.Annotations),
 	}
 	for _, taint := range node.Spec.Taints {
 		spec.Taints = append(spec.Taints, Taint{Taint: taint})
-		spec.Virtual = spec.Virtual || taint.Key == "virtual-kubelet.io/provider"
 		spec.Retiring = spec.Retiring || slices.Contains(RemovalTaints, taint.Key)
 	}
 	for _, condition := range node.Status.Conditions {
@@ -172,7 +196,8 @@ func (n *Node) update(spec NodeSpec, now time.Time) ChangeKind {
 	if n.Ready != spec.Ready {
 		changed |= NodeReadinessChanged
 	}
-	if n.Cordoned != spec.Cordoned || n.Retiring != spec.Retiring || n.MaxPods != spec.MaxPods || !n.Allocatable.equal(&spec.Allocatable) {
+	removalChanged := n.Retiring != spec.Retiring || n.ScaleDownDisabledBy != spec.ScaleDownDisabledBy
+	if removalChanged || n.Cordoned != spec.Cordoned || n.MaxPods != spec.MaxPods || !n.Allocatable.equal(&spec.Allocatable) {
 		changed |= NodeCapacityChanged
 	}
 	if n.Paused != spec.Paused {

@@ -3,8 +3,6 @@ package cluster
 import (
 	"cmp"
 	"slices"
-
-	v1 "k8s.io/api/core/v1"
 )
 
 // attach enters a pod, real or assumed, wherever placement looks for it.
@@ -69,21 +67,6 @@ func (s *State) count(pod *Pod, node *Node, sign int64) {
 	}
 }
 
-// waiting reports whether a scheduler is looking for a node for the pod.
-func (p *Pod) waiting() bool { return p.Node == "" && !p.gated && p.Live() }
-
-// Pending returns the pods that wait for a node and have no room reserved by a
-// move, oldest first.
-func (s *State) Pending() []*Pod {
-	var pending []*Pod
-	for _, pod := range s.pending {
-		if !s.HasReservation(pod) {
-			pending = append(pending, pod)
-		}
-	}
-	return pending
-}
-
 // HasReservation reports whether a move holds room for the pod.
 func (s *State) HasReservation(pod *Pod) bool {
 	if w := s.Workload(pod); w != nil {
@@ -98,15 +81,6 @@ func (s *State) Nominated(node *Node) []*Pod { return s.nominated[node.Name] }
 
 // ClaimUsers counts the placed pods that mount a claim.
 func (s *State) ClaimUsers(key string) int64 { return s.claimUsers[key] }
-
-var unschedulable = Condition{v1.PodScheduled, v1.ConditionFalse, v1.PodReasonUnschedulable}
-
-// Unschedulable returns the pods that a scheduler has found no node for.
-func (s *State) Unschedulable() []*Pod {
-	return slices.DeleteFunc(slices.Clone(s.pending), func(pod *Pod) bool {
-		return !slices.Contains(pod.Status.Conditions, unschedulable)
-	})
-}
 
 // Interchangeable reports whether two pods fit the same nodes.
 func (p *Pod) Interchangeable(other *Pod) bool {

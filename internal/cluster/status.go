@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"slices"
+	"strings"
 	"time"
 
 	v1 "k8s.io/api/core/v1"
@@ -11,6 +13,9 @@ import (
 type Status struct {
 	Reason     string
 	Conditions []Condition
+	// LacksRoom says that the scheduler turned the pod down because nodes are full, and not for
+	// want of a volume or a device.
+	LacksRoom bool
 	// These hold the containers that are waiting or have terminated.
 	App, Init, Ephemeral []Stop
 }
@@ -49,13 +54,29 @@ func statusOf(status *v1.PodStatus) (*Status, transitions) {
 			*slot = max(*slot, uint32(c.LastTransitionTime.Unix()))
 		}
 	}
+	lacksRoom := slices.ContainsFunc(status.Conditions, blamesRoom)
+	if lacksRoom {
+		// The message itself counts nodes, so few pods would share it.
+		common.Message = "lacks room"
+	}
 	return statuses.intern(&common, func() *Status {
 		s := &Status{Reason: common.Reason, App: stops(common.ContainerStatuses), Init: stops(common.InitContainerStatuses), Ephemeral: stops(common.EphemeralContainerStatuses)}
+		s.LacksRoom = lacksRoom
 		for _, c := range common.Conditions {
 			s.Conditions = append(s.Conditions, Condition{c.Type, c.Status, c.Reason})
 		}
 		return s
 	}), times
+}
+
+// blamesRoom reads kube-scheduler's message, which is the only place where it gives its reasons.
+// It checks volumes and devices only on the nodes that have room.
+func blamesRoom(condition v1.PodCondition) bool {
+	if condition.Type != v1.PodScheduled || condition.Reason != v1.PodReasonUnschedulable {
+		return false
+	}
+	says := func(phrase string) bool { return strings.Contains(condition.Message, phrase) }
+	return (says("Insufficient ") || says("Too many pods")) && !says("persistent volumes to bind") && !says("cannot allocate")
 }
 
 func trimStates(containers []v1.ContainerStatus) (trimmed []v1.ContainerStatus) {

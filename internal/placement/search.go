@@ -48,14 +48,10 @@ const (
 
 func (q *Query) newContest() *contest {
 	rivals := slices.DeleteFunc(q.state.Pending(), func(pod *cluster.Pod) bool {
-		return pod == q.pod || q.yieldsTo(pod) || q.lacksClaim(pod) // Fit counts the nominees
+		return pod == q.pod || q.yieldsTo(pod) // Fit counts the nominees
 	})
 	slices.SortStableFunc(rivals, func(a, b *cluster.Pod) int { return cmp.Compare(b.Priority, a.Priority) })
 	return &contest{ours: q, rivals: rivals}
-}
-
-func (q *Query) lacksClaim(pod *cluster.Pod) bool {
-	return q.state.Source(cluster.KindClaim) == cluster.Synced && slices.ContainsFunc(pod.Claims, func(key string) bool { return q.state.Claim(key) == nil })
 }
 
 func (c *contest) leavesRoom(node *cluster.Node) bool {

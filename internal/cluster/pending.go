@@ -1,0 +1,70 @@
+package cluster
+
+import (
+	"slices"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+)
+
+// waiting reports whether a scheduler is looking for a node for the pod.
+func (p *Pod) waiting() bool { return p.Node == "" && !p.gated && p.Live() }
+
+// Pending returns the pods that will take room on a node as soon as they can, and have none
+// reserved by a move, oldest first.
+func (s *State) Pending() []*Pod {
+	var pending []*Pod
+	for _, pod := range s.pending {
+		if !s.HasReservation(pod) && s.MayBeScheduled(pod) {
+			pending = append(pending, pod)
+		}
+	}
+	return pending
+}
+
+var unschedulable = Condition{v1.PodScheduled, v1.ConditionFalse, v1.PodReasonUnschedulable}
+
+func (p *Pod) foundUnschedulable() bool { return slices.Contains(p.Status.Conditions, unschedulable) }
+
+// Unschedulable returns the pods that a scheduler has found no node for.
+func (s *State) Unschedulable() []*Pod {
+	return slices.DeleteFunc(slices.Clone(s.pending), func(pod *Pod) bool { return !pod.foundUnschedulable() })
+}
+
+// PendingSince returns when a scheduler first turned the pod down, or else when the pod was created.
+func (p *Pod) PendingSince() time.Time {
+	i := slices.Index(p.Status.Conditions, unschedulable)
+	if i >= 0 && p.Transitioned(i).After(p.Created()) {
+		return p.Transitioned(i)
+	}
+	return p.Created()
+}
+
+// MayBeScheduled is false for a Pending pod that waits for something other than a node, so
+// that no amount of room would get it bound.
+func (s *State) MayBeScheduled(pod *Pod) bool {
+	if s.lacksClaim(pod) {
+		return false
+	}
+	if pod.foundUnschedulable() {
+		// Reflex cannot tell whether a volume, a device or a gang is to be had, so it goes by the scheduler's word.
+		unmodelled := s.hasUnboundClaim(pod) || pod.DeviceClaims || pod.Grouped
+		return !unmodelled || pod.Status.LacksRoom
+	}
+	return true
+}
+
+func (s *State) lacksClaim(pod *Pod) bool {
+	return s.Source(KindClaim) == Synced && slices.ContainsFunc(pod.Claims, func(key string) bool {
+		claim := s.Claim(key)
+		return claim == nil || claim.Deleting
+	})
+}
+
+// hasUnboundClaim is also true if a claim cannot be read.
+func (s *State) hasUnboundClaim(pod *Pod) bool {
+	return slices.ContainsFunc(pod.AllClaims(), func(key string) bool {
+		claim := s.Claim(key)
+		return claim == nil || claim.Volume == ""
+	})
+}
