@@ -69,6 +69,8 @@ func (w *Watchers) optionalSources() []source {
 		recorded[v1.PersistentVolume](core, cluster.KindVolume, cluster.NewVolume, (*state).SetVolume, (*state).DeleteVolume),
 		recorded[storagev1.CSINode](w.Client.StorageV1(), cluster.KindCSINode, cluster.NewAttachLimits, (*state).SetAttachLimits, (*state).DeleteAttachLimits),
 		recorded[v1.Service](core, cluster.KindService, cluster.NewService, (*state).SetService, (*state).DeleteService),
+		recorded[v1.ResourceQuota](core, cluster.KindQuota, cluster.NewQuota, (*state).SetQuota, (*state).DeleteQuota),
+		recorded[v1.LimitRange](core, cluster.KindLimitRange, cluster.NewLimitRange, (*state).SetLimitRange, (*state).DeleteLimitRange),
 		builtInOwners[appsv1.Deployment](w, apps, cluster.KindDeployment),
 		builtInOwners[appsv1.ReplicaSet](w, apps, cluster.KindReplicaSet),
 		builtInOwners[appsv1.StatefulSet](w, apps, cluster.KindStatefulSet),

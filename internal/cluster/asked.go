@@ -43,7 +43,7 @@ func (p *Pod) Unclaimed() bool {
 // else, set under way.
 func (s *State) Adopt(pod *Pod, timeout time.Duration) *Move {
 	move := &Move{
-		Victim: pod, Release: pod.Release, Replaced: s.Workload(pod) != nil, stage: asked,
+		Victim: pod, Release: pod.Release, Replaced: s.Workload(pod) != nil, stage: asked, Adopted: true,
 		Terms: Terms{Method: pod.AskedBy(), Started: s.clock.Now(), Timeout: timeout},
 	}
 	if move.Replaced {
@@ -57,6 +57,14 @@ func (s *State) Adopt(pod *Pod, timeout time.Duration) *Move {
 
 // Relieved reports whether the victim's workload can do without it.
 func (s *State) Relieved(move *Move) bool {
-	replicas, declared := s.declaredReplicas(move.workload)
-	return move.replacement != nil && move.replacement.Ready || declared && move.workload.ready >= replicas
+	if move.replacement != nil && s.IsAvailable(move.replacement) {
+		return true
+	}
+	// An owner that is being deleted wants no replicas, but it may be leaving its pods to run on.
+	owner := s.owners[move.workload.ID]
+	if owner == nil || owner.Deleting || !owner.hasReplicas {
+		return false
+	}
+	warming, _ := s.Warming(move.workload)
+	return move.workload.ready-warming >= owner.replicas
 }

@@ -62,8 +62,10 @@ const (
 	BudgetChanged
 	// NamespaceBudgetsChanged is the same change, with the PDB's namespace.
 	NamespaceBudgetsChanged
-	// NamespaceChanged has the namespace's name.
+	// NamespaceChanged has the namespace's name. It also covers the namespace's LimitRanges.
 	NamespaceChanged
+	// QuotasChanged has the namespace of a ResourceQuota.
+	QuotasChanged
 	// ClaimChanged has the claim's key.
 	ClaimChanged
 	// VolumeChanged has the volume's name.
@@ -80,6 +82,8 @@ const (
 	StateStored
 	// SteeringChanged says that tainting nodes has been refused, or may be tried again.
 	SteeringChanged
+	// BrakeChanged says that the brake across workloads may now hold other moves than before.
+	BrakeChanged
 )
 
 // NodeScopeChanged is whatever can bring a node into a policy's scope or take

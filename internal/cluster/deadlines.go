@@ -10,7 +10,7 @@ func (m *Move) due() time.Time {
 	if m.stuck || m.Timeout == 0 || m.stage != asked && m.stage != evicted {
 		return time.Time{}
 	}
-	return m.Started.Add(m.Timeout + m.extension)
+	return m.Started.Add(m.Allowed())
 }
 
 // NextDeadline returns when Expire next has something to do, or the zero time.
@@ -18,6 +18,7 @@ func (s *State) NextDeadline() time.Time {
 	var next time.Time
 	for _, move := range s.moves {
 		next = Earliest(next, Earliest(move.deadline, move.due()))
+		next = Earliest(next, move.nextAvailable)
 	}
 	return next
 }
@@ -36,6 +37,9 @@ func (s *State) Expire() {
 	now := s.clock.Now()
 	passed := func(t time.Time) bool { return !t.IsZero() && !t.After(now) }
 	for _, move := range slices.Clone(s.moves) {
+		if move.stage != ended && passed(move.nextAvailable) {
+			s.settle(move.workload)
+		}
 		switch {
 		case move.stage == ended:
 		case passed(move.deadline) && move.stage == rehearsed:

@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 )
 
 // Identity is the metadata that replicas have in common. It is shared between
@@ -20,6 +21,8 @@ type Identity struct {
 	// Controller is nil for a bare pod, and so is Workload.
 	Controller    *Ref
 	ControllerUID types.UID
+	// Uncontrolled says that no ownerReference has controller: true, so Controller is merely the first.
+	Uncontrolled bool
 	// Workload is the Deployment for the pods of its ReplicaSets, and otherwise
 	// the controller.
 	Workload *Ref
@@ -49,6 +52,7 @@ func newIdentity(meta *metav1.ObjectMeta) *Identity {
 		return id
 	}
 	id.Controller, id.ControllerUID = ownerRef(meta.Namespace, controller), controller.UID
+	id.Uncontrolled = !ptr.Deref(controller.Controller, false)
 	id.Workload, id.controllerVersion = id.Controller, shared(controller.APIVersion)
 	if name, ok := deploymentName(controller.Name, meta.Labels); ok && id.Controller.Kind == KindReplicaSet {
 		id.Workload = new(NewRef(KindDeployment, Key(meta.Namespace, name)))

@@ -1,10 +1,12 @@
 package cluster
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
 	v1 "k8s.io/api/core/v1"
 )
 
@@ -28,14 +30,21 @@ const (
 	ResetAnnotation    = "reflex.descheduler.io/reset-backoff"
 
 	configSourceAnnotation = "kubernetes.io/config.source"
+	// doNotEvictAnnotation is what Karpenter had before do-not-disrupt.
+	doNotEvictAnnotation   = "karpenter.sh/do-not-evict"
+	volcanoGroupAnnotation = "scheduling.k8s.io/group-name"
 )
 
-var markAnnotations = []string{
+// gangAnnotations are those by which Volcano, Koordinator and YuniKorn put a pod into a gang.
+var gangAnnotations = []string{volcanoGroupAnnotation, "gang.scheduling.koordinator.sh/name", "yunikorn.apache.org/task-group-name"}
+
+var markAnnotations = append([]string{
 	EvictAnnotation, EvictableAnnotation, PreferNoEvictionAnnotation, DoNotDisruptAnnotation,
 	SafeToEvictAnnotation, configSourceAnnotation, v1.MirrorPodAnnotationKey,
 	RequestOnlyAnnotation, EvacuatingAnnotation, EvictionCostAnnotation, v1.PodDeletionCost, SoftEvictionAnnotation,
 	PausedAnnotation, MethodAnnotation, WindowAnnotation, ResetAnnotation,
-}
+	doNotEvictAnnotation, batchv1.JobIndexFailureCountAnnotation,
+}, gangAnnotations...)
 
 // Marks is what the annotations of a pod or workload say about moving it.
 type Marks struct {
@@ -43,7 +52,7 @@ type Marks struct {
 	OptOut bool
 	// OptIn satisfies requireOptIn.
 	OptIn bool
-	// Evict waives the evictor's protections.
+	// Evict waives the evictor's protections, and the doubts about a replacement.
 	Evict            bool
 	PreferNoEviction bool
 	// DoNotDisrupt is an autoscaler's mark, which optional moves respect.
@@ -59,7 +68,11 @@ type Marks struct {
 	RequestOnly, Evacuating    bool
 	SoftEvicted                bool
 	EvictionCost, DeletionCost int32
-	// Method, Windows and Reset are the annotations' values, unparsed.
+	// IndexFailures counts the earlier failures of the pod's index in a Job.
+	IndexFailures int32
+	// InGang says that an annotation makes the pod one of a group that is scheduled together.
+	InGang bool
+	// Method, Windows and Reset are the annotations' values, unparsed but bounded in length.
 	Method, Windows, Reset string
 }
 
@@ -72,26 +85,45 @@ func newMarks(annotations map[string]string) Marks {
 		return strings.EqualFold(strings.TrimSpace(annotations[key]), value)
 	}
 	marks := Marks{
-		OptOut:           is(EvictAnnotation, "false") || is(EvictableAnnotation, "false"),
+		OptOut:           saysNo(annotations[EvictAnnotation]) || saysNo(annotations[EvictableAnnotation]),
 		OptIn:            is(EvictableAnnotation, "true"),
-		Evict:            has(EvictAnnotation) && !is(EvictAnnotation, "false"),
+		Evict:            has(EvictAnnotation) && !saysNo(annotations[EvictAnnotation]),
 		PreferNoEviction: has(PreferNoEvictionAnnotation),
-		DoNotDisrupt:     is(DoNotDisruptAnnotation, "true") || is(SafeToEvictAnnotation, "false"),
-		Static:           has(v1.MirrorPodAnnotationKey) || has(configSourceAnnotation) && !is(configSourceAnnotation, "api"),
-		Paused:           switchedOn(annotations, PausedAnnotation),
-		RequestOnly:      has(RequestOnlyAnnotation),
-		Evacuating:       has(EvacuatingAnnotation),
-		SoftEvicted:      has(SoftEvictionAnnotation),
-		EvictionCost:     parseCost(annotations[EvictionCostAnnotation]),
-		DeletionCost:     parseCost(annotations[v1.PodDeletionCost]),
-		Method:           strings.TrimSpace(annotations[MethodAnnotation]),
-		Windows:          strings.TrimSpace(annotations[WindowAnnotation]),
-		Reset:            annotations[ResetAnnotation],
+		DoNotDisrupt: is(DoNotDisruptAnnotation, "true") || is(doNotEvictAnnotation, "true") ||
+			is(SafeToEvictAnnotation, "false") || is(SafeToEvictAnnotation, "on-completion"),
+		Static:        has(v1.MirrorPodAnnotationKey) || has(configSourceAnnotation) && !is(configSourceAnnotation, "api"),
+		Paused:        switchedOn(annotations, PausedAnnotation),
+		RequestOnly:   has(RequestOnlyAnnotation),
+		Evacuating:    has(EvacuatingAnnotation),
+		SoftEvicted:   has(SoftEvictionAnnotation),
+		EvictionCost:  parseCost(annotations[EvictionCostAnnotation]),
+		DeletionCost:  parseCost(annotations[v1.PodDeletionCost]),
+		Method:        Shorten(strings.TrimSpace(annotations[MethodAnnotation])),
+		Windows:       shortenTo(strings.TrimSpace(annotations[WindowAnnotation]), longestSetting),
+		Reset:         Shorten(annotations[ResetAnnotation]),
+		IndexFailures: parseCost(annotations[batchv1.JobIndexFailureCountAnnotation]),
+		InGang:        inGang(annotations),
 	}
 	if duration, err := time.ParseDuration(annotations[DoNotDisruptAnnotation]); err == nil {
 		marks.DoNotDisruptFor = duration
 	}
 	return marks
+}
+
+// negatives are the ways in which people write "no". The community descheduler takes any value of
+// its evict annotation for consent, but nobody who writes one of these means that.
+var negatives = []string{"false", "f", "no", "n", "never", "none", "off", "0", "disable", "disabled", "deny", "denied"}
+
+func saysNo(value string) bool {
+	return slices.Contains(negatives, strings.ToLower(strings.Trim(value, " \t\r\n\"'")))
+}
+
+func inGang(annotations map[string]string) bool {
+	return slices.ContainsFunc(gangAnnotations, func(key string) bool {
+		// Volcano makes up a group of this name, with a minimum of one member, for every ordinary pod.
+		automatic := key == volcanoGroupAnnotation && strings.HasPrefix(annotations[key], "podgroup-")
+		return annotations[key] != "" && !automatic
+	})
 }
 
 // switchedOn takes any value but "false" for yes, so that a brake with a typo in it

@@ -1,13 +1,14 @@
 package cluster
 
 import (
+	"cmp"
 	"time"
 
 	v1 "k8s.io/api/core/v1"
 )
 
 // Move is one pod's way off its node, from the decision until its replacement is
-// Ready or no longer wanted.
+// available or no longer wanted.
 type Move struct {
 	Victim *Pod
 	From   string
@@ -16,6 +17,8 @@ type Move struct {
 	To string
 	// Replaced says that a controller will make a new pod for this one.
 	Replaced bool
+	// Template is the one that the replacement is expected to have. If it is nil, that is the victim's.
+	Template *Template
 	// Budget is the key of the PDB that the eviction draws on, until that PDB's
 	// status shows it.
 	Budget string
@@ -36,6 +39,12 @@ type Move struct {
 	Suspect bool
 	// ArrivedUnseen says that it was bound before this Reflex took the move over.
 	ArrivedUnseen bool
+	// Stall is empty unless the replacement has failed to start.
+	Stall Stall
+	// Trial says that the move was let through the brake to find out whether pods start again.
+	Trial bool
+	// Adopted says that the move was found from a mark on its pod, which anyone may have put there.
+	Adopted bool
 
 	stage       stage
 	workload    *Workload
@@ -54,6 +63,8 @@ type Move struct {
 	extension time.Duration
 	// deadline is when to stop waiting for the watch to show something.
 	deadline time.Time
+	// nextAvailable is when some Ready pod of the workload will have lasted minReadySeconds.
+	nextAvailable time.Time
 	// left is when the victim was evicted, and later when it was deleted.
 	left time.Time
 }
@@ -79,7 +90,9 @@ type Terms struct {
 type Why struct {
 	Strategy string `json:"strategy,omitempty"`
 	Profile  string `json:"profile,omitempty"`
-	Cause    string `json:"cause,omitempty"`
+	// ProfileIndex is the profile's position in the policy. It tells apart profiles without a name.
+	ProfileIndex int    `json:"profileIndex,omitempty"`
+	Cause        string `json:"cause,omitempty"`
 	// Since is when Reflex learned of the cause.
 	Since time.Time `json:"-"`
 }
@@ -97,6 +110,19 @@ const (
 	Stuck Outcome = "stuck"
 	// Withdrawn says that the victim stays, though it had been asked to leave.
 	Withdrawn Outcome = "withdrawn"
+)
+
+// Stall says what is known about a replacement that has failed to start. Its values are part of
+// the stored state's format.
+type Stall string
+
+const (
+	// Stalled says that no other replacement has started since, so the fault may be the cluster's.
+	Stalled Stall = "stalled"
+	// Overtaken says that another replacement has started since.
+	Overtaken Stall = "overtaken"
+	// WrittenOff says that a trial move has landed since, so the fault is taken to be the workload's.
+	WrittenOff Stall = "writtenOff"
 )
 
 type stage uint8
@@ -119,6 +145,27 @@ func (p *Pod) Move() *Move { return p.move }
 
 // Homeless reports whether the move's replacement has no node to go to.
 func (m *Move) Homeless() bool { return m.Replaced && m.To == "" }
+
+// WaitsForNode reports whether a Homeless move has, or is about to have, a Pending pod. A pod that
+// a workload has lacked for long, or for an unknown reason, is not waiting for a node.
+func (m *Move) WaitsForNode() bool {
+	return m.Homeless() && (m.replacement != nil || !m.presumed() && !m.stuck)
+}
+
+// presumed reports whether the move was inferred after a crash, so that its victim is unknown.
+func (m *Move) presumed() bool { return m.Victim.UID == "" }
+
+// Replacement returns the pod that was created for the victim, or nil if there is none yet.
+func (m *Move) Replacement() *Pod { return m.replacement }
+
+// ExpectedTemplate returns the Template that the replacement is expected to have.
+func (m *Move) ExpectedTemplate() *Template { return cmp.Or(m.Template, m.Victim.Template) }
+
+// Allowed is how long after its start the move is overdue, unless its Timeout is 0.
+func (m *Move) Allowed() time.Duration { return m.Timeout + m.extension }
+
+// Extend gives the move more time before it is overdue.
+func (m *Move) Extend(by time.Duration) { m.extension += by }
 
 // Unanswered reports whether the move's first request still awaits its reply.
 func (m *Move) Unanswered() bool { return m.stage == requested }

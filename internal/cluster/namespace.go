@@ -1,7 +1,7 @@
 package cluster
 
 import (
-	"maps"
+	"reflect"
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -13,13 +13,18 @@ type Namespace struct {
 	Labels labels.Set
 	// Paused holds its pods. PausesAll, on Reflex's own namespace, holds every pod.
 	Paused, PausesAll bool
+	// OptOut protects its pods from every rule.
+	OptOut bool
 }
 
 // NewNamespace trims a namespace to its record.
 func NewNamespace(namespace *v1.Namespace) Namespace {
 	return Namespace{
-		Name: namespace.Name, Labels: namespace.Labels,
-		Paused: switchedOn(namespace.Annotations, PausedAnnotation), PausesAll: switchedOn(namespace.Annotations, PauseAllAnnotation),
+		Name:      namespace.Name,
+		Labels:    namespace.Labels,
+		Paused:    switchedOn(namespace.Annotations, PausedAnnotation),
+		PausesAll: switchedOn(namespace.Annotations, PauseAllAnnotation),
+		OptOut:    newMarks(namespace.Annotations).OptOut,
 	}
 }
 
@@ -32,7 +37,7 @@ func (s *State) Namespace(name string) (Namespace, bool) {
 // SetNamespace adds or updates a namespace.
 func (s *State) SetNamespace(namespace Namespace) {
 	old, ok := s.namespaces[namespace.Name]
-	if !ok || !maps.Equal(old.Labels, namespace.Labels) || old.Paused != namespace.Paused || old.PausesAll != namespace.PausesAll {
+	if !ok || !reflect.DeepEqual(old, namespace) {
 		s.namespaces[namespace.Name] = namespace
 		s.emit(NamespaceChanged, namespace.Name)
 	}

@@ -25,12 +25,14 @@ var Optionals = []Optional{
 	{KindVolume, volumesUnknown},
 	{KindCSINode, "attach limits are not checked"},
 	{KindService, "the scheduler's default spreading is predicted from controllers alone"},
+	{KindQuota, "a pod may be evicted whose replacement a quota refuses"},
+	{KindLimitRange, "a replacement is taken to get the same requests and limits as its predecessor"},
 	{KindDeployment, ownersUnknown},
 	{KindReplicaSet, ownersUnknown},
-	{KindStatefulSet, ownersUnknown},
+	{KindStatefulSet, ownersUnknown + "; no optional move takes their pods, as it might upgrade one"},
 	{KindDaemonSet, ownersUnknown},
 	{KindReplicationController, ownersUnknown},
-	{KindJob, ownersUnknown},
+	{KindJob, "their pods are left to finish, as an eviction might fail the Job, and annotations on them have no effect"},
 	{KindCronJob, ownersUnknown},
 }
 

@@ -1,6 +1,9 @@
 package cluster
 
 import (
+	"reflect"
+	"time"
+
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	v1 "k8s.io/api/core/v1"
@@ -9,157 +12,172 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// Owner is the record of a Deployment, Job or any other object that owns pods.
+// Owner is the record of a Deployment, Job or any other object that owns pods. It never
+// changes: each version of the object is a new *Owner.
 type Owner struct {
 	Ref
+	UID    types.UID
 	Marks  Marks
 	Parent *Ref
 	// Revision changes with the pod template, where the kind tells.
 	Revision string
-	// Deployment is set for that kind.
-	Deployment Deployment
-	// replicas is how many pods the owner wants, where its kind tells.
+	// Template is the spec of the pod template. It is empty for a custom kind and a CronJob.
+	Template EncodedSpec
+	// MinReady is minReadySeconds.
+	MinReady time.Duration
+	// CreateFailure is the message of a ReplicaFailure condition, which says that the API
+	// server refuses the controller's new pods.
+	CreateFailure string
+	Deleting      bool
+	// Gated says that the pod template has schedulingGates.
+	Gated bool
+
+	// Each of these is set for its kind.
+	Deployment  Deployment
+	StatefulSet *StatefulSet
+	Job         *Job
+
+	// replicas is how many pods the owner wants, if hasReplicas.
 	replicas    int
 	hasReplicas bool
 	// namesNode is set when the pod template has a nodeName.
 	namesNode bool
 }
 
-// Deployment is what a surge needs to know of one.
+// Deployment holds what is particular to that kind.
 type Deployment struct {
-	UID types.UID
 	// Recreates says that its pods must never run side by side with new ones.
 	Recreates bool
 	// Rolling says that some pod may be of an older template.
 	Rolling bool
+	Paused  bool
+}
+
+// StatefulSet holds what is particular to that kind. The update revision is the Owner's Revision.
+type StatefulSet struct {
+	Parallel bool
+	// The set wants the ordinals from FirstOrdinal up to, but not including, EndOrdinal.
+	FirstOrdinal, EndOrdinal int
+	// Partition is how many pods, counted from the first, stay at CurrentRevision.
+	Partition       int
+	CurrentRevision string
+	// StatusOutdated says that the controller has not seen the latest spec yet.
+	StatusOutdated bool
 }
 
 // NewOwner trims an owner to its record. Of a custom kind only the metadata is
 // read. It returns nil for a ReplicaSet that its Deployment speaks for.
 func NewOwner(kind Kind, object metav1.Object) *Owner {
 	owner := &Owner{
-		Ref:    NewRef(kind, Key(object.GetNamespace(), object.GetName())),
-		Marks:  newMarks(object.GetAnnotations()),
-		Parent: ownerRef(object.GetNamespace(), controllerOf(object.GetOwnerReferences())),
+		Ref:      NewRef(kind, Key(object.GetNamespace(), object.GetName())),
+		UID:      object.GetUID(),
+		Marks:    newMarks(object.GetAnnotations()),
+		Parent:   ownerRef(object.GetNamespace(), controllerOf(object.GetOwnerReferences())),
+		Deleting: object.GetDeletionTimestamp() != nil,
 	}
 	switch o := object.(type) {
 	case *appsv1.Deployment:
-		owner.Revision = o.Annotations["deployment.kubernetes.io/revision"]
-		owner.Deployment = Deployment{
-			UID: o.UID, Recreates: o.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType,
-			Rolling: o.Status.ObservedGeneration < o.Generation || o.Status.UpdatedReplicas < o.Status.Replicas,
-		}
-		owner.wants(ptr.Deref(o.Spec.Replicas, 1), &o.Spec.Template)
-	case *appsv1.StatefulSet:
-		owner.Revision = o.Status.UpdateRevision
-		owner.wants(ptr.Deref(o.Spec.Replicas, 1), &o.Spec.Template)
-	case *appsv1.DaemonSet:
-		owner.Revision = o.Annotations[appsv1.DeprecatedTemplateGeneration]
-		owner.wants(o.Status.DesiredNumberScheduled, &o.Spec.Template)
-	case *v1.ReplicationController:
-		owner.wants(ptr.Deref(o.Spec.Replicas, 1), o.Spec.Template)
-	case *batchv1.Job:
-		owner.wants(podsWanted(o), &o.Spec.Template)
+		owner.readDeployment(o)
 	case *appsv1.ReplicaSet:
-		if owner.Parent != nil && owner.Parent.Kind == KindDeployment {
-			if _, ok := deploymentName(o.Name, o.Spec.Template.Labels); ok {
-				return nil
-			}
-			// These are copies of the Deployment's, and outlive the originals.
-			owner.Marks = Marks{}
+		if namedAfterDeployment(o, owner.Parent) {
+			return nil
 		}
-		owner.wants(ptr.Deref(o.Spec.Replicas, 1), &o.Spec.Template)
+		owner.readReplicaSet(o)
+	case *appsv1.StatefulSet:
+		owner.readStatefulSet(o)
+	case *appsv1.DaemonSet:
+		owner.Revision = Shorten(o.Annotations[appsv1.DeprecatedTemplateGeneration])
+		owner.wants(o.Status.DesiredNumberScheduled, &o.Spec.Template, o.Spec.MinReadySeconds)
+	case *v1.ReplicationController:
+		owner.readReplicationController(o)
+	case *batchv1.Job:
+		owner.Job = newJob(o)
+		owner.wants(podsWanted(o), &o.Spec.Template, 0)
 	}
-	if object.GetDeletionTimestamp() != nil {
+	if owner.Deleting {
 		owner.replicas, owner.hasReplicas = 0, true
 	}
 	return owner
 }
 
-func (o *Owner) wants(replicas int32, template *v1.PodTemplateSpec) {
+func (o *Owner) wants(replicas int32, template *v1.PodTemplateSpec, minReadySeconds int32) {
 	o.replicas, o.hasReplicas = int(replicas), true
-	o.namesNode = template != nil && template.Spec.NodeName != ""
+	o.MinReady = time.Duration(minReadySeconds) * time.Second
+	if template != nil {
+		o.Template = encodeOwnerTemplate(&template.Spec)
+		o.Gated = len(template.Spec.SchedulingGates) > 0
+		o.namesNode = template.Spec.NodeName != ""
+	}
 }
 
-func podsWanted(job *batchv1.Job) int32 {
-	for _, condition := range job.Status.Conditions {
-		if condition.Status == v1.ConditionTrue && (condition.Type == batchv1.JobComplete || condition.Type == batchv1.JobFailed) {
-			return 0
+func (o *Owner) readDeployment(deployment *appsv1.Deployment) {
+	spec, status := &deployment.Spec, &deployment.Status
+	o.Revision = Shorten(deployment.Annotations["deployment.kubernetes.io/revision"])
+	o.Deployment = Deployment{
+		Recreates: spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType,
+		Rolling:   status.ObservedGeneration < deployment.Generation || status.UpdatedReplicas < status.Replicas,
+		Paused:    spec.Paused,
+	}
+	o.wants(ptr.Deref(spec.Replicas, 1), &spec.Template, spec.MinReadySeconds)
+	for _, condition := range status.Conditions {
+		if condition.Type == appsv1.DeploymentReplicaFailure {
+			o.readReplicaFailure(condition.Status, condition.Reason, condition.Message)
 		}
 	}
-	if ptr.Deref(job.Spec.Suspend, false) {
-		return 0
-	}
-	wanted := ptr.Deref(job.Spec.Parallelism, 1)
-	if job.Spec.Completions != nil {
-		wanted = min(wanted, max(*job.Spec.Completions-job.Status.Succeeded, 0))
-	}
-	return wanted
 }
 
-// SetOwner adds or updates an owner.
-func (s *State) SetOwner(owner *Owner) {
-	old := s.owners[owner.ID]
-	s.owners[owner.ID] = owner
-	if old != nil && old.Marks == owner.Marks && ptr.Equal(old.Parent, owner.Parent) && old.Revision == owner.Revision && old.Deployment == owner.Deployment &&
-		old.replicas == owner.replicas && old.hasReplicas == owner.hasReplicas && old.namesNode == owner.namesNode {
-		return
+// namedAfterDeployment reports whether the ReplicaSet's name leads to its Deployment. It does
+// not if the Deployment's name is so long that it was cut short, or if the set was adopted.
+func namedAfterDeployment(set *appsv1.ReplicaSet, parent *Ref) bool {
+	if parent == nil || parent.Kind != KindDeployment {
+		return false
 	}
-	s.emit(WorkloadChanged|OwnerChanged, owner.ID)
-	s.settle(s.workloads[owner.ID])
+	name, derived := deploymentName(set.Name, set.Spec.Template.Labels)
+	return derived && parent.Key() == Key(set.Namespace, name)
 }
 
-// DeleteOwner removes an owner, and ends the moves that wait for it to make a
-// replacement.
-func (s *State) DeleteOwner(ref Ref) {
-	if s.owners[ref.ID] == nil {
-		return
+func (o *Owner) readReplicaSet(set *appsv1.ReplicaSet) {
+	if o.Parent != nil && o.Parent.Kind == KindDeployment {
+		// The annotations are copies of the Deployment's, and outlive the originals.
+		o.Marks = Marks{}
 	}
-	s.SetOwner(&Owner{Ref: ref, hasReplicas: true})
-	delete(s.owners, ref.ID)
-	s.emit(WorkloadChanged|OwnerChanged, ref.ID)
-}
-
-// Owner returns the owner with a Ref's ID, or nil.
-func (s *State) Owner(id string) *Owner { return s.owners[id] }
-
-// Ancestor is one step in a pod's chain of owners. Its Owner is nil when the
-// object is not, or not yet, in the state.
-type Ancestor struct {
-	*Ref
-	Owner *Owner
-}
-
-// Ancestors returns the pod's owners, nearest first.
-func (s *State) Ancestors(pod *Pod) []Ancestor {
-	if pod.Controller == nil {
-		return nil
-	}
-	ref := pod.Workload
-	if s.owners[pod.Controller.ID] != nil {
-		ref = pod.Controller // a ReplicaSet that has lost its Deployment
-	}
-	// Nothing stops ownerReferences from forming a cycle.
-	const maxDepth = 5
-	var chain []Ancestor
-	for len(chain) < maxDepth {
-		owner := s.owners[ref.ID]
-		chain = append(chain, Ancestor{Ref: ref, Owner: owner})
-		if owner == nil || owner.Parent == nil {
-			break
-		}
-		ref = owner.Parent
-	}
-	return chain
-}
-
-// TemplateNamesNode reports whether the pod's replacement would be created on
-// its node without passing through the scheduler.
-func (s *State) TemplateNamesNode(pod *Pod) bool {
-	if pod.Workload != nil {
-		if owner := s.owners[pod.Workload.ID]; owner != nil {
-			return owner.namesNode
+	o.wants(ptr.Deref(set.Spec.Replicas, 1), &set.Spec.Template, set.Spec.MinReadySeconds)
+	for _, condition := range set.Status.Conditions {
+		if condition.Type == appsv1.ReplicaSetReplicaFailure {
+			o.readReplicaFailure(condition.Status, condition.Reason, condition.Message)
 		}
 	}
-	return pod.bornBound
 }
+
+func (o *Owner) readReplicationController(controller *v1.ReplicationController) {
+	o.wants(ptr.Deref(controller.Spec.Replicas, 1), controller.Spec.Template, controller.Spec.MinReadySeconds)
+	for _, condition := range controller.Status.Conditions {
+		if condition.Type == v1.ReplicationControllerReplicaFailure {
+			o.readReplicaFailure(condition.Status, condition.Reason, condition.Message)
+		}
+	}
+}
+
+func (o *Owner) readReplicaFailure(status v1.ConditionStatus, reason, message string) {
+	if status == v1.ConditionTrue && reason != "FailedDelete" {
+		o.CreateFailure = shortenTo(reason+": "+message, longestMessage)
+	}
+}
+
+func (o *Owner) readStatefulSet(set *appsv1.StatefulSet) {
+	replicas := ptr.Deref(set.Spec.Replicas, 1)
+	first := ptr.Deref(set.Spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start
+	rollingUpdate := ptr.Deref(set.Spec.UpdateStrategy.RollingUpdate, appsv1.RollingUpdateStatefulSetStrategy{})
+	o.Revision = set.Status.UpdateRevision
+	o.StatefulSet = &StatefulSet{
+		Parallel:        set.Spec.PodManagementPolicy == appsv1.ParallelPodManagement,
+		FirstOrdinal:    int(first),
+		EndOrdinal:      int(first) + int(replicas),
+		Partition:       int(ptr.Deref(rollingUpdate.Partition, 0)),
+		CurrentRevision: set.Status.CurrentRevision,
+		StatusOutdated:  set.Status.ObservedGeneration > 0 && set.Status.ObservedGeneration < set.Generation,
+	}
+	o.wants(replicas, &set.Spec.Template, set.Spec.MinReadySeconds)
+}
+
+func (o *Owner) equal(other *Owner) bool { return reflect.DeepEqual(o, other) }

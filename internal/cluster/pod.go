@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"bytes"
 	"slices"
 	"time"
 
@@ -44,9 +43,10 @@ type Pod struct {
 	Terminating bool
 	// Assumed marks the stand-in for a replacement that is not bound yet.
 	Assumed bool
-	// bornBound is set when a built-in controller created the pod with its
-	// nodeName, which shows that the template names the node.
-	bornBound bool
+	// Resized says that its resources may have been changed in place, and Defaulted that a
+	// LimitRange supplied some of them. Either way a new pod may get others.
+	Resized, Defaulted bool
+	createdWithNode    bool
 	// gated is set while scheduling gates hold the pod back.
 	gated bool
 	// sent is set on the replacement of an optional move.
@@ -101,20 +101,22 @@ func NewPod(pod *v1.Pod) *Pod {
 		meta = release.undone(*meta)
 	}
 	p := &Pod{
-		Identity:    identityOf(meta),
-		Key:         Key(pod.Namespace, pod.Name),
-		UID:         pod.UID,
-		Node:        pod.Spec.NodeName,
-		created:     seconds(pod.CreationTimestamp.Time),
-		started:     seconds(pod.CreationTimestamp.Time),
-		QoS:         qos[pod.Status.QOSClass],
-		Phase:       phases[pod.Status.Phase],
-		Terminating: pod.DeletionTimestamp != nil,
-		bornBound:   bornBound(pod),
-		gated:       len(pod.Spec.SchedulingGates) > 0,
+		Identity:        identityOf(meta),
+		Key:             Key(pod.Namespace, pod.Name),
+		UID:             pod.UID,
+		Node:            pod.Spec.NodeName,
+		created:         seconds(pod.CreationTimestamp.Time),
+		started:         seconds(pod.CreationTimestamp.Time),
+		QoS:             qos[pod.Status.QOSClass],
+		Phase:           phases[pod.Status.Phase],
+		Terminating:     pod.DeletionTimestamp != nil,
+		createdWithNode: createdWithNode(pod),
+		Resized:         mayBeResized(pod),
+		Defaulted:       defaultedByLimitRange(pod),
+		gated:           len(pod.Spec.SchedulingGates) > 0,
 	}
 	own := Particulars{Release: release}
-	p.Template, own.NamedNode = templateOf(&pod.Spec)
+	p.Template, own.NamedNode = templateOf(pod)
 	p.Status, p.transitions = statusOf(&pod.Status)
 	if p.Node == "" && !p.gated && !p.Finished() && !p.Terminating && release == nil {
 		own.Nominated = pod.Status.NominatedNodeName
@@ -139,17 +141,6 @@ func NewPod(pod *v1.Pod) *Pod {
 	p.App = p.readContainers(pod.Status.ContainerStatuses, false)
 	p.Init = p.readContainers(pod.Status.InitContainerStatuses, true)
 	return p
-}
-
-// bornBound relies on the scheduler's binding leaving no managed field.
-func bornBound(pod *v1.Pod) bool {
-	for i := range pod.ManagedFields {
-		entry := &pod.ManagedFields[i]
-		if entry.Manager == "kube-controller-manager" && entry.Subresource == "" && entry.FieldsV1 != nil {
-			return bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:nodeName"`))
-		}
-	}
-	return false
 }
 
 // Name is the pod's name without its namespace.
@@ -190,7 +181,7 @@ func (p *Pod) Tenant() bool { return p.Live() && !p.Fixture() }
 // differs reports whether anything but the restart counts has changed.
 func (p *Pod) differs(other *Pod) bool {
 	return !p.placesLike(other) || p.started != other.started || p.QoS != other.QoS || p.Phase != other.Phase || p.Ready != other.Ready ||
-		p.Status != other.Status || p.transitions != other.transitions ||
+		p.Status != other.Status || p.Resized != other.Resized || p.transitions != other.transitions ||
 		p.App.CrashLooping != other.App.CrashLooping || p.Init.CrashLooping != other.Init.CrashLooping
 }
 

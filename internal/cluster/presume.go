@@ -6,7 +6,7 @@ import "time"
 const mostPresumed = 256
 
 // Presume takes for moves in flight the pods that a workload lacks, and those
-// created after since that are not Ready. It is for after a crash, which may have
+// created after since that are not available. It is for after a crash, which may have
 // come between an eviction and its Note.
 func (s *State) Presume(since time.Time, timeout time.Duration) {
 	for id, owner := range s.owners {
@@ -27,12 +27,14 @@ func (s *State) Presume(since time.Time, timeout time.Duration) {
 		}
 		before := len(w.moves)
 		for _, pod := range w.pods {
-			if pod.Live() && !pod.Ready && pod.created >= seconds(since) && w.Answered(pod) == nil && len(w.moves) < mostPresumed {
+			if pod.Live() && !s.IsAvailable(pod) && pod.created >= seconds(since) && w.Answered(pod) == nil && len(w.moves) < mostPresumed {
 				presume(pod)
 			}
 		}
 		replicas, declared := s.declaredReplicas(w)
-		for declared && w.Kind != KindDaemonSet && w.Expected() < replicas && len(w.moves) < mostPresumed {
+		// A controller that says that it cannot create pods has explained why some are missing.
+		unexplained := declared && w.Kind != KindDaemonSet && s.owners[w.ID].CreateFailure == ""
+		for unexplained && w.Expected() < replicas && len(w.moves) < mostPresumed {
 			presume(nil)
 		}
 		if len(w.moves) > before {

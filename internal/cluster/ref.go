@@ -12,14 +12,16 @@ type Kind = schema.GroupKind
 
 // The kinds that the state knows by name.
 var (
-	KindNode      = Kind{Kind: "Node"}
-	KindPod       = Kind{Kind: "Pod"}
-	KindNamespace = Kind{Kind: "Namespace"}
-	KindClaim     = Kind{Kind: "PersistentVolumeClaim"}
-	KindVolume    = Kind{Kind: "PersistentVolume"}
-	KindService   = Kind{Kind: "Service"}
-	KindCSINode   = Kind{Group: "storage.k8s.io", Kind: "CSINode"}
-	KindBudget    = Kind{Group: "policy", Kind: "PodDisruptionBudget"}
+	KindNode       = Kind{Kind: "Node"}
+	KindPod        = Kind{Kind: "Pod"}
+	KindNamespace  = Kind{Kind: "Namespace"}
+	KindClaim      = Kind{Kind: "PersistentVolumeClaim"}
+	KindVolume     = Kind{Kind: "PersistentVolume"}
+	KindService    = Kind{Kind: "Service"}
+	KindQuota      = Kind{Kind: "ResourceQuota"}
+	KindLimitRange = Kind{Kind: "LimitRange"}
+	KindCSINode    = Kind{Group: "storage.k8s.io", Kind: "CSINode"}
+	KindBudget     = Kind{Group: "policy", Kind: "PodDisruptionBudget"}
 
 	KindReplicationController = Kind{Kind: "ReplicationController"}
 	KindDeployment            = Kind{Group: "apps", Kind: "Deployment"}
@@ -88,13 +90,19 @@ func ownerRef(namespace string, owner *metav1.OwnerReference) *Ref {
 	if owner == nil {
 		return nil
 	}
-	return new(NewRef(schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind(), Key(namespace, owner.Name)))
+	return new(NewRef(kindOf(owner), Key(namespace, shortenTo(owner.Name, longestName))))
+}
+
+// kindOf shortens what no real kind could have, as the API server does not validate an ownerReference.
+func kindOf(owner *metav1.OwnerReference) Kind {
+	kind := schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind()
+	return Kind{Group: shortenTo(kind.Group, longestName), Kind: Shorten(kind.Kind)}
 }
 
 // OwnerKind returns the kind of the owner that is expected to replace an object.
 func OwnerKind(object metav1.Object) (kind Kind, owned bool) {
 	if owner := controllerOf(object.GetOwnerReferences()); owner != nil {
-		return schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind(), true
+		return kindOf(owner), true
 	}
 	return kind, false
 }

@@ -15,7 +15,7 @@ func (s *State) WorkloadReference(pod *Pod) v1.ObjectReference {
 	}
 	ref, uid, apiVersion := pod.Controller, pod.ControllerUID, pod.controllerVersion
 	if owner := s.owners[pod.Workload.ID]; owner != nil && owner.Kind == KindDeployment {
-		ref, uid, apiVersion = pod.Workload, owner.Deployment.UID, "apps/v1"
+		ref, uid, apiVersion = pod.Workload, owner.UID, "apps/v1"
 	}
 	namespace, name := ref.Name()
 	return v1.ObjectReference{APIVersion: apiVersion, Kind: ref.Kind.Kind, Namespace: namespace, Name: name, UID: uid}

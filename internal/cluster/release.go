@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
 )
 
 const (
@@ -28,23 +29,31 @@ type Release struct {
 	Deployment    string    `json:"deployment"`
 	DeploymentUID types.UID `json:"deploymentUID"`
 	// Revision is the Deployment's at the time.
-	Revision string    `json:"revision"`
-	Deadline time.Time `json:"deadline,omitzero"`
-	Strategy string    `json:"strategy"`
-	Profile  string    `json:"profile"`
+	Revision     string    `json:"revision"`
+	Deadline     time.Time `json:"deadline,omitzero"`
+	Strategy     string    `json:"strategy"`
+	Profile      string    `json:"profile"`
+	ProfileIndex int       `json:"profileIndex,omitempty"`
+	// Instance names the Reflex that released the pod. The first release of this format had none.
+	Instance string `json:"instance,omitempty"`
 }
 
 // ReleaseOf returns the Release of a pod that is released, and otherwise nil.
 func ReleaseOf(meta *metav1.ObjectMeta) *Release {
 	text, annotated := meta.Annotations[ReleaseAnnotation]
-	if !annotated || meta.Labels[HashLabel] != "" {
+	if !annotated || len(text) > longestSetting || meta.Labels[HashLabel] != "" {
 		return nil
 	}
 	var release Release
-	if json.Unmarshal([]byte(text), &release) != nil || release.PodUID != meta.UID || release.Hash == "" || release.Deployment == "" {
+	if json.Unmarshal([]byte(text), &release) != nil || release.PodUID != meta.UID || !release.valid() {
 		return nil
 	}
 	return &release
+}
+
+// valid reports whether Reflex could have written the record. The pod's owner can write one too.
+func (r *Release) valid() bool {
+	return r.Hash != "" && len(validation.IsValidLabelValue(r.Hash)) == 0 && len(validation.IsDNS1123Subdomain(r.Deployment)) == 0
 }
 
 // ReplicaSet is the ownerReference that the pod had.
@@ -84,15 +93,24 @@ func ReadsHash(selector labels.Selector) bool {
 // ReadsHash reports whether the PDB selects on HashLabel.
 func (b *Budget) ReadsHash() bool { return ReadsHash(b.selector) }
 
-// OfCurrentReplicaSet reports whether a released pod's ReplicaSet is still the one
-// that its Deployment wants.
-func (s *State) OfCurrentReplicaSet(move *Move) bool {
+// Abandoned reports whether the Deployment that a released pod belonged to is being deleted, is
+// gone, or has been created anew. The pod is then still there only if it was orphaned on purpose.
+func (s *State) Abandoned(move *Move) bool {
 	owner := s.owners[move.workload.ID]
-	if owner == nil || owner.Deployment.UID != move.Release.DeploymentUID {
-		return false
+	return owner == nil || owner.Deleting || owner.UID != move.Release.DeploymentUID
+}
+
+// CanRestore reports whether a released pod's ReplicaSet would keep the pod if it got it back.
+func (s *State) CanRestore(move *Move) bool {
+	setHasPods := slices.ContainsFunc(move.workload.pods, func(pod *Pod) bool {
+		return pod.Live() && pod.ControllerUID == move.Release.ReplicaSetUID
+	})
+	if s.Abandoned(move) {
+		set := s.owners[move.Victim.Controller.ID]
+		return setHasPods || set != nil && set.UID == move.Release.ReplicaSetUID && !set.Deleting
 	}
+	owner := s.owners[move.workload.ID]
 	// A rollback gives the same ReplicaSet a new revision.
-	rolledBack := !owner.Deployment.Rolling && !move.workload.SeveralRevisions() &&
-		slices.ContainsFunc(move.workload.pods, func(pod *Pod) bool { return pod.Live() && pod.ControllerUID == move.Release.ReplicaSetUID })
+	rolledBack := setHasPods && !owner.Deployment.Rolling && !move.workload.SeveralRevisions()
 	return owner.Revision == move.Release.Revision || rolledBack
 }

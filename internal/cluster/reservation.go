@@ -5,6 +5,7 @@ import "slices"
 func (s *State) reserve(move *Move) {
 	if move.To != "" {
 		move.reservation = standIn(move.Victim, move.To)
+		move.reservation.Template = move.ExpectedTemplate()
 		s.attach(move.reservation)
 		s.emitPlacement(move.reservation)
 	}

@@ -23,6 +23,9 @@ type Note struct {
 	Overdue   bool          `json:"overdue,omitempty"`
 	Bounced   bool          `json:"bounced,omitempty"`
 	Suspect   bool          `json:"suspect,omitempty"`
+	Stall     Stall         `json:"stall,omitempty"`
+	Trial     bool          `json:"trial,omitempty"`
+	Adopted   bool          `json:"adopted,omitempty"`
 
 	// The rest is set if a replacement is due.
 	Workload     string    `json:"workload,omitempty"`
@@ -38,6 +41,7 @@ func (m *Move) Note() Note {
 	note := Note{
 		Pod: m.Victim.Key, UID: m.Victim.UID, From: m.From, To: m.To, Why: m.Why, Terms: m.Terms,
 		Extension: m.extension, Overdue: m.stuck, Bounced: m.Outcome == Bounced, Suspect: m.Suspect,
+		Stall: m.Stall, Trial: m.Trial, Adopted: m.Adopted,
 		ReadySlots: m.readySlots, UnreadySlots: m.unreadySlots, Size: m.size, Newest: int64(m.newest),
 	}
 	if m.workload != nil {
@@ -95,6 +99,7 @@ func (s *State) Resume(notes []Note, complete bool) (moves []*Move) {
 func (s *State) fromNote(note *Note) *Move {
 	move := &Move{
 		From: note.From, To: note.To, Why: note.Why, Terms: note.Terms, Replaced: note.Workload != "", Suspect: note.Suspect,
+		Stall: note.Stall, Trial: note.Trial, Adopted: note.Adopted,
 		stage: evicted, extension: note.Extension, stuck: note.Overdue, left: s.clock.Now(), replacedOnce: note.Replacement != "",
 		readySlots: note.ReadySlots, unreadySlots: note.UnreadySlots, size: note.Size, newest: uint32(note.Newest),
 	}

@@ -37,6 +37,11 @@ type State struct {
 	attachLimits map[string]map[string]int
 	services     map[string]map[string]labels.Set
 
+	quotas      byNamespace[*Quota]
+	limitRanges byNamespace[*LimitRange]
+	// shortOfQuota has, by namespace, the IDs of the owners whose pods a quota refuses.
+	shortOfQuota map[string][]string
+
 	cohorts    cohorts
 	pending    []*Pod
 	nominated  map[string][]*Pod
@@ -64,6 +69,9 @@ func NewState(clock clock.PassiveClock) *State {
 		volumes:      map[string]*Volume{},
 		attachLimits: map[string]map[string]int{},
 		services:     map[string]map[string]labels.Set{},
+		quotas:       byNamespace[*Quota]{},
+		limitRanges:  byNamespace[*LimitRange]{},
+		shortOfQuota: map[string][]string{},
 		cohorts:      newCohorts(),
 		nominated:    map[string][]*Pod{},
 		claimUsers:   map[string]int64{},

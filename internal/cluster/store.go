@@ -28,6 +28,10 @@ func (s *State) Store(kind Kind, object runtime.Object, since time.Time) {
 		s.SetAttachLimits(NewAttachLimits(o))
 	case *v1.Service:
 		s.SetService(NewService(o))
+	case *v1.ResourceQuota:
+		s.SetQuota(NewQuota(o))
+	case *v1.LimitRange:
+		s.SetLimitRange(NewLimitRange(o))
 	case *policyv1.PodDisruptionBudget:
 		s.SetBudget(NewBudget(o))
 	default:

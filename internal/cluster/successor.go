@@ -12,7 +12,7 @@ import (
 func (p *Pod) Successor(name, node string, now time.Time) *Pod {
 	next := standIn(p, node)
 	next.Key, next.UID, next.Assumed = Key(p.Namespace, name), p.UID+types.UID("/"+node), false
-	next.created, next.started, next.bornBound = seconds(now), seconds(now), p.bornBound
+	next.created, next.started, next.createdWithNode = seconds(now), seconds(now), p.createdWithNode
 	if next.Phase, next.Ready = Running, true; node == "" {
 		next.Phase, next.Ready, next.Status = Pending, false, &Status{Conditions: []Condition{unschedulable}}
 	}

@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"hash/crc32"
 	"slices"
 
 	"github.com/go-logr/logr"
@@ -42,8 +41,11 @@ type Template struct {
 	// Grouped is set for a pod that is scheduled together with others.
 	Grouped bool
 
-	// Digest tells templates apart, also from one run to the next.
-	Digest uint32
+	// RunsOnce is set for the restart policies Never and OnFailure.
+	RunsOnce bool
+	Quota    QuotaTraits
+	// Spec is what the Template was made from.
+	Spec EncodedSpec
 
 	// spreadSelectors are those of Spreads, without their matchLabelKeys.
 	spreadSelectors []labels.Selector
@@ -84,23 +86,17 @@ func (t *NodeTerms) Tolerates(taint *v1.Taint) bool {
 
 // templateOf also returns the node that the pod's affinity names, if any. That
 // stays out of the Template so that a DaemonSet's pods can share one.
-func templateOf(spec *v1.PodSpec) (template *Template, namedNode string) {
-	common := v1.PodSpec{
-		SchedulerName:             spec.SchedulerName,
-		SchedulingGroup:           spec.SchedulingGroup,
-		Priority:                  spec.Priority,
-		NodeSelector:              spec.NodeSelector,
-		Tolerations:               spec.Tolerations,
-		TopologySpreadConstraints: spec.TopologySpreadConstraints,
-		Overhead:                  spec.Overhead,
-		Resources:                 spec.Resources,
-		ResourceClaims:            spec.ResourceClaims,
-		InitContainers:            trimContainers(spec.InitContainers),
-		Containers:                trimContainers(spec.Containers),
-		Volumes:                   trimVolumes(spec.Volumes),
-	}
-	common.Affinity, namedNode = splitNamedNode(spec.Affinity)
-	return templates.intern(&common, func() *Template { return newTemplate(&common) }), namedNode
+func templateOf(pod *v1.Pod) (template *Template, namedNode string) {
+	spec := trimSpec(&pod.Spec)
+	spec.Affinity, namedNode = splitNamedNode(spec.Affinity)
+	claimExtendedResources(spec, pod.Status.ExtendedResourceClaimStatus)
+	return NewTemplate(spec), namedNode
+}
+
+// NewTemplate returns the Template of a trimmed spec, such as one that was decoded from another
+// Template and changed. The caller must not change the spec afterwards.
+func NewTemplate(spec *v1.PodSpec) *Template {
+	return templates.intern(spec, func() *Template { return newTemplate(spec) })
 }
 
 func newTemplate(spec *v1.PodSpec) *Template {
@@ -117,11 +113,11 @@ func newTemplate(spec *v1.PodSpec) *Template {
 		Spreads:      spec.TopologySpreadConstraints,
 		DeviceClaims: len(spec.ResourceClaims) > 0,
 		Grouped:      spec.SchedulingGroup != nil,
+		RunsOnce:     spec.RestartPolicy == v1.RestartPolicyNever || spec.RestartPolicy == v1.RestartPolicyOnFailure,
+		Spec:         encodeSpec(spec),
 		held:         heldBy(pod),
 	}
-	if encoded, err := spec.Marshal(); err == nil {
-		t.Digest = crc32.ChecksumIEEE(encoded)
-	}
+	t.Quota = quotaTraitsOf(pod, t.Terms)
 	for i, container := range slices.Concat(spec.Containers, spec.InitContainers) {
 		t.Images = append(t.Images, imageID(withTag(container.Image)))
 		// A plain init container is over before the ports matter.
@@ -153,40 +149,4 @@ func newHostPort(port v1.ContainerPort) HostPort {
 		hostPort.Protocol = v1.ProtocolTCP
 	}
 	return hostPort
-}
-
-func trimContainers(containers []v1.Container) []v1.Container {
-	trimmed := make([]v1.Container, len(containers))
-	for i := range containers {
-		c := &containers[i]
-		trimmed[i] = v1.Container{Image: c.Image, Resources: v1.ResourceRequirements{Requests: c.Resources.Requests}, RestartPolicy: c.RestartPolicy}
-		for _, port := range c.Ports {
-			if port.HostPort > 0 {
-				trimmed[i].Ports = append(trimmed[i].Ports, port)
-			}
-		}
-	}
-	return trimmed
-}
-
-// trimVolumes keeps only the class of each volume that matters, with one member
-// standing for its class, because names and claims differ between replicas.
-func trimVolumes(volumes []v1.Volume) []v1.Volume {
-	var trimmed []v1.Volume
-	for i := range volumes {
-		var class v1.Volume
-		switch v := &volumes[i]; {
-		case v.EmptyDir != nil, v.HostPath != nil:
-			class.EmptyDir = &v1.EmptyDirVolumeSource{}
-		case v.Ephemeral != nil:
-			class.Name, class.Ephemeral = v.Name, &v1.EphemeralVolumeSource{}
-		case v.ISCSI != nil, v.RBD != nil, v.GCEPersistentDisk != nil, v.AWSElasticBlockStore != nil,
-			v.AzureDisk != nil, v.Cinder != nil, v.VsphereVolume != nil, v.PortworxVolume != nil:
-			class.ISCSI = &v1.ISCSIVolumeSource{}
-		default:
-			continue
-		}
-		trimmed = append(trimmed, class)
-	}
-	return trimmed
 }

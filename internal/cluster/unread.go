@@ -6,21 +6,23 @@ import "slices"
 // type. The watchers leave them out, so a record that comes to need one must take it off here.
 func Unread(kind Kind) []string {
 	const managedFields = "ObjectMeta.ManagedFields"
+	container := []string{
+		"Command", "Args", "Env", "EnvFrom", "VolumeMounts", "LivenessProbe", "ReadinessProbe", "StartupProbe", "Lifecycle",
+		"SecurityContext", "TerminationMessagePath", "TerminationMessagePolicy", "ImagePullPolicy",
+	}
+	spec := slices.Concat(
+		within("Containers", container...), within("InitContainers", container...), []string{"SecurityContext", "ImagePullSecrets"},
+	)
 	switch kind {
 	case KindPod:
-		container := []string{
-			"Command", "Args", "Env", "EnvFrom", "VolumeMounts", "LivenessProbe", "ReadinessProbe", "StartupProbe", "Lifecycle",
-			"SecurityContext", "TerminationMessagePath", "TerminationMessagePolicy", "ImagePullPolicy", "Resources.Limits",
-		}
 		status := []string{"Image", "ImageID", "ContainerID", "VolumeMounts", "User", "Resources.Limits"}
 		return slices.Concat(
-			within("Spec.Containers", container...), within("Spec.InitContainers", container...),
-			within("Status.ContainerStatuses", status...), within("Status.InitContainerStatuses", status...),
+			within("Spec", spec...),
 			within("Spec.Volumes.VolumeSource", "Projected", "ConfigMap", "Secret", "DownwardAPI"),
-			within("Spec", "SecurityContext", "ImagePullSecrets"),
+			within("Status.ContainerStatuses", status...), within("Status.InitContainerStatuses", status...),
 		)
 	case KindDeployment, KindReplicaSet, KindStatefulSet, KindDaemonSet, KindReplicationController, KindJob:
-		return append(within("Spec.Template.Spec", "Containers", "InitContainers", "Volumes", "Affinity", "Tolerations"), managedFields)
+		return append(within("Spec.Template.Spec", spec...), "Spec.Template.Spec.Volumes", managedFields)
 	}
 	return []string{managedFields}
 }

@@ -19,6 +19,8 @@ type Workload struct {
 	pods        []*Pod
 	moves       []*Move
 	supposed    []*Pod
+	// ownerDeleted is set once the watch has shown the owner being deleted.
+	ownerDeleted bool
 }
 
 // Workload returns the workload of a pod in the state, or nil for a bare pod.
@@ -112,9 +114,12 @@ func (w *Workload) ExpectedOf(controller types.UID) int {
 func (w *Workload) SeveralRevisions() bool {
 	first := slices.IndexFunc(w.pods, (*Pod).Live)
 	return first >= 0 && slices.ContainsFunc(w.pods[first:], func(pod *Pod) bool {
-		return pod.Live() && pod.revision() != w.pods[first].revision()
+		return pod.Identity != w.pods[first].Identity && pod.Live() && pod.revision() != w.pods[first].revision()
 	})
 }
+
+// Pods returns the workload's pods in every state. The caller must not change the slice.
+func (w *Workload) Pods() []*Pod { return w.pods }
 
 // Moves returns the workload's moves, oldest first.
 func (w *Workload) Moves() []*Move { return w.moves }

@@ -112,7 +112,7 @@ func (e *Engine) react(work queue.Work) {
 			progressed = true
 			checked.Insert(pod)
 		}
-		why := cluster.Why{Strategy: r.strategy, Profile: r.profile, Cause: proposal.Cause, Since: work.Added}
+		why := cluster.Why{Strategy: r.strategy, Profile: r.profile, ProfileIndex: r.profileIndex, Cause: proposal.Cause, Since: work.Added}
 		if proposal.Blocked = e.attempt(r, work.Key, proposal, why); proposal.Blocked != nil {
 			blocked = append(blocked, r.parked(work.Key, proposal, why))
 		}

@@ -79,6 +79,8 @@ type Engine struct {
 	began    time.Time
 	// acting is false on a standby, which queues nothing.
 	acting bool
+	// halted is whether the brake held required moves when that was last reported.
+	halted bool
 	// calls are the moves whose request has no reply yet.
 	calls sets.Set[*cluster.Move]
 	// inherited are surges that another Reflex began. restored are those that have
@@ -91,6 +93,7 @@ type Engine struct {
 
 // New returns an engine with an empty state.
 func New(config Config) *Engine {
+	config.Instance = config.TaintOwner
 	e := &Engine{
 		clock:        config.Clock,
 		dryRun:       config.DryRun,
@@ -152,7 +155,11 @@ func (e *Engine) dispatch() {
 }
 
 func (e *Engine) dispatchOne(change cluster.Change) {
-	e.guard.Observe(change)
+	if change.Is(cluster.BrakeChanged) {
+		signal(e.unsaved)
+	}
+	e.guard.Observe(e.state, change, e.clock.Now())
+	e.watchBrake(change)
 	e.follow(change)
 	// Moves that have been waiting go before those that the change causes.
 	e.queue.Wake(change)

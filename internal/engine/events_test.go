@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -76,6 +77,7 @@ profiles:
 var events = []func(*world){
 	(*world).changeNode, (*world).changeNode, (*world).createPod, (*world).createPod, (*world).changePod, (*world).changePod,
 	(*world).advancePod, (*world).advancePod, (*world).replacePod, (*world).changeOther, (*world).changeOther, (*world).deleteAnything,
+	(*world).changeController, (*world).changeAdmission, (*world).createMember,
 	(*world).pollLoad, (*world).passTime, (*world).changeSource, (*world).changeStorage, (*world).applyBrake, (*world).keepState,
 	(*world).deliverSome, (*world).deliverSome, (*world).deliverSome, (*world).decideSome, (*world).decideSome, (*world).answerOne,
 }
@@ -253,4 +255,28 @@ func (w *world) answerOne() {
 	if requests := w.Requests(); len(requests) > 0 {
 		w.answer(Pick(w.Rand, requests...))
 	}
+}
+
+func (w *world) changeController() {
+	set := StatefulSet("store", w.Int32N(4), Some(w.Rand, 0.3, Parallel, UpdatedTo("r2"), Partitioned(1), MinReadyFor(30))...)
+	job := Job("train", w.Int32N(3), Some(w.Rand, 0.3, FailedTimes(1), OnDisruption(batchv1.PodFailurePolicyActionIgnore))...)
+	w.put(Pick[runtime.Object](w.Rand, set, set, job))
+}
+
+func (w *world) changeAdmission() {
+	quota := Quota(Pick(w.Rand, "requests.cpu=2", "pods=100", "pods=100", "pods=100"), Pick(w.Rand, "requests.cpu=1", "requests.cpu=2", "requests.cpu=3"))
+	limitRange := LimitRange(Pick(w.Rand, v1.LimitRangeItem{DefaultRequest: Resources("memory=6Gi")}, v1.LimitRangeItem{Max: Resources("cpu=1")},
+		v1.LimitRangeItem{}, v1.LimitRangeItem{}))
+	w.put(Pick[runtime.Object](w.Rand, quota, limitRange))
+}
+
+// createMember creates a pod whose controller is no Deployment.
+func (w *world) createMember() {
+	node := Pick(w.Rand, nodeNames...)
+	pod := Pick(w.Rand,
+		Member("store", w.IntN(3), node, Some[PodOption](w.Rand, 0.2, NotReady)...),
+		Member("store", w.IntN(3), node),
+		Pod(fmt.Sprint("step", w.IntN(2)), node, OwnedBy("example.com/v1", "Workflow", "build"), RunningOnce))
+	pod.CreationTimestamp = metav1.NewTime(w.Clock.Now())
+	w.create(pod)
 }

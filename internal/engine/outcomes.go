@@ -2,7 +2,6 @@ package engine
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/policy"
@@ -50,16 +49,42 @@ func (e *Engine) adopt(pod *cluster.Pod) {
 		return
 	}
 	move := e.state.Adopt(pod, policy.DefaultTimeout)
-	if release := pod.Release; release != nil {
-		move.Why = cluster.Why{Strategy: release.Strategy, Profile: release.Profile, Cause: "its surge was interrupted", Since: move.Started}
-		e.inherited.Insert(move)
+	release := pod.Release
+	if release == nil {
+		return
+	}
+	e.inherited.Insert(move)
+	// The pod's owner can write the annotation too, so only the names in the policy are believed.
+	why := cluster.Why{
+		Strategy:     release.Strategy,
+		Profile:      release.Profile,
+		ProfileIndex: release.ProfileIndex,
+		Cause:        "its surge was interrupted",
+		Since:        move.Started,
+	}
+	ownSurge := release.Instance == "" || release.Instance == e.steering.owner
+	if ownSurge && len(e.rulesFor(why)) > 0 {
+		move.Why = why
 	}
 }
 
-func (e *Engine) rulesOf(move *cluster.Move) []*activeRule {
-	return slices.DeleteFunc(slices.Clone(e.rules), func(r *activeRule) bool {
-		return r.strategy != move.Why.Strategy || r.profile != move.Why.Profile
-	})
+// rulesFor returns the reactors of the rule that asked for a move. A profile is found by its name, as
+// a reload may reorder them, and by its position only where several have that name.
+func (e *Engine) rulesFor(why cluster.Why) []*activeRule {
+	var named, positioned []*activeRule
+	for _, r := range e.rules {
+		if r.strategy != why.Strategy || r.profile != why.Profile {
+			continue
+		}
+		named = append(named, r)
+		if r.profileIndex == why.ProfileIndex {
+			positioned = append(positioned, r)
+		}
+	}
+	if len(positioned) > 0 {
+		return positioned
+	}
+	return named
 }
 
 // judgeArrival only suspects a replacement that breaks the rule: the watch on nodes
@@ -109,7 +134,7 @@ func (e *Engine) judgeProposal(r *activeRule, proposal *rule.Proposal) {
 }
 
 func (e *Engine) breaksRule(move *cluster.Move, pod *cluster.Pod) bool {
-	for _, r := range e.rulesOf(move) {
+	for _, r := range e.rulesFor(move.Why) {
 		r.view.Now = e.clock.Now()
 		for proposal := range r.React(&r.view, rule.Subject{Node: pod.Node, Pod: pod.Key}) {
 			if proposal.Pod == pod && !proposal.Optional {

@@ -17,6 +17,8 @@ type Reporter interface {
 	// Parked is called when a move is first blocked, and when the reason changes.
 	Parked(rule.Parked)
 	BackedOff(guard.Notice)
+	// Halted is called when the brake begins to hold required moves, and with no moves when that ends.
+	Halted(stuck []*cluster.Move)
 	// Evacuating is called when a node is cleared, or other pods on it are blocked.
 	Evacuating(node string, evacuation Evacuation)
 	Steered(evict.Request, evict.Reply)
@@ -34,6 +36,7 @@ func (Silent) NotEvicted(*cluster.Move, evict.Reply)        {}
 func (Silent) Progressed(*cluster.Move, cluster.ChangeKind) {}
 func (Silent) Parked(rule.Parked)                           {}
 func (Silent) BackedOff(guard.Notice)                       {}
+func (Silent) Halted([]*cluster.Move)                       {}
 func (Silent) Evacuating(string, Evacuation)                {}
 func (Silent) Steered(evict.Request, evict.Reply)           {}
 func (Silent) Emptied(*cluster.Node, bool)                  {}
@@ -46,5 +49,16 @@ func (e *Engine) watchRemovals(change cluster.Change) {
 	}
 	if change.Is(cluster.NodeRemoved) || change.Is(cluster.NamespaceChanged) && !namespaceExists(change.ID) {
 		e.reporter.Shrunk(func(node, namespace string) bool { return e.state.Node(node) != nil && namespaceExists(namespace) })
+	}
+}
+
+func (e *Engine) watchBrake(change cluster.Change) {
+	if !change.Is(cluster.BrakeChanged | cluster.MoveAdopted) {
+		return
+	}
+	stuck := e.guard.Brake(e.state, e.clock.Now()).HaltedBy
+	if halted := len(stuck) > 0; halted != e.halted {
+		e.halted = halted
+		e.reporter.Halted(stuck)
 	}
 }

@@ -29,7 +29,7 @@ func (e *Engine) request(move *cluster.Move, action evict.Action) {
 		Action: action, Namespace: pod.Namespace, Name: pod.Name(), UID: pod.UID, Node: pod.Node, Why: move.Why,
 		GracePeriodSeconds: e.gracePeriod, RequestOnly: pod.Marks.RequestOnly, Release: move.Release,
 	}
-	if rules := e.rulesOf(move); len(rules) > 0 {
+	if rules := e.rulesFor(move.Why); len(rules) > 0 {
 		request.GracePeriodSeconds, request.Propagation = cmp.Or(rules[0].evictor.GracePeriodSeconds, e.gracePeriod), rules[0].evictor.Propagation
 	}
 	e.calls.Insert(move)

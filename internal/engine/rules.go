@@ -16,6 +16,7 @@ type activeRule struct {
 	// index is never used again, so the keys of a former policy match no rule.
 	index             int
 	strategy, profile string
+	profileIndex      int
 	point             policy.Point
 	lane              rule.Lane
 	// quiet, unless 0, has the rule's keys merged.
@@ -71,7 +72,9 @@ func (e *Engine) setRules(p *policy.Policy) {
 		profile := &p.Profiles[i]
 		for _, enabled := range profile.Rules {
 			for _, reactor := range rule.ReactorsOf(enabled.Args) {
-				e.rules = append(e.rules, e.newRule(reactor, enabled.Plugin, profile, both(p.NodeSelector, profile.NodeSelector)))
+				r := e.newRule(reactor, enabled.Plugin, profile, both(p.NodeSelector, profile.NodeSelector))
+				r.profileIndex = i
+				e.rules = append(e.rules, r)
 				if counter, ok := reactor.(rule.RestartCounter); ok {
 					restartHistory = max(restartHistory, counter.RestartWindow())
 				}

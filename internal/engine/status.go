@@ -16,6 +16,9 @@ type Status struct {
 	Parked map[rule.Reason]int
 	Moves  int
 	Timers int
+	// OptionalMoves is how many may be in flight at once, and Halted says that required ones are held.
+	OptionalMoves int
+	Halted        bool
 	// Watches says which kinds are up to date.
 	Watches map[cluster.Kind]bool
 	// Stuck counts the overdue moves by the ID of their workload, or of a bare pod.
@@ -37,6 +40,8 @@ func (e *Engine) Status() Status {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	status.Moves, status.BackOffs = len(e.state.Moves()), e.guard.BackOffs(e.clock.Now())
+	brake := e.guard.Brake(e.state, e.clock.Now())
+	status.OptionalMoves, status.Halted = brake.Window, len(brake.HaltedBy) > 0
 	for _, move := range e.state.Moves() {
 		if move.Overdue() {
 			status.Stuck[move.Victim.Subject().ID]++

@@ -7,24 +7,16 @@ import (
 
 // worthDisrupting holds an optional move to a higher bar than a required one.
 func (r *review) worthDisrupting() *rule.Block {
-	if !r.Optional {
+	if !r.Optional || r.Pod.Marks.Evict {
 		return nil
 	}
-	if block := r.spared(); block != nil && !r.Pod.Marks.Evict {
-		return block
-	}
-	if r.workload != nil && (r.workload.SeveralRevisions() || r.workload.Expected() != r.view.Replicas(r.workload)) {
-		return r.untilWorkloadChanges(rule.Blocked(rule.Rollout, "%v is rolling out or scaling", r.workload.Ref))
-	}
-	return nil
+	return r.spared()
 }
 
 func (r *review) spared() *rule.Block {
 	pod := r.Pod
 	undisturbed := pod.Started().Add(pod.Marks.DoNotDisruptFor)
 	switch {
-	case pod.OwnedBy(cluster.KindJob):
-		return rule.Blocked(rule.Protected, "a Job's pod would lose its work")
 	case !pod.Ready:
 		return rule.Blocked(rule.Protected, "it is not Ready yet")
 	case pod.Marks.DoNotDisrupt:

@@ -4,8 +4,6 @@ import (
 	"slices"
 	"time"
 
-	v1 "k8s.io/api/core/v1"
-
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
@@ -25,19 +23,6 @@ func (r *review) neverMoved() *rule.Block {
 		return rule.Blocked(rule.Protected, "it is on a virtual node").Until(cluster.AnyNodeChange, r.node.Name)
 	}
 	return nil
-}
-
-// pinned reports whether the replacement can only come back to the same node.
-func (r *review) pinned() bool {
-	return r.view.TemplateNamesNode(r.Pod) || r.Pod.NamedNode == r.node.Name || r.Pod.OwnedBy(cluster.KindDaemonSet) ||
-		r.Pod.Hostname != "" && r.Pod.Hostname == r.node.Labels[v1.LabelHostname]
-}
-
-func (r *review) replacementDue() bool {
-	if r.Pod.OwnedBy(cluster.KindDaemonSet) && !r.evictor.NodeFit && !r.view.Ask(r.Pod).Admit(r.node).Fits() {
-		return false // the DaemonSet has given this node up
-	}
-	return r.workload != nil && !r.Pod.Finished()
 }
 
 // ownersKnown waits for the owners, since any of them may opt the pod out.
@@ -63,6 +48,10 @@ func (r *review) ownersKnown() *rule.Block {
 func (r *review) consent() *rule.Block {
 	if r.Pod.Marks.OptOut {
 		return rule.Blocked(rule.OptedOut, "the pod is annotated not to be evicted")
+	}
+	if namespace, _ := r.view.Namespace(r.Pod.Namespace); namespace.OptOut {
+		return rule.Blocked(rule.OptedOut, "namespace %s is annotated not to be evicted", namespace.Name).
+			Until(cluster.NamespaceChanged, namespace.Name)
 	}
 	for _, ancestor := range r.owners {
 		if ancestor.Owner != nil && ancestor.Owner.Marks.OptOut {

@@ -18,12 +18,12 @@ var (
 // destination finds the node on which the move reserves room.
 func (r *review) destination() *rule.Block {
 	if !r.move.Replaced {
-		return nil
+		return r.needsNoNode()
 	}
 	if block := r.notPinned(); block != nil {
 		return block
 	}
-	if r.view.TemplateNamesNode(r.Pod) {
+	if r.prediction.BypassesScheduler {
 		r.move.To = r.node.Name
 		return nil
 	}
@@ -55,11 +55,25 @@ func (r *review) destination() *rule.Block {
 	return nil
 }
 
+// needsNoNode is for a pod that nothing replaces. With nodeFit, a DaemonSet's pod stays all the
+// same, as it fits on no other node.
+func (r *review) needsNoNode() *rule.Block {
+	if r.prediction.NodeGivenUp && r.evictor.NodeFit {
+		return r.pinnedBlock()
+	}
+	return nil
+}
+
 func (r *review) notPinned() *rule.Block {
-	if !r.pinned() || r.InPlace {
+	if !r.prediction.Pinned || r.InPlace {
 		return nil
 	}
-	return r.untilOwnersChange(rule.Blocked(rule.Pinned, "its replacement could only come back to node %s", r.node.Name)).Until(cluster.AnyNodeChange, r.node.Name)
+	return r.pinnedBlock()
+}
+
+func (r *review) pinnedBlock() *rule.Block {
+	block := rule.Blocked(rule.Pinned, "its replacement could only come back to node %s", r.node.Name)
+	return r.untilOwnersChange(block).Until(cluster.AnyNodeChange, r.node.Name)
 }
 
 func ask(view *rule.View, move *cluster.Move) *placement.Query {

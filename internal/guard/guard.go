@@ -3,6 +3,7 @@
 package guard
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/memory"
 	"github.com/reflex-descheduler/reflex/internal/policy"
+	"github.com/reflex-descheduler/reflex/internal/replacement"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
 
@@ -24,12 +26,17 @@ type Config struct {
 	Self, Home string
 	// DryRun says that every move is only rehearsed.
 	DryRun bool
+	// Instance tells this Reflex from another in the same cluster.
+	Instance string
+	// InitialWindow is how many optional moves may await their replacements at first. Zero means two.
+	InitialWindow int
 }
 
 // Guard holds what the checks remember between moves. Like the state, it is
 // used by one goroutine at a time.
 type Guard struct {
 	self, home string
+	instance   string
 	allDry     bool
 	limits     []limit
 	window     time.Duration
@@ -42,13 +49,14 @@ type Guard struct {
 	refusals map[string]*refusal
 	backOffs map[backOffKey]memory.BackOff
 	notices  []Notice
+	brake    brake
 }
 
 // New returns a guard that remembers nothing yet.
 func New(config Config) *Guard {
 	g := &Guard{
-		self: config.Self, home: config.Home, allDry: config.DryRun, ledger: ledger{accounts: map[account]memory.Tally{}},
-		refusals: map[string]*refusal{}, backOffs: map[backOffKey]memory.BackOff{},
+		self: config.Self, instance: config.Instance, home: config.Home, allDry: config.DryRun, ledger: ledger{accounts: map[account]memory.Tally{}},
+		refusals: map[string]*refusal{}, backOffs: map[backOffKey]memory.BackOff{}, brake: newBrake(cmp.Or(config.InitialWindow, defaultInitialWindow)),
 	}
 	g.SetPolicy(config.Policy, config.Window)
 	return g
@@ -93,6 +101,8 @@ type review struct {
 	// workload is nil for a bare pod.
 	workload *cluster.Workload
 	owners   []cluster.Ancestor
+	// prediction is set once the method has been chosen.
+	prediction *replacement.Prediction
 	// move is filled in as the checks pass.
 	move *cluster.Move
 }
@@ -113,6 +123,7 @@ var permissions = []func(*review) *rule.Block{
 	(*review).protections,
 	(*review).namespaceSelected,
 	(*review).chooseMethod,
+	(*review).predict,
 	(*review).expectedReplicas,
 	(*review).notPaused,
 	(*review).viewCurrent,
@@ -127,16 +138,19 @@ var checks = slices.Concat(permissions, []func(*review) *rule.Block{
 	(*review).inWindow,
 	(*review).worthDisrupting,
 	(*review).canSurge,
+	(*review).replacementComes,
 	(*review).notLooping,
 	(*review).majorityReady,
 	(*review).backedOff,
 	(*review).budgetAllows,
 	(*review).paced,
+	(*review).earlierMovesAreBack,
 	(*review).enoughAvailable,
 	(*review).withinLimiters,
 	(*review).withinLimits,
 	(*review).withinNodeLimit,
 	(*review).fewInFlight,
+	(*review).replacementsStart,
 	(*review).withinRate,
 	(*review).onRecord,
 	(*review).destination,
@@ -153,12 +167,12 @@ func (g *Guard) Admit(view *rule.View, evictor *policy.Evictor, proposal *rule.P
 			Recorded: evictor.Records, Reserved: evictor.ReservationFirst,
 		},
 	})
-	r.move.Replaced = r.replacementDue()
 	if block := r.run(checks); block != nil {
 		return nil, block
 	}
 	view.Assume(r.move)
 	r.spend()
+	r.brake.began(r.view.State, r.move)
 	return r.move, nil
 }
 
@@ -172,7 +186,7 @@ func (r *review) run(checks []func(*review) *rule.Block) *rule.Block {
 }
 
 // orUntilMethodChanges is needed because a workload's annotation picks the method,
-// and the method decides which checks apply.
+// and the method decides which checks apply. The prediction rests on the owners too.
 func (r *review) orUntilMethodChanges(block *rule.Block) *rule.Block {
 	if r.move.Method == "" {
 		return block
@@ -180,11 +194,12 @@ func (r *review) orUntilMethodChanges(block *rule.Block) *rule.Block {
 	return r.untilOwnersChange(block)
 }
 
-// Observe lets the guard forget the pods that are gone.
-func (g *Guard) Observe(change cluster.Change) {
+// Observe keeps what the guard remembers in step with a change to the state.
+func (g *Guard) Observe(state *cluster.State, change cluster.Change, now time.Time) {
 	if change.Is(cluster.PodRemoved) {
 		delete(g.refusals, change.ID)
 	}
+	g.brake.observe(state, change, now)
 }
 
 // reactorReady also holds a replacement until its own move has been answered, and

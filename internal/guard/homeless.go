@@ -20,9 +20,10 @@ func (r *review) homeless(query *placement.Query, misfits *placement.Misfits) *r
 		}
 	}
 	for _, move := range r.view.Moves() {
-		if move.Homeless() && r.competesWith(move.Victim) {
+		if move.WaitsForNode() && r.competesWith(move.Victim) {
 			return rule.Blocked(rule.AwaitingCapacity, "%v; the replacement of %s is already waiting for a node", misfits, move.Victim.Key).
 				Until(cluster.MovePlaced|cluster.MoveEnded, move.Victim.Key).
+				Until(cluster.WorkloadChanged, move.Victim.Subject().ID).
 				UntilAny(cluster.NodeScopeChanged, nil)
 		}
 	}

@@ -64,7 +64,10 @@ func revisionOf(state *cluster.State, pod *cluster.Pod) string {
 	if owner := state.Owner(pod.Subject().ID); owner != nil && owner.Revision != "" {
 		return ownersRevision + owner.Revision
 	}
-	return "pod:" + cmp.Or(pod.Labels[cluster.HashLabel], pod.Labels[appsv1.ControllerRevisionHashLabelKey], fmt.Sprintf("%08x", pod.Digest))
+	if hash := cmp.Or(pod.Labels[cluster.HashLabel], pod.Labels[appsv1.ControllerRevisionHashLabelKey]); hash != "" {
+		return "pod:" + hash
+	}
+	return fmt.Sprintf("pod:%08x", pod.Digest())
 }
 
 // resetsOf returns the values of the reset annotation on a pod and its owners.
@@ -80,9 +83,13 @@ func resetsOf(state *cluster.State, pod *cluster.Pod) sets.Set[string] {
 
 // standingResets includes those of the pod's siblings, or one of them would lift every back-off.
 func standingResets(state *cluster.State, pod *cluster.Pod) string {
+	// The result is stored, so thousands of replicas with a value each must not all be in it.
+	const mostResets = 16
 	resets := resetsOf(state, pod)
 	for _, sibling := range state.PodsOf(pod.Subject().ID) {
-		resets.Insert(sibling.Marks.Reset)
+		if resets.Len() < mostResets {
+			resets.Insert(sibling.Marks.Reset)
+		}
 	}
 	return strings.Join(sets.List(resets.Delete("")), "\n")
 }
@@ -143,10 +150,11 @@ func (g *Guard) Landed(move *cluster.Move) {
 	}
 }
 
-// churns reports whether the move counts towards movesPerReplica. Clearing away
-// pods that no one will replace does not.
+// churns reports whether the move counts towards movesPerReplica. Clearing away finished pods does
+// not, nor does clearing a node that a DaemonSet has given up. A pod that is not expected back
+// counts, as its owner may create it again after all.
 func (r *review) churns() bool {
-	return !r.Periodic && !r.dryRun && (r.move.Replaced || r.workload == nil && !r.Pod.Finished())
+	return !r.Periodic && !r.dryRun && !r.Pod.Finished() && !r.prediction.NodeGivenUp
 }
 
 func (r *review) notLooping() *rule.Block {

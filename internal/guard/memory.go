@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
@@ -54,6 +55,12 @@ func (g *Guard) Recall(d *memory.Document, now time.Time) {
 		g.ledger.accounts[account{a.Scope, a.Name}] = a.Tally
 	}
 	for _, b := range d.BackOffs {
+		// An earlier release stored these values at their full length.
+		resets := strings.Split(b.Reset, "\n")
+		for i := range resets {
+			resets[i] = cluster.Shorten(resets[i])
+		}
+		b.Reset = strings.Join(resets, "\n")
 		g.backOffs[backOffKey{b.Workload, b.Strategy}] = b
 	}
 }

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/replacement"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
 
@@ -24,6 +25,8 @@ func (r *review) paced() *rule.Block {
 		switch {
 		case move == r.workload.Answered(r.Pod) && !move.Asked():
 			holds = 0 // moving a replacement on takes no further pod away
+		case replacement.HeldUpBy(r.view.State, move, r.Pod):
+			holds = 0 // that move cannot end before this pod is mended
 		case own != nil:
 		case r.Pod.Ready:
 			holds = ready
@@ -40,7 +43,7 @@ func (r *review) paced() *rule.Block {
 	case stuck >= slots:
 		return r.untilWorkloadChanges(rule.Blocked(rule.Stuck, "%v moves %d at a time, and a replacement is overdue", r.workload.Ref, slots))
 	}
-	return r.untilWorkloadChanges(rule.Blocked(rule.Paced, "%v moves %d at a time, and a replacement is not Ready yet", r.workload.Ref, slots))
+	return r.untilWorkloadChanges(rule.Blocked(rule.Paced, "%v moves %d at a time, and a replacement is not available yet", r.workload.Ref, slots))
 }
 
 // enoughAvailable lets through what makes no further pod unavailable.
@@ -50,9 +53,12 @@ func (r *review) enoughAvailable() *rule.Block {
 		return nil
 	}
 	replicas := r.view.Replicas(r.workload)
-	if unavailable := replicas - r.workload.Ready(); unavailable >= share.Of(replicas) {
-		return r.untilWorkloadChanges(rule.Blocked(rule.TooFewReady,
-			"%d replicas of %v are unavailable, and maxUnavailablePerWorkload is %d", unavailable, r.workload.Ref, share.Of(replicas)))
+	warming, nextAvailable := r.view.Warming(r.workload)
+	unavailable := replicas - r.workload.Ready() + warming
+	if unavailable >= share.Of(replicas) {
+		block := rule.Blocked(rule.TooFewReady, "%d replicas of %v are unavailable, and maxUnavailablePerWorkload is %d",
+			unavailable, r.workload.Ref, share.Of(replicas))
+		return r.untilWorkloadChanges(block).UntilTime(nextAvailable)
 	}
 	return nil
 }

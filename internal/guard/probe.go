@@ -14,6 +14,7 @@ var probes = slices.Concat(permissions, []func(*review) *rule.Block{
 	(*review).inWindow,
 	(*review).worthDisrupting,
 	(*review).canSurge,
+	(*review).replacementComes,
 	(*review).notHeldBack,
 	(*review).anyAllowed,
 	(*review).placeable,
@@ -27,7 +28,6 @@ var probes = slices.Concat(permissions, []func(*review) *rule.Block{
 // Probe implements rule.Guard for one rule.
 func (g *Guard) Probe(view *rule.View, evictor *policy.Evictor, proposal *rule.Proposal, strategy string) *rule.Block {
 	r := g.newReview(view, evictor, proposal, &cluster.Move{Victim: proposal.Pod, Why: cluster.Why{Strategy: strategy}})
-	r.move.Replaced = r.replacementDue()
 	return r.run(probes)
 }
 
@@ -47,7 +47,9 @@ func (r *review) notHeldBack() *rule.Block {
 func (r *review) anyAllowed() *rule.Block {
 	for _, l := range r.limits {
 		if l.max == 0 {
-			return rule.Blocked(rule.Limit, "%s is 0", l.arg)
+			block := rule.Blocked(rule.Limit, "%s is 0", l.arg)
+			block.Limit = l.label
+			return block
 		}
 	}
 	return nil

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
-	"github.com/reflex-descheduler/reflex/internal/policy"
+	"github.com/reflex-descheduler/reflex/internal/replacement"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
 
@@ -39,33 +39,32 @@ func (r *review) canSurge() *rule.Block {
 	unsafe := func(format string, args ...any) *rule.Block {
 		return r.untilOwnersChange(rule.Blocked(rule.SurgeUnsafe, "it cannot surge: "+format, args...))
 	}
-	if r.workload == nil {
-		return unsafe("it has no owner to replace it")
-	}
-	owner := r.view.Owner(r.workload.ID)
-	switch {
-	case r.workload.Kind != cluster.KindDeployment:
-		return unsafe("it belongs to %v, and only a Deployment's pod can be released", r.workload.Ref)
-	case owner == nil:
-		return unsafe("%v cannot be read", r.workload.Ref)
-	case owner.Deployment.Recreates:
-		return unsafe("%v has the Recreate strategy", r.workload.Ref)
+	support := replacement.CanSurge(r.view.State, r.Pod)
+	if support.Deployment == nil {
+		return unsafe("%s", support.WhyNot)
 	}
 	if block := cmp.Or(r.sharesVolumes(unsafe), r.keepsSelectors(unsafe)); block != nil {
 		return block
 	}
-	if owner.Deployment.Rolling || r.workload.SeveralRevisions() || r.workload.Expected() > r.view.Replicas(r.workload) {
+	if support.Unsettled {
 		return r.untilWorkloadChanges(rule.Blocked(rule.Rollout, "%v is rolling out or scaling", r.workload.Ref))
 	}
 
 	_, name := r.workload.Name()
 	r.move.Release = &cluster.Release{
-		PodUID: r.Pod.UID, Hash: r.Pod.Labels[cluster.HashLabel], ReplicaSetUID: r.Pod.ControllerUID,
-		Deployment: name, DeploymentUID: owner.Deployment.UID, Revision: owner.Revision,
-		Strategy: r.move.Why.Strategy, Profile: r.move.Why.Profile,
+		PodUID:        r.Pod.UID,
+		Hash:          r.Pod.Labels[cluster.HashLabel],
+		ReplicaSetUID: r.Pod.ControllerUID,
+		Deployment:    name,
+		DeploymentUID: support.Deployment.UID,
+		Revision:      support.Deployment.Revision,
+		Strategy:      r.move.Why.Strategy,
+		Profile:       r.move.Why.Profile,
+		ProfileIndex:  r.move.Why.ProfileIndex,
+		Instance:      r.instance,
 	}
 	if r.move.Timeout > 0 {
-		r.move.Release.Deadline = r.view.Now.Add(r.move.Timeout).UTC().Truncate(time.Second)
+		r.move.Release.Deadline = r.view.Now.Add(r.move.Allowed()).UTC().Truncate(time.Second)
 	}
 	return nil
 }
@@ -109,37 +108,4 @@ func (r *review) keepsSelectors(unsafe blocker) *rule.Block {
 		return unsafe("PodDisruptionBudget %s selects on %s", budgets[i].Key, cluster.HashLabel).Until(cluster.NamespaceBudgetsChanged, r.Pod.Namespace)
 	}
 	return nil
-}
-
-// Ending is how a surge is brought to its end.
-type Ending uint8
-
-const (
-	// Finish evicts the released pod.
-	Finish Ending = iota
-	// Restore gives it back to its ReplicaSet.
-	Restore
-)
-
-// EndSurge says how to end the surge of a released pod, or why not yet. With
-// giveUp it does not wait for the replacement any longer.
-func (g *Guard) EndSurge(view *rule.View, move *cluster.Move, giveUp bool) (Ending, *rule.Block) {
-	r := g.newReview(view, &policy.Evictor{}, &rule.Proposal{Pod: move.Victim}, move)
-	if block := cmp.Or(r.viewCurrent(), r.ownersKnown(), r.backedOff()); block != nil {
-		return 0, block
-	}
-	held := cmp.Or(r.consent(), r.noOutage(), r.notPaused())
-	relieved := view.Relieved(move)
-	switch {
-	case giveUp && view.OfCurrentReplicaSet(move) && (!relieved || held != nil || r.workload.Ready() == 0):
-		return Restore, nil
-	case !giveUp && !relieved:
-		held = rule.Blocked(rule.Surging, "it runs on until its replacement is Ready")
-	case held == nil:
-		held = r.disruptionBudget()
-	}
-	if held != nil {
-		return 0, r.untilWorkloadChanges(held)
-	}
-	return Finish, nil
 }

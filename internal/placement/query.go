@@ -9,6 +9,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/replacement"
 )
 
 // Query is the question of where one pod can go. It reads the nodes and their
@@ -18,8 +19,9 @@ type Query struct {
 	state      *cluster.State
 	schedulers Schedulers
 	profile    *Profile
-	pod        *cluster.Pod
-	victim     victimState
+	// pod is the one to be scheduled, and replaced is the pod of the state that it stands for.
+	pod, replaced *cluster.Pod
+	victim        victimState
 
 	// selective filters depend on the node alone, crowding ones on its pods too, and counting
 	// ones on the pods of whole domains.
@@ -59,7 +61,7 @@ type filter func(*cluster.Node) Misfit
 // replacement of one that has a node. Most controllers replace a pod while it
 // is still terminating, so it keeps its room, ports and affinity.
 func (s Schedulers) Ask(state *cluster.State, pod *cluster.Pod) *Query {
-	if pod.OwnedBy(cluster.KindStatefulSet) || pod.OwnedBy(cluster.KindDaemonSet) {
+	if replacement.WaitsForVictim(state, pod) {
 		return s.ask(state, pod, gone)
 	}
 	return s.ask(state, pod, terminating)
@@ -80,10 +82,10 @@ func (q *Query) OnceGone() *Query {
 	if q.victim == gone {
 		return q
 	}
-	return q.schedulers.ask(q.state, q.pod, gone)
+	return q.schedulers.ask(q.state, q.replaced, gone)
 }
 
-func (q *Query) afresh() *Query { return q.schedulers.ask(q.state, q.pod, q.victim) }
+func (q *Query) afresh() *Query { return q.schedulers.ask(q.state, q.replaced, q.victim) }
 
 // The order of the filters is the scheduler's, and so is the reason given.
 func (s Schedulers) ask(state *cluster.State, pod *cluster.Pod, victim victimState) *Query {
@@ -92,9 +94,9 @@ func (s Schedulers) ask(state *cluster.State, pod *cluster.Pod, victim victimSta
 	q.filterSpread()
 	q.filterPodAffinity()
 	switch {
-	case pod.DeviceClaims:
+	case q.pod.DeviceClaims:
 		q.Unknown = "it has a device claim"
-	case pod.Grouped:
+	case q.pod.Grouped:
 		q.Unknown = "it is scheduled as part of a group"
 	}
 	return q
@@ -102,7 +104,8 @@ func (s Schedulers) ask(state *cluster.State, pod *cluster.Pod, victim victimSta
 
 // askOfRoom has only the filters that cost nothing to prepare.
 func (s Schedulers) askOfRoom(state *cluster.State, pod *cluster.Pod, victim victimState) *Query {
-	q := &Query{state: state, schedulers: s, profile: s.profileOf(pod), pod: pod, victim: victim}
+	next := replacement.Pod(state, pod)
+	q := &Query{state: state, schedulers: s, profile: s.profileOf(next), pod: next, replaced: pod, victim: victim}
 	q.filterNodes()
 	q.filterRoom()
 	return q
@@ -138,7 +141,7 @@ func (q *Query) Fit(node *cluster.Node) Misfit {
 	if !recount {
 		return q.fitAsItIs(node)
 	}
-	with := q.schedulers.askOfRoom(q.state, q.pod, q.victim)
+	with := q.schedulers.askOfRoom(q.state, q.replaced, q.victim)
 	with.filterVolumes()
 	if len(q.spreads) > 0 {
 		with.filterSpread()
@@ -171,11 +174,11 @@ func (q *Query) Feasible() []*cluster.Node {
 
 // absent reports whether a pod of the state will be gone by the time that the
 // question is put to the scheduler.
-func (q *Query) absent(pod *cluster.Pod) bool { return q.victim == gone && pod == q.pod }
+func (q *Query) absent(pod *cluster.Pod) bool { return q.victim == gone && pod == q.replaced }
 
 // vacates reports whether the node's totals include a pod that is absent.
 func (q *Query) vacates(node *cluster.Node) bool {
-	return q.victim == gone && node.Name == q.pod.Node && !q.pod.Finished() && slices.Contains(node.Pods, q.pod)
+	return q.victim == gone && node.Name == q.pod.Node && !q.pod.Finished() && slices.Contains(node.Pods, q.replaced)
 }
 
 // neighbours are the pods that take up room on a node.

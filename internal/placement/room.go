@@ -60,7 +60,7 @@ func (q *Query) load(node *cluster.Node) (used *cluster.Usage, running int64) {
 	}
 	used = &cluster.Usage{}
 	used.Add(&node.Used, 1)
-	used.Add(q.pod.Held(), -1)
+	used.Add(q.replaced.Held(), -1)
 	return used, node.Running - 1
 }
 

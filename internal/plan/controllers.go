@@ -6,16 +6,17 @@ import (
 	"time"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/replacement"
 )
 
 // successor is the pod that a controller makes in place of another. It is dated at the end of
 // the plan, so that it never grows old enough to be moved for that.
 func (w *World) successor(pod *cluster.Pod, node string) *cluster.Pod {
 	name := pod.Name()
-	if pod.Node != "" && !pod.OwnedBy(cluster.KindStatefulSet) {
+	if pod.Node != "" && !replacement.KeepsName(pod) {
 		name += "-replacement"
 	}
-	return pod.Successor(name, node, w.config.Now.Add(wholePlan))
+	return replacement.Pod(w.state, pod).Successor(name, node, w.config.Now.Add(wholePlan))
 }
 
 func (w *World) create(pod *cluster.Pod) {

@@ -49,6 +49,12 @@ const (
 	SurgeUnsafe      Reason = "SurgeUnsafe"
 	Surging          Reason = "Surging"
 	Steering         Reason = "Steering"
+
+	NoReplacement     Reason = "NoReplacement"
+	WouldLoseWork     Reason = "WouldLoseWork"
+	NewRevision       Reason = "NewRevision"
+	SlowStart         Reason = "SlowStart"
+	ReplacementsStuck Reason = "ReplacementsStuck"
 )
 
 // Reasons lists every Reason.
@@ -57,6 +63,7 @@ var Reasons = []Reason{
 	Paced, Rollout, DisruptionBudget, Limit, NoRoom, UnknownFit, BadLanding, AwaitingCapacity, Measuring, Cooldown,
 	NoVictim, Throttled, Refused,
 	BadAnnotation, Paused, Stale, Outage, OutsideWindow, BackOff, Stuck, RateLimited, Concurrency, Unrecorded, SurgeUnsafe, Surging, Steering,
+	NoReplacement, WouldLoseWork, NewRevision, SlowStart, ReplacementsStuck,
 }
 
 // Block says why a move cannot go now, and what would make it worth deciding

@@ -3,7 +3,10 @@ package rule
 // Remedy tells a person what lifts a block of this kind.
 func (r Reason) Remedy() string { return remedies[r] }
 
-const passes = "wait"
+const (
+	passes  = "wait"
+	orForce = "or accept the risk by annotating the pod with descheduler.alpha.kubernetes.io/evict=true"
+)
 
 var remedies = map[Reason]string{
 	Protected:        "change the evictor's args, or annotate the pod with descheduler.alpha.kubernetes.io/evict, which overrides most protections",
@@ -42,4 +45,10 @@ var remedies = map[Reason]string{
 	SurgeUnsafe:      "mend what is named, or choose another evictionPolicy",
 	Surging:          "get the replacement Ready",
 	Steering:         passes,
+
+	NoReplacement:     "change what the reason names, " + orForce,
+	WouldLoseWork:     "let the pod finish, " + orForce,
+	NewRevision:       "finish or undo the workload's update, " + orForce,
+	SlowStart:         "wait for the moves under way",
+	ReplacementsStuck: "get the stuck replacements Ready, or scale their workloads down",
 }

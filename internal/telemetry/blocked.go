@@ -22,7 +22,7 @@ const (
 )
 
 // fleeting blocks are over before anyone could ask.
-var fleeting = []rule.Reason{rule.Syncing, rule.Stale, rule.Unrecorded, rule.Steering, rule.Throttled}
+var fleeting = []rule.Reason{rule.Syncing, rule.Stale, rule.Unrecorded, rule.Steering, rule.Throttled, rule.SlowStart}
 
 // Blocked queues an Event that says why a pod is still there: one for each rule and reason.
 // These give way to all others.

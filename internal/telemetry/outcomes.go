@@ -3,6 +3,7 @@ package telemetry
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"time"
 
 	"go.uber.org/zap"
@@ -57,4 +58,22 @@ func (r *Reporter) BackedOff(notice guard.Notice) {
 	}
 	r.Events.Record(notice.Regarding, v1.EventTypeWarning, reason,
 		fmt.Sprintf("%v is left alone by %s for %v: %s", workload, cmp.Or(notice.Strategy, "every rule"), length, notice.Why))
+}
+
+// Halted implements engine.Reporter.
+func (r *Reporter) Halted(stuck []*cluster.Move) {
+	if len(stuck) == 0 {
+		r.Log.Info("Required moves are no longer held, as replacements have started or are no longer wanted")
+		return
+	}
+	var workloads []string
+	for _, move := range stuck {
+		workloads = append(workloads, move.Victim.Subject().String())
+	}
+	r.Log.Warn("Holding all evictions of Ready pods, as replacements do not start; find out why these are not Ready", zap.Strings("workloads", workloads))
+	note := fmt.Sprintf("The replacements of %s are stuck, and no other has started since. Apart from a trial now and then, "+
+		"Reflex evicts no Ready pod until one starts. Find out why these pods are not Ready.", strings.Join(workloads, ", "))
+	for _, move := range stuck {
+		r.Events.Record(move.Workload, v1.EventTypeWarning, "ReplacementsStuck", note)
+	}
 }

@@ -72,7 +72,7 @@ func (r *Reporter) NotEvicted(move *cluster.Move, reply evict.Reply) {
 }
 
 // ordinary reasons are the policy working as meant, on many pods.
-var ordinary = []rule.Reason{rule.Protected, rule.NotOptedIn, rule.Paced, rule.Concurrency, rule.Unrecorded, rule.Surging, rule.Steering}
+var ordinary = []rule.Reason{rule.Protected, rule.NotOptedIn, rule.Paced, rule.Concurrency, rule.Unrecorded, rule.Surging, rule.Steering, rule.SlowStart}
 
 // Parked implements engine.Reporter.
 func (r *Reporter) Parked(parked rule.Parked) {
@@ -83,6 +83,9 @@ func (r *Reporter) Parked(parked rule.Parked) {
 	}
 	if line := r.Log.Check(level, "Move is blocked"); line != nil {
 		line.Write(fields(parked.Pod, parked.Why, zap.String("blockedBy", string(block.Reason)), zap.String("because", block.Detail))...)
+	}
+	if parked.Pod == nil {
+		return // a rule waits as a whole, and Events and eviction counts are about pods
 	}
 	r.Events.Blocked(parked)
 	if parked.Advice != "" && (block.Reason == rule.DisruptionBudget || block.Reason == rule.Refused) {

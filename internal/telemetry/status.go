@@ -17,7 +17,9 @@ var (
 	timers        = prometheus.NewDesc("reflex_timers", "Deadlines that are being waited for.", nil, nil)
 	watches       = prometheus.NewDesc("reflex_watch_up", "1 while the view of a kind is up to date. Moves that need the kind wait at 0.", []string{"kind"}, nil)
 	parkedMoves   = prometheus.NewDesc("reflex_parked_moves", "Moves that a rule wants but that are blocked.", []string{"reason"}, nil)
-	movesInFlight = prometheus.NewDesc("reflex_moves_in_flight", "Evictions whose replacement is not Ready yet.", nil, nil)
+	movesInFlight = prometheus.NewDesc("reflex_moves_in_flight", "Evictions whose replacement is not available yet.", nil, nil)
+	optionalMoves = prometheus.NewDesc("reflex_optional_moves_allowed", "How many optional moves may await their replacements at once.", nil, nil)
+	halted        = prometheus.NewDesc("reflex_replacements_halted", "1 while Ready pods are not evicted, because the replacements of several workloads are stuck.", nil, nil)
 	stuckMoves    = prometheus.NewDesc("reflex_stuck_moves", "Moves that have outlasted defaultJobTTL.", []string{"namespace", "kind", "workload"}, nil)
 	backOffs      = prometheus.NewDesc("reflex_backoff_seconds", "The length of a back-off that is in force. An empty strategy is every rule.",
 		[]string{"namespace", "kind", "workload", "strategy"}, nil)
@@ -28,7 +30,7 @@ var (
 )
 
 func (c statusCollector) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{queueDepth, timers, watches, parkedMoves, movesInFlight, stuckMoves, backOffs, remainingPods, blockedPods, emptiedNodes, freed} {
+	for _, desc := range []*prometheus.Desc{queueDepth, timers, watches, parkedMoves, movesInFlight, optionalMoves, halted, stuckMoves, backOffs, remainingPods, blockedPods, emptiedNodes, freed} {
 		out <- desc
 	}
 }
@@ -45,12 +47,10 @@ func (c statusCollector) Collect(out chan<- prometheus.Metric) {
 		gauge(parkedMoves, status.Parked[reason], string(reason))
 	}
 	for kind, upToDate := range status.Watches {
-		up := 0
-		if upToDate {
-			up = 1
-		}
-		gauge(watches, up, kind.String())
+		gauge(watches, oneIf(upToDate), kind.String())
 	}
+	gauge(optionalMoves, status.OptionalMoves)
+	gauge(halted, oneIf(status.Halted))
 	gauge(timers, status.Timers)
 	gauge(movesInFlight, status.Moves)
 	gauge(emptiedNodes, status.Emptied)
@@ -77,4 +77,11 @@ func workloadLabels(id string) []string {
 	ref := cluster.ParseRef(id)
 	namespace, name := ref.Name()
 	return []string{namespace, ref.Kind.String(), name}
+}
+
+func oneIf(condition bool) int {
+	if condition {
+		return 1
+	}
+	return 0
 }

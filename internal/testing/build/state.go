@@ -34,6 +34,10 @@ func Remove(state *cluster.State, object runtime.Object) {
 		state.DeleteAttachLimits(key)
 	case cluster.KindService:
 		state.DeleteService(key)
+	case cluster.KindQuota:
+		state.DeleteQuota(key)
+	case cluster.KindLimitRange:
+		state.DeleteLimitRange(key)
 	case cluster.KindBudget:
 		state.DeleteBudget(key)
 	default:

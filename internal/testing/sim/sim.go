@@ -82,11 +82,15 @@ type Option func(*engine.Config)
 // DryRun makes the engine rehearse.
 func DryRun(config *engine.Config) { config.DryRun = true }
 
+// SlowStart gives optional moves the slow start that they have in production. Most tests create no
+// replacements, so without this option any number of optional moves may be in flight.
+func SlowStart(config *engine.Config) { config.InitialWindow = 0 }
+
 // New starts an engine with the policy on an empty cluster.
 func New(t T, policyText string, options ...Option) *Sim {
 	t.Helper()
 	s := &Sim{t: t, Clock: clocktesting.NewFakeClock(build.Epoch), pods: map[string]*v1.Pod{}, nodes: map[string]*v1.Node{}}
-	config := engine.Config{Config: guard.Config{Policy: Load(t, policyText), Window: Window, Home: Home}, TaintOwner: "test", BalanceDelay: time.Second, Reporter: reporter{sim: s}, Clock: s.Clock}
+	config := engine.Config{Config: guard.Config{Policy: Load(t, policyText), Window: Window, Home: Home, InitialWindow: 1000}, TaintOwner: "test", BalanceDelay: time.Second, Reporter: reporter{sim: s}, Clock: s.Clock}
 	for _, option := range options {
 		option(&config)
 	}

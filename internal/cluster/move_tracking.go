@@ -35,7 +35,7 @@ func (m *Move) awaits(pod *Pod) bool {
 		return false
 	case m.Method == Soft && m.stage != evicted:
 		return false // its victim still runs, so a new pod is for something else
-	case m.Victim.UID == "": // presumed
+	case m.presumed():
 		return true
 	case pod.OwnedBy(KindStatefulSet):
 		return pod.Key == m.Victim.Key
@@ -83,7 +83,13 @@ func (s *State) settle(w *Workload) {
 	for _, move := range slices.Clone(w.moves) {
 		s.trackReplacement(move)
 	}
-	s.endUnwanted(w)
+	if len(w.moves) > 0 {
+		warming, nextAvailable := s.Warming(w)
+		for _, move := range w.moves {
+			move.nextAvailable = nextAvailable
+		}
+		s.endUnwanted(w, w.ready-warming)
+	}
 	s.emit(WorkloadChanged, w.ID)
 	if len(w.pods) == 0 && len(w.moves) == 0 && s.workloads[w.ID] == w {
 		delete(s.workloads, w.ID)
@@ -119,7 +125,7 @@ func (s *State) trackReplacement(move *Move) {
 		s.release(move)
 		s.emitMove(MovePlaced, move)
 	}
-	if move.stage == evicted && (pod.Ready || pod.Phase == Succeeded) {
+	if move.stage == evicted && (s.IsAvailable(pod) || pod.Phase == Succeeded) {
 		s.end(move)
 	}
 }
@@ -131,7 +137,7 @@ func (m *Move) takeOver(earlier *Move) {
 func unfinished(pod *Pod) bool { return !pod.Finished() }
 
 // endUnwanted ends the moves whose replacement the workload no longer needs.
-func (s *State) endUnwanted(w *Workload) {
+func (s *State) endUnwanted(w *Workload, available int) {
 	replicas, declared := s.declaredReplicas(w)
 	waiting := slices.DeleteFunc(slices.Clone(w.moves), func(m *Move) bool { return m.stage != evicted })
 	for _, move := range waiting {
@@ -147,7 +153,7 @@ func (s *State) endUnwanted(w *Workload) {
 	if !declared {
 		return
 	}
-	surplus := len(waiting) - max(replicas-w.ready, 0)
+	surplus := len(waiting) - max(replicas-available, 0)
 	// Moves with no replacement yet are the first to give up their slot.
 	for _, hasReplacement := range []bool{false, true} {
 		for _, move := range slices.Backward(waiting) {

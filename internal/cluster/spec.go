@@ -1,0 +1,147 @@
+package cluster
+
+import (
+	"hash/crc32"
+	"maps"
+	"slices"
+	"strings"
+
+	v1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
+)
+
+// EncodedSpec is a trimmed pod spec in protobuf. It is seldom needed, and takes a tenth of the
+// memory that the struct would.
+type EncodedSpec string
+
+func encodeSpec(spec *v1.PodSpec) EncodedSpec {
+	encoded, _ := spec.Marshal() // generated code that has no error to return
+	return EncodedSpec(encoded)
+}
+
+// Decode returns a spec that the caller may change.
+func (e EncodedSpec) Decode() *v1.PodSpec {
+	spec := &v1.PodSpec{}
+	_ = spec.Unmarshal([]byte(e)) // encodeSpec wrote it
+	return spec
+}
+
+// trimSpec keeps the fields that scheduling, admission and the evictor's protections read.
+func trimSpec(spec *v1.PodSpec) *v1.PodSpec {
+	return &v1.PodSpec{
+		SchedulerName:             spec.SchedulerName,
+		SchedulingGroup:           spec.SchedulingGroup,
+		Priority:                  spec.Priority,
+		PriorityClassName:         spec.PriorityClassName,
+		RestartPolicy:             spec.RestartPolicy,
+		ActiveDeadlineSeconds:     spec.ActiveDeadlineSeconds,
+		NodeSelector:              spec.NodeSelector,
+		Affinity:                  spec.Affinity,
+		Tolerations:               spec.Tolerations,
+		TopologySpreadConstraints: spec.TopologySpreadConstraints,
+		Overhead:                  spec.Overhead,
+		Resources:                 spec.Resources,
+		ResourceClaims:            spec.ResourceClaims,
+		InitContainers:            trimContainers(spec.InitContainers),
+		Containers:                trimContainers(spec.Containers),
+		Volumes:                   trimVolumes(spec.Volumes),
+	}
+}
+
+// encodeOwnerTemplate leaves the volumes out, as the watchers do not decode those of an owner.
+func encodeOwnerTemplate(spec *v1.PodSpec) EncodedSpec {
+	trimmed := trimSpec(spec)
+	trimmed.Volumes = nil
+	return encodeSpec(trimmed)
+}
+
+func trimContainers(containers []v1.Container) []v1.Container {
+	trimmed := make([]v1.Container, len(containers))
+	for i := range containers {
+		container := &containers[i]
+		trimmed[i] = v1.Container{
+			Name:          container.Name,
+			Image:         container.Image,
+			Resources:     v1.ResourceRequirements{Requests: container.Resources.Requests, Limits: container.Resources.Limits},
+			RestartPolicy: container.RestartPolicy,
+		}
+		for _, port := range container.Ports {
+			if port.HostPort > 0 {
+				trimmed[i].Ports = append(trimmed[i].Ports, port)
+			}
+		}
+	}
+	return trimmed
+}
+
+// trimVolumes keeps only the class of each volume that matters, with one member
+// standing for its class, because names and claims differ between replicas.
+func trimVolumes(volumes []v1.Volume) []v1.Volume {
+	var trimmed []v1.Volume
+	for i := range volumes {
+		var class v1.Volume
+		switch v := &volumes[i]; {
+		case v.EmptyDir != nil, v.HostPath != nil:
+			class.EmptyDir = &v1.EmptyDirVolumeSource{}
+		case v.Ephemeral != nil:
+			class.Name, class.Ephemeral = v.Name, &v1.EphemeralVolumeSource{}
+		case v.ISCSI != nil, v.RBD != nil, v.GCEPersistentDisk != nil, v.AWSElasticBlockStore != nil,
+			v.AzureDisk != nil, v.Cinder != nil, v.VsphereVolume != nil, v.PortworxVolume != nil:
+			class.ISCSI = &v1.ISCSIVolumeSource{}
+		default:
+			continue
+		}
+		trimmed = append(trimmed, class)
+	}
+	return trimmed
+}
+
+// ContainersOf returns the init containers and the app containers of a spec.
+func ContainersOf(spec *v1.PodSpec) []*v1.Container {
+	containers := make([]*v1.Container, 0, len(spec.InitContainers)+len(spec.Containers))
+	for i := range spec.InitContainers {
+		containers = append(containers, &spec.InitContainers[i])
+	}
+	for i := range spec.Containers {
+		containers = append(containers, &spec.Containers[i])
+	}
+	return containers
+}
+
+// claimExtendedResources rewrites a trimmed spec so that each extended resource that DRA serves
+// is a device claim, and no longer a request. Nodes do not list such a resource as allocatable.
+func claimExtendedResources(spec *v1.PodSpec, status *v1.PodExtendedResourceClaimStatus) {
+	servedByDRA := func(name v1.ResourceName) bool {
+		if strings.HasPrefix(string(name), resourcev1.ResourceDeviceClassPrefix) {
+			return true
+		}
+		return status != nil && slices.ContainsFunc(status.RequestMappings, func(mapping v1.ContainerExtendedResourceRequest) bool {
+			return mapping.ResourceName == string(name)
+		})
+	}
+	claims := status != nil
+	for _, container := range ContainersOf(spec) {
+		requests := container.Resources.Requests
+		for name := range requests {
+			if servedByDRA(name) {
+				claims = true
+				container.Resources.Requests = maps.Clone(container.Resources.Requests) // the map is still the pod's
+				delete(container.Resources.Requests, name)
+			}
+		}
+	}
+	if claims {
+		spec.ResourceClaims = append(slices.Clip(spec.ResourceClaims), v1.PodResourceClaim{Name: "extended-resources"})
+	}
+}
+
+// Digest tells templates apart, also from one run to the next. Stored back-offs contain it, so it
+// covers the same fields in every release.
+func (t *Template) Digest() uint32 {
+	spec := t.Spec.Decode()
+	spec.PriorityClassName, spec.RestartPolicy, spec.ActiveDeadlineSeconds = "", "", nil
+	for _, container := range ContainersOf(spec) {
+		container.Name, container.Resources.Limits = "", nil
+	}
+	return crc32.ChecksumIEEE([]byte(encodeSpec(spec)))
+}

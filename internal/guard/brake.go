@@ -1,0 +1,205 @@
+package guard
+
+import (
+	"slices"
+	"time"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+)
+
+const (
+	defaultInitialWindow = 2
+	// largestWindow bounds the damage if pods stop starting in the middle of a long run of moves.
+	largestWindow = 32
+	// windowLife is how long a window stays open after the last optional move has ended. Pods that
+	// started before a pause say little about those that will be started after it.
+	windowLife = 30 * time.Second
+
+	// haltingWorkloads is how many workloads must be stalled for required moves to be held too.
+	haltingWorkloads = 3
+
+	// A trial move goes this many times defaultJobTTL after the last move that stalled.
+	trialSpacing = 2
+	// Once mostServicesDown workloads have no Ready pod left, a trial that could add another waits
+	// for longTrialSpacing. With the default defaultJobTTL the two are 10 minutes and 6 hours.
+	mostServicesDown = 3
+	longTrialSpacing = 72
+)
+
+// brake limits the damage when no pod starts anywhere, as in an outage of the image registry. All
+// other limits are for one workload, and cannot notice that.
+//
+// Optional moves get a window, as in TCP's slow start. It grows with each replacement that becomes
+// available, and falls back when one stalls. Required moves are held only once several workloads
+// have stalled with no success in between. The stalls are recorded on the moves, so they are stored
+// with them and outlast a restart.
+type brake struct {
+	// window is how many optional moves may await their replacements at once.
+	window, initialWindow int
+	// busiest is the most of the window that has been in use. A window that is not used does not grow.
+	busiest int
+	// lastEnded is when the last optional move ended.
+	lastEnded time.Time
+}
+
+func newBrake(window int) brake { return brake{window: window, initialWindow: window} }
+
+// watched reports whether the move says something about whether pods start. One that was only
+// found from an annotation does not, as any tenant could stop Reflex with a few of those.
+func watched(move *cluster.Move) bool {
+	// A victim that someone else has been asked to remove is not due a replacement yet.
+	awaitsOthers := move.Asked() && move.Method != cluster.Surge
+	return move.Ours() && !move.Adopted && move.Replaced && !move.Rehearsed() && !(awaitsOthers && move.Overdue())
+}
+
+func stalled(move *cluster.Move) bool {
+	return watched(move) && (move.Stall == cluster.Stalled || move.Stall == cluster.Overtaken)
+}
+
+func takesWindow(move *cluster.Move) bool {
+	return stalled(move) || watched(move) && move.Optional && move.Stall == ""
+}
+
+// survey is the state of the moves that bear on the brake.
+type survey struct {
+	// inWindow counts the optional moves in flight, and the stalled ones of any kind.
+	inWindow int
+	stalled  []*cluster.Move
+	// halting has one move for each workload that has stalled since a replacement last started.
+	halting []*cluster.Move
+	// trialInFlight says that a trial has neither landed nor stalled yet.
+	trialInFlight bool
+}
+
+func surveyOf(state *cluster.State) survey {
+	var s survey
+	for _, move := range state.Moves() {
+		if takesWindow(move) {
+			s.inWindow++
+		}
+		if move.Trial && move.Stall == "" && watched(move) {
+			s.trialInFlight = true
+		}
+		if !stalled(move) {
+			continue
+		}
+		s.stalled = append(s.stalled, move)
+		if move.Stall == cluster.Stalled && len(s.halting) < haltingWorkloads && !hasWorkloadOf(s.halting, move) {
+			s.halting = append(s.halting, move)
+		}
+	}
+	return s
+}
+
+func hasWorkloadOf(moves []*cluster.Move, move *cluster.Move) bool {
+	return slices.ContainsFunc(moves, func(other *cluster.Move) bool { return other.Victim.Subject().ID == move.Victim.Subject().ID })
+}
+
+func (s *survey) halted() bool { return len(s.halting) >= haltingWorkloads }
+
+// windowAt returns the window for a move that begins now.
+func (b *brake) windowAt(s *survey, now time.Time) int {
+	if s.inWindow == len(s.stalled) && now.Sub(b.lastEnded) > windowLife {
+		return b.initialWindow
+	}
+	return b.window
+}
+
+// began is told of each move once that is in the state.
+func (b *brake) began(state *cluster.State, move *cluster.Move) {
+	if !takesWindow(move) {
+		return
+	}
+	s := surveyOf(state)
+	s.inWindow--
+	if b.windowAt(&s, move.Started) == b.initialWindow {
+		b.fallBack()
+	}
+	b.busiest = max(b.busiest, s.inWindow+1)
+}
+
+func (b *brake) fallBack() { b.window, b.busiest = b.initialWindow, min(b.busiest, b.initialWindow) }
+
+func (b *brake) observe(state *cluster.State, change cluster.Change, now time.Time) {
+	switch {
+	case change.Is(cluster.MoveOverdue):
+		b.stall(change.Move)
+		state.Announce(cluster.BrakeChanged, "")
+	case change.Is(cluster.PodAdded | cluster.PodChanged):
+		if move := moveFailingToStart(state, state.Pod(change.ID)); move != nil && move.Stall == "" {
+			b.stall(move)
+			state.Announce(cluster.BrakeChanged, "")
+		}
+	case change.Is(cluster.MoveEnded) && change.Move.Replaced:
+		b.ended(state, change.Move, now)
+		state.Announce(cluster.BrakeChanged, "")
+	}
+}
+
+// stall passes over a required move whose victim was not Ready either, as nothing new is learned
+// from its replacement.
+func (b *brake) stall(move *cluster.Move) {
+	readySlots, _ := move.Slots()
+	if watched(move) && move.Stall == "" && (readySlots > 0 || move.Optional) {
+		move.Stall = cluster.Stalled
+		b.fallBack()
+	}
+}
+
+// startFailures are the reasons with which a kubelet says that it cannot start a container.
+var startFailures = []string{
+	"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName", "RegistryUnavailable",
+	"CreateContainerConfigError", "CreateContainerError", "RunContainerError", "CrashLoopBackOff",
+}
+
+// moveFailingToStart returns the move that the pod is the replacement of, if the pod cannot start.
+// The brake then need not wait for the move to be overdue.
+func moveFailingToStart(state *cluster.State, pod *cluster.Pod) *cluster.Move {
+	if pod == nil || pod.Ready || state.Workload(pod) == nil {
+		return nil
+	}
+	failing := func(stop cluster.Stop) bool { return slices.Contains(startFailures, stop.Reason) }
+	if !slices.ContainsFunc(pod.Status.App, failing) && !slices.ContainsFunc(pod.Status.Init, failing) {
+		return nil
+	}
+	return state.Workload(pod).Answered(pod)
+}
+
+func (b *brake) ended(state *cluster.State, move *cluster.Move, now time.Time) {
+	if !watched(move) {
+		return
+	}
+	if move.Optional {
+		b.lastEnded = now
+	}
+	if pod := move.Arrived(); pod == nil || !pod.Ready && pod.Phase != cluster.Succeeded {
+		return // the move was cancelled, or its replacement is no longer wanted
+	}
+	for _, other := range surveyOf(state).stalled {
+		other.Stall = cluster.Overtaken
+		if move.Trial {
+			other.Stall = cluster.WrittenOff
+		}
+	}
+	if move.Optional && move.Stall == "" {
+		b.window = max(min(b.window+1, 2*b.busiest, largestWindow), b.initialWindow)
+	}
+}
+
+// BrakeStatus is the state of the brake across workloads.
+type BrakeStatus struct {
+	// Window is how many optional moves may await their replacements at once.
+	Window int
+	// HaltedBy is empty unless required moves are held. It then has the first few stalled moves.
+	HaltedBy []*cluster.Move
+}
+
+// Brake returns the state of the brake.
+func (g *Guard) Brake(state *cluster.State, now time.Time) BrakeStatus {
+	s := surveyOf(state)
+	status := BrakeStatus{Window: g.brake.windowAt(&s, now)}
+	if s.halted() {
+		status.HaltedBy = s.halting
+	}
+	return status
+}

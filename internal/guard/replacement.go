@@ -1,0 +1,103 @@
+package guard
+
+import (
+	"slices"
+	"time"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/replacement"
+	"github.com/reflex-descheduler/reflex/internal/rule"
+)
+
+// reach says which moves a risk holds back. Each includes those before it.
+type reach uint8
+
+const (
+	optionalMoves reach = iota
+	// placementMoves leaves out the rules that are about the pod itself, such as PodLifeTime.
+	placementMoves
+	allMoves
+)
+
+// riskHandling is what the guard does about one cause of risk.
+type riskHandling struct {
+	reason rule.Reason
+	holds  reach
+	// passes says that the risk ends by itself, so the evict annotation does not override it.
+	passes bool
+}
+
+var riskHandlings = map[replacement.Cause]riskHandling{
+	replacement.NotRecreated:      {reason: rule.NoReplacement, holds: placementMoves},
+	replacement.LosesWork:         {reason: rule.WouldLoseWork, holds: placementMoves},
+	replacement.RepeatsWork:       {reason: rule.Protected, holds: optionalMoves},
+	replacement.SplitsGang:        {reason: rule.WouldLoseWork, holds: allMoves},
+	replacement.CannotStart:       {reason: rule.NoReplacement, holds: allMoves},
+	replacement.NewRevision:       {reason: rule.NewRevision, holds: optionalMoves},
+	replacement.Uncertain:         {reason: rule.NoReplacement, holds: optionalMoves},
+	replacement.Unsettled:         {reason: rule.Rollout, holds: optionalMoves, passes: true},
+	replacement.AwaitsEarlierMove: {reason: rule.Paced, holds: allMoves, passes: true},
+}
+
+// longestExtension bounds the time that a workload's own settings can add to a move.
+const longestExtension = time.Hour
+
+// predict is the one place where the guard asks what the eviction would lead to. It has to follow
+// chooseMethod, because a Job and a quota treat the methods differently.
+func (r *review) predict() *rule.Block {
+	r.prediction = replacement.Predict(r.view.State, r.Pod, r.move.Method, r.view.Now)
+	r.move.Replaced = r.prediction.Expected()
+	r.move.Template = r.prediction.Pod.Template
+	r.move.Extend(min(r.prediction.Delay+r.prediction.MinReady, longestExtension))
+	return nil
+}
+
+// replacementComes blocks a move for the first of its risks that does not merely make it wait its turn.
+func (r *review) replacementComes() *rule.Block {
+	if r.move.Replaced {
+		for _, kind := range replacement.Kinds {
+			if block := r.synced(kind); block != nil {
+				return block
+			}
+		}
+	}
+	return r.firstRisk(func(cause replacement.Cause) bool { return cause != replacement.AwaitsEarlierMove })
+}
+
+func (r *review) earlierMovesAreBack() *rule.Block {
+	return r.firstRisk(func(cause replacement.Cause) bool { return cause == replacement.AwaitsEarlierMove })
+}
+
+func (r *review) firstRisk(considered func(replacement.Cause) bool) *rule.Block {
+	for _, risk := range r.prediction.Risks {
+		handling := riskHandlings[risk.Cause]
+		if !considered(risk.Cause) || handling.holds < r.leastReach() || !handling.passes && r.forced() {
+			continue
+		}
+		block := rule.Blocked(handling.reason, "%s", risk.Detail).UntilTime(risk.EndsAt)
+		for _, dependency := range risk.EndsOn {
+			block.Until(dependency.Kinds, dependency.ID)
+		}
+		return block
+	}
+	return nil
+}
+
+// leastReach is the least that a risk needs to hold this move.
+func (r *review) leastReach() reach {
+	switch {
+	case r.Optional:
+		return optionalMoves
+	case !r.InPlace:
+		return placementMoves
+	default:
+		return allMoves
+	}
+}
+
+// forced reports whether the pod or one of its owners has the evict annotation.
+func (r *review) forced() bool {
+	return r.Pod.Marks.Evict || slices.ContainsFunc(r.owners, func(ancestor cluster.Ancestor) bool {
+		return ancestor.Owner != nil && ancestor.Owner.Marks.Evict
+	})
+}

@@ -1,0 +1,99 @@
+package replacement
+
+import (
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+)
+
+// gangLabels put a pod into a group that only works as a whole: those of the coscheduling plugin,
+// of Kueue and of LeaderWorkerSet.
+var gangLabels = []string{
+	"scheduling.x-k8s.io/pod-group",
+	"pod-group.scheduling.sigs.k8s.io",
+	"pod-group.scheduling.sigs.k8s.io/name",
+	"kueue.x-k8s.io/pod-group-name",
+	"leaderworkerset.sigs.k8s.io/group-key",
+}
+
+func (p *predictor) checkGang() {
+	if p.victim.Grouped || p.victim.Marks.InGang || slices.ContainsFunc(gangLabels, p.victim.Labels.Has) {
+		p.risk(SplitsGang, "it is one of a gang of pods that are scheduled together; restart the gang as a whole")
+	}
+}
+
+func (p *predictor) pinnedByAffinity() bool {
+	node := p.state.Node(p.victim.Node)
+	if node == nil {
+		return false
+	}
+	onlyHost := p.Pod.Hostname
+	return p.victim.OwnedBy(cluster.KindDaemonSet) || p.Pod.NamedNode == node.Name ||
+		onlyHost != "" && onlyHost == node.Labels[v1.LabelHostname]
+}
+
+// checkClaims looks for a claim that exists only because the victim still uses it.
+func (p *predictor) checkClaims() {
+	for _, key := range p.victim.Claims {
+		if claim := p.state.Claim(key); claim != nil && claim.Deleting {
+			p.doubt(NotYet)
+			p.risk(CannotStart, "claim %s is being deleted, and would go with the pod; save its data and delete the pod yourself", key).
+				endsOn(cluster.ClaimChanged, key)
+		}
+	}
+}
+
+func (p *predictor) checkCreateFailure() {
+	if p.owner != nil && p.owner.CreateFailure != "" {
+		p.doubt(NotYet)
+		p.risk(CannotStart, "%v cannot create pods (%s); mend that first", &p.owner.Ref, p.owner.CreateFailure)
+	}
+}
+
+func (p *predictor) checkSchedulingGates() {
+	if p.owner != nil && p.owner.Gated {
+		p.doubt(Unknown)
+		p.risk(Uncertain, "the pod template of %v has schedulingGates, so a new pod may wait for any length of time", &p.owner.Ref)
+	}
+}
+
+// checkSettled looks for signs that the controller is adding or removing pods anyway.
+func (p *predictor) checkSettled() {
+	if p.workload.SeveralRevisions() || p.workload.Expected() != p.state.Replicas(p.workload) {
+		p.unsettled()
+	}
+}
+
+func (p *predictor) unsettled() {
+	p.workloadRisk(Unsettled, "%v is rolling out or scaling", p.workload.Ref)
+}
+
+// checkNewRevision is for a controller that creates the replacement at p.Revision, whatever the
+// victim's revision is. revisionLabel is the label in which it records a pod's revision.
+func (p *predictor) checkNewRevision(revisionLabel string) {
+	current := p.victim.Labels[revisionLabel]
+	if !differ(current, p.Revision) {
+		return
+	}
+	p.risk(NewRevision, "%v would replace revision %s with %s; finish or undo that update", p.workload.Ref, current, p.Revision)
+
+	var unready *cluster.Pod
+	for _, sibling := range p.workload.Pods() {
+		if !sibling.Live() || sibling.Labels[revisionLabel] != p.Revision {
+			continue
+		}
+		if sibling.Ready {
+			return
+		}
+		unready = sibling
+	}
+	if unready != nil && p.victim.Ready {
+		p.workloadRisk(CannotStart, "it would come back at revision %s, at which %s is not Ready and no pod is; mend or undo that update",
+			p.Revision, unready.Name())
+	}
+}
+
+// differ reports whether two revisions are both known, and are not the same.
+func differ(a, b string) bool { return a != "" && b != "" && a != b }

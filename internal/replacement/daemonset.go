@@ -1,0 +1,35 @@
+package replacement
+
+import (
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+)
+
+// daemonSetRevisionLabel is the counterpart, on a pod, of its DaemonSet's template generation.
+const daemonSetRevisionLabel = "pod-template-generation"
+
+// askDaemonSet relies on a DaemonSet creating every pod from its latest template, under either
+// update strategy.
+func (p *predictor) askDaemonSet() {
+	if node := p.state.Node(p.victim.Node); node != nil && !daemonSetWants(p.Pod, node) {
+		// That is no risk: the set does not count the node among its own any more.
+		p.Recreated, p.NodeGivenUp = No, true
+		return
+	}
+	if p.owner != nil {
+		p.Revision = p.owner.Revision
+		p.checkNewRevision(daemonSetRevisionLabel)
+	}
+}
+
+// daemonSetWants reports whether the controller would create such a pod on the node. It leaves a
+// running pod alone when the node gets a NoSchedule taint, but does not replace it.
+func daemonSetWants(pod *cluster.Pod, node *cluster.Node) bool {
+	repelled := slices.ContainsFunc(node.Taints, func(taint cluster.Taint) bool {
+		return taint.Effect != v1.TaintEffectPreferNoSchedule && !pod.Tolerates(&taint.Taint)
+	})
+	return !repelled && pod.MatchesNode(node)
+}

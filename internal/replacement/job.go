@@ -1,0 +1,154 @@
+package replacement
+
+import (
+	"slices"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+)
+
+const (
+	defaultBackoffLimit = 6
+	// The Job controller waits before it replaces a failed pod, and twice as long after each failure.
+	firstJobDelay   = 10 * time.Second
+	longestJobDelay = 10 * time.Minute
+)
+
+// signalExitCodes are those of a container that is ended by SIGTERM and by SIGKILL.
+var signalExitCodes = []int32{128 + 15, 128 + 9}
+
+// askJob relies on the Job controller counting a deleted pod as a failed one.
+func (p *predictor) askJob() {
+	p.risk(RepeatsWork, "a Job's pod would lose its work")
+	if p.owner == nil {
+		p.doubt(Unknown)
+		p.risk(LosesWork, "an eviction might fail its Job, as %s", p.unreadableOwner())
+		return
+	}
+	job := p.owner.Job
+	failures := p.jobFailures(job)
+	p.Delay = min(firstJobDelay<<min(failures, 16), longestJobDelay)
+	if job.ManagedBy != "" {
+		p.doubt(Unknown)
+		p.risk(LosesWork, "%v is managed by %s, which might not create the pod again", p.workload.Ref, job.ManagedBy)
+		return
+	}
+	if why := p.whyJobIsLost(job, failures); why != "" {
+		p.Recreated = No
+		p.workloadRisk(LosesWork, "%v %s", p.workload.Ref, why)
+	}
+}
+
+// jobFailures counts those so far, and those that pods on their way out are about to add. A
+// terminating pod may be in the Job's status already, and then counts twice until it is gone.
+func (p *predictor) jobFailures(job *cluster.Job) int {
+	leaving := 0
+	for _, pod := range p.workload.Pods() {
+		if pod != p.victim && pod.Leaving() && pod.Phase != cluster.Succeeded {
+			leaving++
+		}
+	}
+	// The watch on Jobs may be behind the one on pods.
+	for _, move := range p.workload.Moves() {
+		if p.state.Pod(move.Victim.Key) != move.Victim && move.Replacement() == nil {
+			leaving++
+		}
+	}
+	return job.Failed + leaving
+}
+
+// whyJobIsLost completes a sentence about the Job. It returns "" if the Job creates the pod again.
+func (p *predictor) whyJobIsLost(job *cluster.Job, failures int) string {
+	const ignoreDisruptions = "give it a podFailurePolicy that ignores the condition DisruptionTarget"
+	action := p.failureAction(job.PodFailurePolicy)
+	switch {
+	case job.Concluded || job.Suspended:
+		return "has finished or is suspended, and is stopping its pods itself"
+	case job.QueueDrained:
+		return "has no completions and one pod has succeeded, so it creates no more pods"
+	case action == batchv1.PodFailurePolicyActionFailJob, action == batchv1.PodFailurePolicyActionFailIndex:
+		return "would fail, as a " + string(action) + " rule of its podFailurePolicy matches; " + ignoreDisruptions + " first"
+	case p.tooLateForJob(job):
+		return "has less of its activeDeadlineSeconds left than the pod has been running"
+	case action == batchv1.PodFailurePolicyActionIgnore:
+		return ""
+	case job.BackoffLimitPerIndex != nil && p.victim.Marks.IndexFailures >= *job.BackoffLimitPerIndex:
+		return "has no retry left for the pod's index (backoffLimitPerIndex), and would fail; " + ignoreDisruptions
+	case job.BackoffLimit == nil && job.BackoffLimitPerIndex != nil:
+		return ""
+	case failures >= int(ptr.Deref(job.BackoffLimit, defaultBackoffLimit)):
+		return "has no retry left (backoffLimit), and would fail; raise that, or " + ignoreDisruptions
+	}
+	return ""
+}
+
+// tooLateForJob reports whether a new pod could not even get as far as the victim has.
+func (p *predictor) tooLateForJob(job *cluster.Job) bool {
+	if job.Deadline.IsZero() {
+		return false
+	}
+	progress := p.now.Sub(p.victim.Started())
+	return p.now.Add(p.Delay + progress).After(job.Deadline)
+}
+
+// failureAction returns the worst action that the policy may take on the evicted pod. Which signal
+// ends its containers is not known in advance.
+func (p *predictor) failureAction(policy *batchv1.PodFailurePolicy) batchv1.PodFailurePolicyAction {
+	if policy == nil {
+		return batchv1.PodFailurePolicyActionCount
+	}
+	mildestFirst := []batchv1.PodFailurePolicyAction{
+		batchv1.PodFailurePolicyActionIgnore, batchv1.PodFailurePolicyActionCount,
+		batchv1.PodFailurePolicyActionFailIndex, batchv1.PodFailurePolicyActionFailJob,
+	}
+	worst := 0
+	for _, exitCode := range signalExitCodes {
+		action := batchv1.PodFailurePolicyActionCount
+		for _, rule := range policy.Rules {
+			if slices.Contains(mildestFirst, rule.Action) && p.matchesFailureRule(&rule, exitCode) {
+				action = rule.Action
+				break
+			}
+		}
+		worst = max(worst, slices.Index(mildestFirst, action))
+	}
+	return mildestFirst[worst]
+}
+
+func (p *predictor) matchesFailureRule(rule *batchv1.PodFailurePolicyRule, exitCode int32) bool {
+	if codes := rule.OnExitCodes; codes != nil {
+		listed := slices.Contains(codes.Values, exitCode)
+		return listed == (codes.Operator == batchv1.PodFailurePolicyOnExitCodesOpIn)
+	}
+	return slices.ContainsFunc(rule.OnPodConditions, func(pattern batchv1.PodFailurePolicyOnPodConditionsPattern) bool {
+		wanted := pattern.Status
+		if wanted == "" {
+			wanted = v1.ConditionTrue
+		}
+		return p.finalCondition(pattern.Type) == wanted
+	})
+}
+
+// finalCondition returns the status that a condition has once the victim has stopped, or "" if the
+// victim will not have that condition.
+func (p *predictor) finalCondition(conditionType v1.PodConditionType) v1.ConditionStatus {
+	switch conditionType {
+	case v1.DisruptionTarget:
+		if p.method == cluster.Eviction { // a plain deletion does not set it
+			return v1.ConditionTrue
+		}
+		return ""
+	case v1.PodReady, v1.ContainersReady, v1.PodReadyToStartContainers:
+		return v1.ConditionFalse
+	}
+	for _, condition := range p.victim.Status.Conditions {
+		if condition.Type == conditionType {
+			return condition.Status
+		}
+	}
+	return ""
+}

@@ -1,0 +1,150 @@
+package replacement
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+)
+
+// Pod returns the victim with the Template that its replacement will have. That is the victim
+// itself if nothing differs, and otherwise a copy that is not in the state.
+//
+// The prediction starts from the victim and not from its owner's template, because the victim
+// shows what mutating webhooks add, such as sidecars.
+func Pod(state *cluster.State, victim *cluster.Pod) *cluster.Pod {
+	if victim.Controller == nil || victim.Node == "" {
+		return victim
+	}
+	template, edited := templateFor(state, victim)
+	limitRanges := state.LimitRanges(victim.Namespace)
+	resourcesMayDiffer := template != "" && (victim.Resized || victim.Defaulted && state.Source(cluster.KindLimitRange) == cluster.Synced)
+	if !edited && !resourcesMayDiffer && len(limitRanges) == 0 {
+		return victim
+	}
+
+	spec := victim.Spec.Decode()
+	switch {
+	case edited:
+		applyTemplate(spec, template.Decode())
+	case resourcesMayDiffer:
+		applyTemplateResources(spec, template.Decode(), victim.Resized)
+	}
+	applyDefaults(spec, limitRanges)
+	predicted := cluster.NewTemplate(spec)
+	if predicted == victim.Template {
+		return victim
+	}
+	pod := *victim
+	pod.Template = predicted
+	return &pod
+}
+
+// templateFor returns the pod template from which the replacement is created, or "" if Reflex does
+// not have that one. edited says that the victim was created from another.
+func templateFor(state *cluster.State, victim *cluster.Pod) (template cluster.EncodedSpec, edited bool) {
+	owner := state.Controller(victim)
+	if owner == nil || owner.Template == "" {
+		return "", false
+	}
+	switch owner.Kind {
+	case cluster.KindDeployment:
+		if owner.Deployment.Rolling {
+			return "", false // the victim's ReplicaSet may have an older template
+		}
+	case cluster.KindStatefulSet:
+		if statefulSetRevision(owner, victim) != owner.Revision {
+			return "", false // the victim is behind the partition
+		}
+		edited = differ(victim.Labels[appsv1.ControllerRevisionHashLabelKey], owner.Revision)
+	case cluster.KindDaemonSet:
+		edited = differ(victim.Labels[daemonSetRevisionLabel], owner.Revision)
+	default:
+		edited = templateWasEdited(owner, victim)
+	}
+	return owner.Template, edited
+}
+
+// applyTemplate takes over what a new template says about size and placement. It keeps the
+// containers that the template does not name, as those may have been injected.
+func applyTemplate(spec, template *v1.PodSpec) {
+	spec.NodeSelector = template.NodeSelector
+	spec.Affinity = template.Affinity
+	spec.TopologySpreadConstraints = template.TopologySpreadConstraints
+	spec.Resources = template.Resources
+	spec.ResourceClaims = template.ResourceClaims
+	spec.PriorityClassName = template.PriorityClassName
+	if template.SchedulerName != "" {
+		spec.SchedulerName = template.SchedulerName
+	}
+	// Kubernetes itself adds tolerations for the conditions of nodes.
+	added := slices.DeleteFunc(spec.Tolerations, func(toleration v1.Toleration) bool { return !isNodeConditionTaint(toleration.Key) })
+	spec.Tolerations = slices.Concat(template.Tolerations, added)
+
+	merge := func(running, wanted []v1.Container) []v1.Container {
+		injected := slices.DeleteFunc(running, func(container v1.Container) bool { return containerNamed(template, container.Name) != nil })
+		for i := range wanted {
+			requestLimits(&wanted[i].Resources)
+		}
+		return slices.Concat(wanted, injected)
+	}
+	spec.InitContainers = merge(spec.InitContainers, template.InitContainers)
+	spec.Containers = merge(spec.Containers, template.Containers)
+}
+
+func isNodeConditionTaint(key string) bool { return strings.HasPrefix(key, "node.kubernetes.io/") }
+
+// applyTemplateResources goes back to the template's requests and limits. For a pod that was
+// resized it keeps the larger value, as an autoscaler may size the new pod like the old one.
+func applyTemplateResources(spec, template *v1.PodSpec, resized bool) {
+	apply := func(actual *v1.ResourceRequirements, wanted v1.ResourceRequirements) {
+		requestLimits(&wanted)
+		if resized {
+			wanted.Requests, wanted.Limits = larger(actual.Requests, wanted.Requests), larger(actual.Limits, wanted.Limits)
+		}
+		*actual = wanted
+	}
+	for _, wanted := range cluster.ContainersOf(template) {
+		if container := containerNamed(spec, wanted.Name); container != nil {
+			apply(&container.Resources, wanted.Resources)
+		}
+	}
+	if resized && spec.Resources != nil && template.Resources != nil {
+		apply(spec.Resources, *template.Resources)
+	}
+}
+
+// requestLimits is the API server's default for a pod, which it does not apply to a template.
+func requestLimits(resources *v1.ResourceRequirements) {
+	resources.Requests = withDefaults(resources.Requests, resources.Limits)
+}
+
+func withDefaults(list, defaults v1.ResourceList) v1.ResourceList {
+	merged := v1.ResourceList{}
+	maps.Copy(merged, defaults)
+	maps.Copy(merged, list)
+	return merged
+}
+
+func larger(a, b v1.ResourceList) v1.ResourceList {
+	merged := withDefaults(a, b)
+	for name, amount := range b {
+		if amount.Cmp(merged[name]) > 0 {
+			merged[name] = amount
+		}
+	}
+	return merged
+}
+
+func containerNamed(spec *v1.PodSpec, name string) *v1.Container {
+	for _, container := range cluster.ContainersOf(spec) {
+		if container.Name == name {
+			return container
+		}
+	}
+	return nil
+}
