@@ -100,20 +100,30 @@ func TestCancelUndoesAssume(t *testing.T) {
 		Slots, Allowance int
 	}
 	take := func() snapshot {
-		onB := state.Node("b").Used.Requests
-		onB.Extended = nil
-		return snapshot{state.Node("a").Used.Requests, onB, pod.Leaving(), len(state.Workload(pod).Moves()), state.Allowance(state.Budgets(pod)[0])}
+		// The copies keep a later change to a map of extended resources from showing in an earlier snapshot.
+		var onA, onB cluster.Resources
+		onA.Add(&state.Node("a").Used.Requests, 1)
+		onB.Add(&state.Node("b").Used.Requests, 1)
+		return snapshot{onA, onB, pod.Leaving(), len(state.Workload(pod).Moves()), state.Allowance(state.Budgets(pod)[0])}
 	}
 	before := take()
 
 	move := &cluster.Move{Victim: pod, To: "b", Replaced: true, Budget: "default/web"}
 	state.Assume(move)
 	// The victim keeps its room until it is deleted.
-	if diff := cmp.Diff(snapshot{before.OnA, cluster.Resources{CPU: 1000}, true, 1, 0}, take()); diff != "" {
+	if diff := cmp.Diff(snapshot{before.OnA, cluster.Resources{CPU: 1000, Extended: map[v1.ResourceName]int64{"example.com/gpu": 1}}, true, 1, 0}, take()); diff != "" {
 		t.Errorf("after Assume (-want +got):\n%s", diff)
 	}
 	state.Cancel(move)
 	if diff := cmp.Diff(before, take()); diff != "" {
 		t.Errorf("after Cancel (-want +got):\n%s", diff)
+	}
+}
+
+// Stored back-offs contain a digest, and would be lifted by an upgrade if it changed.
+func TestATemplatesDigestIsTheReleasedOne(t *testing.T) {
+	pod := cluster.NewPod(Pod("web", "a", Tolerating("retire"), Sidecar("cpu=1"), RunningOnce, Limits("cpu=1")))
+	if got := pod.Digest(); got != 0x59bac3cc {
+		t.Errorf("the digest is %#x", got)
 	}
 }

@@ -44,7 +44,7 @@ type event struct {
 
 func newWorld(t *testing.T, random *rand.Rand, policy string, options ...sim.Option) *world {
 	return &world{
-		Sim: sim.New(t, policy, append(options, sim.SlowStart)...), Rand: random, t: t,
+		Sim: sim.New(t, policy, append(options, sim.SlowStart, sim.RealReporter(t))...), Rand: random, t: t,
 		objects: map[objectKey]runtime.Object{}, backlog: map[string][]event{}, evicted: sets.New[types.UID](),
 	}
 }

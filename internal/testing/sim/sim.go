@@ -27,6 +27,7 @@ import (
 // T is what the package needs of *testing.T.
 type T interface {
 	Helper()
+	Cleanup(func())
 	Fatalf(format string, args ...any)
 }
 
@@ -90,10 +91,11 @@ func SlowStart(config *engine.Config) { config.InitialWindow = 0 }
 func New(t T, policyText string, options ...Option) *Sim {
 	t.Helper()
 	s := &Sim{t: t, Clock: clocktesting.NewFakeClock(build.Epoch), pods: map[string]*v1.Pod{}, nodes: map[string]*v1.Node{}}
-	config := engine.Config{Config: guard.Config{Policy: Load(t, policyText), Window: Window, Home: Home, InitialWindow: 1000}, TaintOwner: "test", BalanceDelay: time.Second, Reporter: reporter{sim: s}, Clock: s.Clock}
+	config := engine.Config{Config: guard.Config{Policy: Load(t, policyText), Window: Window, Home: Home, InitialWindow: 1000}, TaintOwner: "test", BalanceDelay: time.Second, Reporter: engine.Silent{}, Clock: s.Clock}
 	for _, option := range options {
 		option(&config)
 	}
+	config.Reporter = reporter{Reporter: config.Reporter, sim: s}
 	s.Manual, s.config = engine.New(config).Manually(), config
 	return s
 }
@@ -112,17 +114,6 @@ func Load(t T, policyText string) *policy.Policy {
 		t.Fatalf("loading the policy: %v", err)
 	}
 	return p
-}
-
-type reporter struct {
-	engine.Silent
-	sim *Sim
-}
-
-func (r reporter) Evicted(move *cluster.Move)    { r.sim.Moves = append(r.sim.Moves, move) }
-func (r reporter) BackedOff(notice guard.Notice) { r.sim.Notices = append(r.sim.Notices, notice) }
-func (r reporter) Evacuating(_ string, v engine.Evacuation) {
-	r.sim.Evacuations = append(r.sim.Evacuations, v)
 }
 
 // Apply delivers objects as a watch would. Nothing is decided yet.

@@ -1,0 +1,216 @@
+package guard_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/rule"
+	. "github.com/reflex-descheduler/reflex/internal/testing/build"
+	"github.com/reflex-descheduler/reflex/internal/testing/sim"
+)
+
+// fleet has lone replicas that would all rather be on node "better", or have to leave node "retired".
+type fleet struct {
+	*sim.Sim
+	t *testing.T
+	// answered is how many of the moves have had their replacement created.
+	answered int
+}
+
+func newFleet(t *testing.T) *fleet {
+	const policy = `apiVersion: descheduler/v1alpha2
+profiles:
+- name: test
+  pluginConfig: [{name: RemovePodsViolatingNodeAffinity, args: {nodeAffinityType: [preferredDuringSchedulingIgnoredDuringExecution]}}]
+  plugins: {deschedule: {enabled: [RemovePodsViolatingNodeAffinity, RemovePodsViolatingNodeTaints]}}
+`
+	f := &fleet{Sim: sim.New(t, policy, sim.SlowStart), t: t}
+	f.Apply(fleetNodes()...)
+	return f
+}
+
+func fleetNodes() []runtime.Object {
+	big := Allocatable("cpu=100,pods=500")
+	return []runtime.Object{Node("plain", big), Node("better", big, NodeLabels("disk=ssd")), Node("retired", big, Taint("retire"))}
+}
+
+func (f *fleet) add(count int, prefix, node string, options ...PodOption) {
+	for i := range count {
+		name := fmt.Sprintf("%s%03d", prefix, i)
+		f.Apply(Deployment(name, 1), Pod(name, node, options...))
+	}
+}
+
+func (f *fleet) addOptional(count int, prefix string) {
+	f.add(count, prefix, "plain", Preferring(5, "disk=ssd"))
+}
+
+func (f *fleet) replacementOf(move *cluster.Move, options ...PodOption) *v1.Pod {
+	app := move.Victim.Labels["app"]
+	pod := Pod(app+"-new", "better", append(options, Of(app))...)
+	pod.CreationTimestamp = metav1.NewTime(move.Started)
+	return pod
+}
+
+// answer creates the replacements that are due, and returns how many there were.
+func (f *fleet) answer(options ...PodOption) int {
+	f.Settle()
+	due := f.Moves[f.answered:]
+	f.answered = len(f.Moves)
+	for _, move := range due {
+		f.Delete(f.Pod(move.Victim.Name()))
+		f.Apply(f.replacementOf(move, options...))
+	}
+	return len(due)
+}
+
+// neverStart lets time pass in which no replacement gets Ready.
+func (f *fleet) neverStart(length time.Duration) {
+	for range length / time.Minute {
+		f.answer(NotReady)
+		f.Clock.Step(time.Minute)
+	}
+	f.answer(NotReady)
+}
+
+func (f *fleet) wantMoves(want int) {
+	f.t.Helper()
+	f.Settle()
+	if len(f.Moves) != want {
+		f.t.Fatalf("%d pods were evicted, want %d; blocked: %v", len(f.Moves), want, f.Status().Parked)
+	}
+}
+
+func TestOptionalMovesSpeedUpAsReplacementsStart(t *testing.T) {
+	f := newFleet(t)
+	f.addOptional(200, "app")
+	for _, want := range []int{2, 4, 8, 16, 32, 32} {
+		if got := f.answer(); got != want {
+			t.Fatalf("%d moves went at once, want %d", got, want)
+		}
+	}
+}
+
+func TestOptionalMovesStartSlowlyAgainAfterAPause(t *testing.T) {
+	f := newFleet(t)
+	f.addOptional(14, "early")
+	for f.answer() > 0 {
+	}
+	f.Clock.Step(time.Minute)
+	f.addOptional(20, "late")
+	f.wantMoves(14 + 2)
+}
+
+func TestARegistryOutageTakesThreeServicesDown(t *testing.T) {
+	f := newFleet(t)
+	f.addOptional(20, "app")
+	f.neverStart(9 * time.Minute)
+	f.wantMoves(2)
+	f.neverStart(5 * time.Hour)
+	f.wantMoves(3)
+	if status := f.Status(); !status.Halted || status.Parked[rule.ReplacementsStuck] != 17 {
+		t.Fatalf("halted = %t, and the blocked moves are %v", status.Halted, status.Parked)
+	}
+
+	for _, move := range f.Moves {
+		f.Apply(f.replacementOf(move))
+	}
+	for f.answer() > 0 {
+	}
+	f.wantMoves(20)
+}
+
+func TestOneFailureToStartClosesTheWindow(t *testing.T) {
+	f := newFleet(t)
+	f.addOptional(50, "app")
+	f.answer()
+	f.answer()
+	f.answer(Waiting("ImagePullBackOff"))
+	f.wantMoves(2 + 4 + 8)
+	if allowed := f.Status().OptionalMoves; allowed != 2 {
+		t.Errorf("%d optional moves are allowed", allowed)
+	}
+}
+
+func TestAHealthyClusterClearsANodeAtOnce(t *testing.T) {
+	f := newFleet(t)
+	f.add(100, "app", "retired")
+	f.wantMoves(100)
+}
+
+func TestRequiredMovesAreHeldOnceSeveralWorkloadsAreStuck(t *testing.T) {
+	for stuck, held := range map[int]bool{2: false, 3: true} {
+		f := newFleet(t)
+		f.add(stuck, "broken", "retired")
+		f.answer(Waiting("ErrImagePull"))
+		f.add(1, "ready", "retired")
+		f.add(1, "unready", "retired", NotReady)
+		if !held {
+			f.wantMoves(stuck + 2)
+			continue
+		}
+		f.wantMoves(stuck + 1)
+		f.ExpectBlocked(sim.Blocked{"ready000": rule.ReplacementsStuck})
+
+		f.answer()
+		f.wantMoves(stuck + 2)
+	}
+}
+
+func TestPodsThatWereBrokenAlreadyHoldNothing(t *testing.T) {
+	f := newFleet(t)
+	f.add(5, "broken", "retired", NotReady)
+	f.neverStart(time.Hour)
+	f.add(1, "ready", "retired")
+	f.addOptional(2, "app")
+	f.wantMoves(5 + 1 + 2)
+}
+
+func TestATrialThatLandsWritesOffTheBrokenWorkloads(t *testing.T) {
+	f := newFleet(t)
+	f.add(3, "broken", "retired")
+	f.neverStart(6 * time.Minute)
+	f.addOptional(10, "app")
+	f.Apply(Deployment("web", 2), Pod("web-0", "retired", Of("web")), Pod("web-1", "plain", Of("web")))
+	f.wantMoves(3)
+
+	// Only a pod whose service stays up may be the trial so soon.
+	f.Clock.Step(4 * time.Minute)
+	f.wantMoves(4)
+	if trial := f.Moves[3].Victim.Name(); trial != "web-0" {
+		t.Fatalf("the trial is %s", trial)
+	}
+	for f.answer() > 0 {
+	}
+	f.wantMoves(4 + 10)
+}
+
+func TestEvenLoneReplicasGetATrialInTheEnd(t *testing.T) {
+	f := newFleet(t)
+	f.add(3, "broken", "retired")
+	f.neverStart(6 * time.Minute)
+	f.add(5, "app", "retired")
+	f.Clock.Step(6 * time.Hour)
+	f.wantMoves(4)
+	f.answer()
+	f.wantMoves(8)
+}
+
+func TestTheBrakeOutlastsARestart(t *testing.T) {
+	f := newFleet(t)
+	f.add(3, "broken", "retired")
+	f.neverStart(6 * time.Minute)
+	objects := append(fleetNodes(), Pod("web", "retired"))
+	for _, move := range f.Moves {
+		objects = append(objects, Deployment(move.Victim.Name(), 1), f.replacementOf(move, NotReady))
+	}
+	f.Restart(f.Save(true), objects...)
+	f.wantMoves(3)
+	f.ExpectBlocked(sim.Blocked{"web": rule.ReplacementsStuck})
+}
