@@ -3,98 +3,173 @@ package watchers
 import (
 	"context"
 	"errors"
-	"math"
-	"strings"
+	"fmt"
+	"slices"
 	"time"
 
 	"go.uber.org/zap"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/wait"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 )
 
-// wholePageSize is for pages that are decoded in one piece.
-const wholePageSize = 500
-
-var errNotServed = errors.New("the API server has no such namespaced kind")
+const (
+	// The pause between two attempts to read a kind doubles from firstPause. It stays short while
+	// the kind's pods are held, and grows longer while Reflex does without the kind.
+	firstPause              = 250 * time.Millisecond
+	longestPauseWhileHeld   = 15 * time.Second
+	longestPauseWhileUnread = time.Minute
+	// Anyone who can create a pod can invent kinds of owner, so those that have never been served
+	// share one rate of retries.
+	retriesPerSecond = 2
+	retryBurst       = 20
+)
 
 // followOwner starts to watch the owner's kind if that is new, since an
 // annotation on a custom workload opts its pods in or out too. It runs under
 // the sink's lock, so the pods wait for the kind from the moment they exist.
 func (w *Watchers) followOwner(state *cluster.State, owner *cluster.Ref) {
 	// Core kinds that own pods, such as Node and Pod, are not workloads.
-	if owner == nil || owner.Kind.Group == "" || w.followed.Has(owner.Kind) {
+	if owner == nil || owner.Kind.Group == "" {
 		return
 	}
-	w.followed.Insert(owner.Kind)
-	state.SetSource(owner.Kind, cluster.Syncing)
-	w.watchCustom(owner.Kind)
+	if !w.followed.Has(owner.Kind) {
+		w.followed.Insert(owner.Kind)
+		state.SetSource(owner.Kind, cluster.Syncing)
+		w.watchCustom(owner.Kind)
+		return
+	}
+	// A new owner of a kind that was not served suggests that its CRD has been installed since.
+	if wake, unserved := w.unserved[owner.Kind]; unserved && !state.IsNamedAsOwner(owner) {
+		delete(w.unserved, owner.Kind)
+		state.SetSource(owner.Kind, cluster.Syncing)
+		close(wake)
+	}
 }
 
+// customKind keeps one custom kind of owner watched, through changes to its CRD and to Reflex's
+// permissions. It makes no request of its own while the watch works.
+type customKind struct {
+	*Watchers
+	kind cluster.Kind
+	// wasWatched is set once a watch on the kind has been open.
+	wasWatched bool
+	// pause is the next wait between two attempts.
+	pause time.Duration
+	// lastWarning keeps a lasting fault to one line in the log.
+	lastWarning string
+}
+
+// watchCustomKind returns when ctx ends, or when there is no point in trying again.
 func (w *Watchers) watchCustomKind(ctx context.Context, kind cluster.Kind) {
-	backoff := wait.Backoff{Duration: time.Second, Factor: 2, Cap: 8 * time.Second, Steps: math.MaxInt}
+	k := &customKind{Watchers: w, kind: kind, pause: firstPause}
 	for {
-		src, err := w.customSource(ctx, kind)
-		switch {
-		case err == nil:
-			w.watchOptional(ctx, src)
+		err := k.watchServedVersion(ctx)
+		if ctx.Err() != nil {
 			return
-		case ctx.Err() != nil:
-			return
-		case isDenied(err) || errors.Is(err, errNotServed):
+		}
+		if errors.Is(err, errNotAWorkload) {
 			w.doWithout(kind, err)
 			return
 		}
-		w.Log.Warn("Cannot look up an owner's kind; its pods stay where they are", zap.Stringer("kind", kind), zap.Error(err))
-		select {
-		case <-w.Clock.After(backoff.Step()):
-		case <-ctx.Done():
+		k.sitOut(ctx, err)
+		if k.forgetIfUnused() {
 			return
 		}
+		mayBeInvented := errors.Is(err, errNotServed) && !k.wasWatched
+		if mayBeInvented {
+			_ = w.retries.Wait(ctx) // it fails only once ctx has ended, which the next attempt notices
+		}
 	}
 }
 
-func (w *Watchers) customSource(ctx context.Context, kind cluster.Kind) (source, error) {
-	resource, err := w.discover(ctx, kind)
+// watchServedVersion looks the kind up, and follows it until the API server denies it or ceases to
+// serve that version. The feed deals with every other fault itself.
+func (k *customKind) watchServedVersion(ctx context.Context) error {
+	src, err := k.customSource(ctx, k.kind)
 	if err != nil {
-		return source{}, err
+		return err
 	}
-	client := w.Metadata.Resource(resource)
-	return w.ownerSource(kind, endpoint{open: client.Watch, page: func(ctx context.Context, options metav1.ListOptions, each func(object)) (metav1.ListMeta, error) {
-		ctx, cancel := context.WithTimeout(ctx, pageTimeout)
-		defer cancel()
-		options.Limit = min(options.Limit, wholePageSize)
-		list, err := client.List(ctx, options)
-		if err != nil {
-			return metav1.ListMeta{}, err
+	var known []cluster.Ref
+	k.Sink.Update(func(state *cluster.State) {
+		known = state.OwnersOfKind(k.kind)
+		if _, unserved := k.unserved[k.kind]; unserved {
+			delete(k.unserved, k.kind)
+			state.SetSource(k.kind, cluster.Syncing)
 		}
-		for i := range list.Items {
-			each(&list.Items[i])
-		}
-		return list.ListMeta, nil
-	}}), nil
+	})
+
+	f := k.newFeed(src)
+	f.endsOnDenial = true
+	f.failing = k.lastWarning != "" // so that the feed logs the recovery
+	ctx, f.giveUp = context.WithCancelCause(ctx)
+	k.running.Go(func() { f.informer.RunWithContext(ctx) })
+	// With these in its store, the feed's first list notices the owners that were deleted meanwhile.
+	for _, ref := range known {
+		f.send(ctx, watch.Added, &entry{key: ref.Key(), update: func(*cluster.State) {}})
+	}
+	f.run(ctx)
+
+	if f.watched {
+		k.wasWatched = true
+		k.pause = firstPause
+		k.lastWarning = ""
+	}
+	return context.Cause(ctx)
 }
 
-// discover finds the resource that serves a kind. Any version will do for
-// metadata, and the one in an old ownerReference may be gone.
-func (w *Watchers) discover(ctx context.Context, kind cluster.Kind) (schema.GroupVersionResource, error) {
-	rest := w.Client.Discovery().RESTClient()
-	var group metav1.APIGroup
-	if err := rest.Get().AbsPath("/apis", kind.Group).Do(ctx).Into(&group); err != nil {
-		return schema.GroupVersionResource{}, err
+// sitOut tells the state what a failure means for the kind's pods, and waits for the next attempt.
+// The records that the state has are kept in every case, so that an opt-out stays in force.
+func (k *customKind) sitOut(ctx context.Context, err error) {
+	wake := make(chan struct{})
+	longestPause := longestPauseWhileUnread
+	switch {
+	case errors.Is(err, errNotServed):
+		k.warn(fmt.Sprintf("Cannot read %s objects: %s", k.kind, cluster.Without(k.kind)), err)
+		k.Sink.Update(func(state *cluster.State) {
+			k.unserved[k.kind] = wake
+			markUnavailable(state, k.kind)
+		})
+	case apierrors.IsForbidden(err) && !k.wasWatched:
+		const remedy = "`reflex doctor` says which permission to add"
+		k.warn(fmt.Sprintf("Cannot read %s objects: %s; %s", k.kind, cluster.Without(k.kind), remedy), err)
+		k.Sink.Update(func(state *cluster.State) { markUnavailable(state, k.kind) })
+	default:
+		// The objects may still exist, and may be annotated unseen. The kind is already Syncing or
+		// stale, which holds its pods, unless Reflex was doing without it before.
+		k.warn("Cannot follow a kind of owner; looking up its version again", err)
+		longestPause = longestPauseWhileHeld
 	}
-	for _, version := range group.Versions {
-		var resources metav1.APIResourceList
-		if err := rest.Get().AbsPath("/apis", version.GroupVersion).Do(ctx).Into(&resources); err != nil {
-			return schema.GroupVersionResource{}, err
-		}
-		for _, r := range resources.APIResources {
-			if r.Kind == kind.Kind && r.Namespaced && !strings.Contains(r.Name, "/") {
-				return schema.GroupVersionResource{Group: kind.Group, Version: version.Version, Resource: r.Name}, nil
-			}
-		}
+
+	pause := min(k.pause, longestPause)
+	k.pause = 2 * pause
+	select {
+	case <-k.Clock.After(pause):
+	case <-wake:
+		k.pause = firstPause // discovery can trail a new CRD
+	case <-ctx.Done():
 	}
-	return schema.GroupVersionResource{}, errNotServed
+}
+
+// forgetIfUnused ends the attempts once nothing has an owner of this kind. If something gets one
+// later, followOwner starts afresh.
+func (k *customKind) forgetIfUnused() (forgotten bool) {
+	k.Sink.Update(func(state *cluster.State) {
+		if slices.Contains(state.OwnerKinds(), k.kind) {
+			return
+		}
+		state.ForgetOwnerKind(k.kind)
+		k.followed.Delete(k.kind)
+		delete(k.unserved, k.kind)
+		forgotten = true
+	})
+	return forgotten
+}
+
+func (k *customKind) warn(message string, err error) {
+	if message != k.lastWarning {
+		k.lastWarning = message
+		k.Log.Warn(message, zap.Stringer("kind", k.kind), zap.Error(err))
+	}
 }

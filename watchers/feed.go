@@ -52,6 +52,8 @@ type feed struct {
 	synced chan struct{}
 	// giveUp ends a feed that has been denied from its start, so that it does not knock for ever.
 	giveUp context.CancelCauseFunc
+	// endsOnDenial has any 403 or 404 end the feed, for a caller that then looks the kind up again.
+	endsOnDenial bool
 
 	// current is when the feed was last known to have missed nothing.
 	current atomic.Pointer[time.Time]

@@ -2,7 +2,6 @@ package watchers
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -26,7 +25,7 @@ func (w *Watchers) ListOnce(ctx context.Context, each func(cluster.Kind, runtime
 		return err
 	}
 	do := func(kind cluster.Kind, err error) error {
-		if isDenied(err) || errors.Is(err, errNotServed) {
+		if cannotBeRead(err) {
 			denied = append(denied, kind)
 			return nil
 		}

@@ -30,7 +30,10 @@ func isExpired(err error) bool {
 
 // wait sits out a failure. An outage is one line in the log, however long it lasts.
 func (f *feed) wait(ctx context.Context, err error) {
-	if isDenied(err) && !f.watched {
+	if isDenied(err) && f.endsOnDenial {
+		f.entries(ctx) // so that all that has been sent is in the state
+		f.giveUp(err)
+	} else if isDenied(err) && !f.watched {
 		// What a list has brought would never change again.
 		for listed := range f.entries(ctx) {
 			f.delete(ctx, listed.key)

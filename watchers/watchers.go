@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+	"golang.org/x/time/rate"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
@@ -39,6 +40,11 @@ type Watchers struct {
 	running     sync.WaitGroup
 	// followed has the kinds already seen to. The sink's lock guards it.
 	followed sets.Set[cluster.Kind]
+	// unserved has the custom kinds that the API server did not serve when last asked. Closing a
+	// kind's channel has it looked up again at once. The sink's lock guards the map.
+	unserved map[cluster.Kind]chan struct{}
+	// retries paces the lookups of custom kinds that have never been served.
+	retries *rate.Limiter
 	// watchCustom starts watching a kind that some ownerReference names.
 	watchCustom func(cluster.Kind)
 }
@@ -47,6 +53,8 @@ type Watchers struct {
 // first lists. It fails if nodes or pods cannot be read.
 func (w *Watchers) Start(ctx context.Context) error {
 	w.followed = sets.New[cluster.Kind]()
+	w.unserved = map[cluster.Kind]chan struct{}{}
+	w.retries = rate.NewLimiter(retriesPerSecond, retryBurst)
 	w.watchCustom = func(kind cluster.Kind) {
 		w.running.Go(func() { w.watchCustomKind(ctx, kind) })
 	}
@@ -111,5 +119,15 @@ func (w *Watchers) watchOptional(ctx context.Context, src source) {
 
 func (w *Watchers) doWithout(kind cluster.Kind, err error) {
 	w.Log.Warn(fmt.Sprintf("Cannot read %s objects: %s", kind, cluster.Without(kind)), zap.Error(err))
-	w.Sink.Update(func(state *cluster.State) { state.SetSource(kind, cluster.Unavailable) })
+	w.Sink.Update(func(state *cluster.State) { markUnavailable(state, kind) })
+}
+
+// markUnavailable lets moves go ahead without a kind, where they were waiting for it.
+func markUnavailable(state *cluster.State, kind cluster.Kind) {
+	if state.Source(kind) != cluster.Unavailable {
+		state.SetSource(kind, cluster.Unavailable)
+	}
+	if state.Stale(kind) {
+		state.SetWatching(kind, true)
+	}
 }
