@@ -3,6 +3,7 @@ package app
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -42,6 +43,8 @@ type app struct {
 	reporter           *telemetry.Reporter
 	history            *status.History
 	engine             *engine.Engine
+	// leftBehind is set if the stop could not undo all of Reflex's taints and surges.
+	leftBehind error
 }
 
 // Run runs Reflex until ctx ends or its single pass is over.
@@ -82,7 +85,10 @@ func Run(ctx context.Context, options *Options, log *zap.Logger) error {
 	defer stopServing()
 
 	if err := a.run(ctx); err != nil && ctx.Err() == nil {
-		return err
+		return errors.Join(err, a.leftBehind)
+	}
+	if a.leftBehind != nil {
+		return a.leftBehind
 	}
 	log.Info("Stopped")
 	return nil
@@ -106,7 +112,10 @@ func (a *app) run(ctx context.Context) (err error) {
 	}
 	informers := &watchers.Watchers{Client: a.clients.kube, Metadata: a.clients.metadata, Clock: a.clock, Log: a.log}
 	if !a.DryRun {
-		config.Evictor = &evict.Client{Core: a.clients.kube.CoreV1(), Witness: informers, Clock: a.clock}
+		config.Evictor = evictor{
+			pods:  &evict.Client{Core: a.clients.kube.CoreV1(), Witness: informers, Clock: a.clock},
+			nodes: &evict.Client{Core: a.clients.steering, Clock: a.clock},
+		}
 		a.reporter.Events = telemetry.StartEvents(a.clients.kube.EventsV1(), hostname(), a.log)
 		defer a.reporter.Events.Close()
 	}

@@ -21,6 +21,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/kubernetes"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -37,6 +38,8 @@ type clients struct {
 	config   *rest.Config
 	kube     kubernetes.Interface
 	metadata metadata.Interface
+	// steering patches nodes. It shares kube's rate limit, but gives way to kube's requests.
+	steering corev1client.CoreV1Interface
 	// minor is the x of the server's version 1.x, or 0 if that does not parse.
 	minor uint
 }
@@ -92,6 +95,9 @@ func connectTo(ctx context.Context, config *rest.Config, reflexVersion string) (
 
 	c := &clients{config: config}
 	if c.kube, err = kubernetes.NewForConfig(config); err != nil {
+		return nil, err
+	}
+	if c.steering, err = corev1client.NewForConfig(yieldingTo(c.kube.CoreV1().RESTClient(), config)); err != nil {
 		return nil, err
 	}
 	if c.metadata, err = metadata.NewForConfig(config); err != nil {

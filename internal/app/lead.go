@@ -32,6 +32,7 @@ func (a *app) lead(ctx, term context.Context) {
 	} else {
 		a.engine.Run(ctx)
 	}
+	a.leftBehind = a.engine.LeftBehind().Err()
 }
 
 func (a *app) keepState(ctx, term context.Context) (stop func()) {

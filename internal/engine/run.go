@@ -15,26 +15,20 @@ const (
 	drainTime = 5 * time.Second
 )
 
-// Run acts on the cluster until ctx ends. It can be called once.
+// Run acts on the cluster until ctx ends, and then undoes what must not outlast it. LeftBehind
+// tells how that went. Run can be called once.
 func (e *Engine) Run(ctx context.Context) {
 	// Requests outlive ctx, so that an eviction that happened is also reported.
+	requestCtx, abandon := context.WithCancel(context.WithoutCancel(ctx))
+	defer abandon()
 	var requests sync.WaitGroup
 	replied := make(chan struct{}, 1)
-	open := func() (drain func()) {
-		requestCtx, abandon := context.WithCancel(context.WithoutCancel(ctx))
-		e.send = func(sent *call) {
-			requests.Go(func() {
-				e.finish(sent, e.evictor.Do(requestCtx, sent.request))
-				signal(replied)
-			})
-		}
-		return func() {
-			defer abandon()
-			defer time.AfterFunc(drainTime, abandon).Stop()
-			requests.Wait()
-		}
+	e.send = func(sent *call) {
+		requests.Go(func() {
+			e.finish(sent, e.evictor.Do(requestCtx, sent.request))
+			signal(replied)
+		})
 	}
-	drain := open()
 
 	context.AfterFunc(ctx, e.queue.ShutDown)
 	e.begin()
@@ -50,13 +44,12 @@ func (e *Engine) Run(ctx context.Context) {
 		e.next(ctx)
 	}
 
-	drain()
-	drain = open()
-	e.Update(func(*cluster.State) {
-		e.restoreSurges()
-		e.liftTaints()
-	})
-	drain()
+	e.Update(func(*cluster.State) { e.steering.stopping = true })
+	deadline := time.AfterFunc(drainTime, abandon)
+	requests.Wait()
+	deadline.Stop()
+
+	e.cleanUp(context.WithoutCancel(ctx))
 	e.Update(func(*cluster.State) { e.acting = false })
 }
 

@@ -3,6 +3,8 @@ package engine
 import (
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/evict"
 	"github.com/reflex-descheduler/reflex/internal/rule"
@@ -13,6 +15,8 @@ const (
 	refusedRetry  = time.Minute
 	// deniedRetry is how long the rules do without steering once it has been refused.
 	deniedRetry = 10 * time.Minute
+	// maxNodePatches is how many nodes may have a request under way at once.
+	maxNodePatches = 8
 )
 
 // steering is what has been asked of the API server about Reflex's own taints.
@@ -23,10 +27,39 @@ type steering struct {
 	asked map[string]cluster.Role
 	// busy are the nodes with a request under way.
 	busy map[string]bool
+	// backlog has the nodes that wait for one of those requests to end, oldest first.
+	backlog nodeBacklog
 	// resting are those whose last request failed, until it is to be tried again.
 	resting map[string]time.Time
 	// deniedUntil is zero unless steering has been refused.
 	deniedUntil time.Time
+	// stopping is set once Reflex has stopped deciding. From then on taints are only lifted.
+	stopping bool
+	// leftBehind is what the stop could not undo.
+	leftBehind Leftovers
+}
+
+// nodeBacklog is a queue of node names in which none occurs twice.
+type nodeBacklog struct {
+	names  []string
+	queued sets.Set[string]
+}
+
+func (b *nodeBacklog) push(name string) {
+	if b.queued == nil {
+		b.queued = sets.New[string]()
+	}
+	if !b.queued.Has(name) {
+		b.queued.Insert(name)
+		b.names = append(b.names, name)
+	}
+}
+
+func (b *nodeBacklog) pop() string {
+	name := b.names[0]
+	b.names = b.names[1:]
+	b.queued.Delete(name)
+	return name
 }
 
 func steeringKey(node string) rule.Key {
@@ -108,15 +141,39 @@ func (e *Engine) decideSteering(name string) {
 	}
 }
 
+// steer asks for a node's taints to show the roles, now or when its turn comes.
 func (e *Engine) steer(node *cluster.Node, roles cluster.Role) {
 	s := &e.steering
-	// Another Reflex's taint serves as well, and a node cannot have two with one key.
-	shown := node.RolesBy(s.owner) | roles&node.Roles()
-	if asked, known := s.asked[node.Name]; e.dryRun || s.busy[node.Name] || shown == roles && (!known || asked == roles) {
+	if e.dryRun || s.busy[node.Name] || s.shows(node, roles) {
+		return
+	}
+	if len(s.busy) >= maxNodePatches {
+		s.backlog.push(node.Name)
 		return
 	}
 	s.asked[node.Name], s.busy[node.Name] = roles, true
-	e.send(&call{request: evict.Request{Action: evict.Steer, Name: node.Name, Roles: roles, Owner: s.owner}})
+	e.send(&call{request: s.request(node.Name, roles)})
+}
+
+// shows reports whether the node has these roles, and no request may have changed that unseen.
+func (s *steering) shows(node *cluster.Node, roles cluster.Role) bool {
+	// Another Reflex's taint serves as well, and a node cannot have two with one key.
+	shown := node.RolesBy(s.owner) | roles&node.Roles()
+	asked, known := s.asked[node.Name]
+	return shown == roles && (!known || asked == roles)
+}
+
+func (s *steering) request(node string, roles cluster.Role) evict.Request {
+	return evict.Request{Action: evict.Steer, Name: node, Roles: roles, Owner: s.owner}
+}
+
+// steerBacklog fills the free slots. Each node is decided afresh, so one whose roles have changed
+// back while it waited costs no request.
+func (e *Engine) steerBacklog() {
+	s := &e.steering
+	for !s.stopping && len(s.backlog.names) > 0 && len(s.busy) < maxNodePatches {
+		e.decideSteering(s.backlog.pop())
+	}
 }
 
 func (e *Engine) steered(request evict.Request, reply evict.Reply) {
@@ -141,6 +198,7 @@ func (e *Engine) steered(request evict.Request, reply evict.Reply) {
 		e.steering.asked[name] = ^cluster.Role(0) // whatever is wanted next is news
 		e.restSteering(name, steeringRetry)
 	}
+	e.steerBacklog()
 }
 
 func (e *Engine) restSteering(node string, rest time.Duration) {
@@ -164,11 +222,23 @@ func (e *Engine) denySteering(until time.Time) {
 	e.state.Announce(cluster.SteeringChanged, "")
 }
 
-// liftTaints is for a stop. An emptied node keeps its taint, for the autoscaler's sake.
-func (e *Engine) liftTaints() {
+// taintsToLift returns the requests that a stop makes, those for NoSchedule taints first in case
+// time runs out. An emptied node keeps its taint, for the autoscaler's sake.
+func (e *Engine) taintsToLift() []evict.Request {
+	s := &e.steering
+	var hard, soft []evict.Request
 	for _, node := range e.state.Nodes() {
-		if wanted, _ := e.rolesOf(node.Name); e.steering.deniedUntil.IsZero() || node.RolesBy(e.steering.owner) != 0 {
-			e.steer(node, wanted&cluster.Emptied)
+		wanted, _ := e.rolesOf(node.Name)
+		kept := wanted & cluster.Emptied
+		// The watch may not show the latest request yet.
+		possible := node.RolesBy(s.owner) | s.asked[node.Name]
+		switch {
+		case possible&^kept == 0:
+		case possible&cluster.Emptying != 0:
+			hard = append(hard, s.request(node.Name, kept))
+		default:
+			soft = append(soft, s.request(node.Name, kept))
 		}
 	}
+	return append(hard, soft...)
 }
