@@ -17,6 +17,8 @@ spec:
         app.kubernetes.io/name: reflex
     spec:
       serviceAccountName: reflex
+      # A stop may have to lift many taints and restore surged pods before it stores its state.
+      terminationGracePeriodSeconds: 45
       securityContext:
         runAsGroup: 65532
         runAsNonRoot: true

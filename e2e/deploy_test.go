@@ -177,6 +177,20 @@ func TestTheChartTakesNullsAndNumbers(t *testing.T) {
 	s.wantOutput(result{stdout: rendered}, 0, "--preset=default", "localhost:5000/reflex:20260101", "--client-connection-burst=1000000")
 }
 
+func TestTheChartGrantsWellKnownOwnersByNameUnlessSwitchedOff(t *testing.T) {
+	s := &scene{T: t}
+	render := func(flags ...string) string {
+		args := []string{"template", "--kube-version=1.34.0", "--show-only=templates/rbac.yaml", s.repoPath("deploy", "chart")}
+		return s.helm(append(args, flags...)...)
+	}
+	if granted := render(); !strings.Contains(granted, "argoproj.io") || strings.Contains(granted, "*") {
+		t.Errorf("the default lacks Argo, or has a wildcard:\n%s", granted)
+	}
+	if withheld := render("--set=rbac.wellKnownOwners=false"); strings.Contains(withheld, "argoproj.io") {
+		t.Errorf("the value does not withhold the grants:\n%s", withheld)
+	}
+}
+
 func TestTheGeneratedManifestsAreCurrent(t *testing.T) {
 	s, fresh := &scene{T: t}, t.TempDir()
 	if r := s.command(s.repoPath("deploy", "generate.sh"), os.Environ(), "", fresh); r.code != 0 {

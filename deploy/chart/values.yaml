@@ -48,7 +48,10 @@ rbac:
   surge: false
   # Delete pods, for evictionPolicy Delete.
   deletePods: false
-  # Add list and watch on a custom workload kind to have its annotations honoured.
+  # List and watch the well-known custom kinds that own pods, such as Argo Rollouts, so that
+  # their annotations are honoured. templates/_owners.tpl has the list.
+  wellKnownOwners: true
+  # Add list and watch on any other such kind. `reflex doctor` prints the rules to add.
   extraRules: []
 
 podDisruptionBudget:

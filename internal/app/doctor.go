@@ -7,10 +7,13 @@ import (
 	"github.com/reflex-descheduler/reflex/internal/doctor"
 	"github.com/reflex-descheduler/reflex/internal/engine"
 	"github.com/reflex-descheduler/reflex/internal/load"
+	"github.com/reflex-descheduler/reflex/internal/plan"
+	"github.com/reflex-descheduler/reflex/watchers"
 )
 
-// Doctor checks the cluster, with the rights of the kubeconfig's user.
-func (i *Inspection) Doctor(ctx context.Context) (*doctor.Report, error) {
+// Doctor checks the cluster, with the rights of the kubeconfig's user. account is Reflex's own,
+// or nil to have it looked for.
+func (i *Inspection) Doctor(ctx context.Context, account *doctor.Account) (*doctor.Report, error) {
 	report := &doctor.Report{}
 	i.Warn = func(warning string) { report.Add(doctor.Warning, doctor.Policy, "%s", warning) }
 	if err := i.prepare(ctx); err != nil {
@@ -18,17 +21,17 @@ func (i *Inspection) Doctor(ctx context.Context) (*doctor.Report, error) {
 	}
 	report.Add(doctor.OK, doctor.Policy, "%s is valid", i.name())
 	report.CheckVersion(i.clients.minor)
-	install := doctor.Install{Namespace: i.Home, StateName: i.StateName, LeaseName: i.LeaseName}
+	install := doctor.Install{Namespace: i.Home, StateName: i.StateName, LeaseName: i.LeaseName, Account: account}
 	if err := report.CheckPermissions(ctx, i.clients.kube.AuthorizationV1().SelfSubjectAccessReviews(), i.policy, install); err != nil {
 		return nil, err
 	}
 
 	i.Warn = func(string) {} // the permissions have said it
 	world, err := i.read(ctx)
-	report.CheckCustomOwners(world.Denied())
 	if err != nil {
 		report.Add(doctor.Error, doctor.Cluster, "%v", err)
 	} else {
+		report.CheckOwnerKinds(ctx, i.clients.kube, install, i.ownerKinds(ctx, world, report))
 		var nodes int
 		world.Engine.Update(func(state *cluster.State) { nodes = len(state.Nodes()) })
 		if err := i.poll(ctx, world, func(gauge engine.Gauge, source string, poll load.Poll) {
@@ -39,4 +42,26 @@ func (i *Inspection) Doctor(ctx context.Context) (*doctor.Report, error) {
 	}
 	report.CheckSchedulers(i.policy, i.profiles, world.SchedulerNames())
 	return report, ctx.Err()
+}
+
+// ownerKinds returns the kinds of owner that Reflex would watch in this cluster. It reports those
+// that no permission would make readable.
+func (i *Inspection) ownerKinds(ctx context.Context, world *plan.World, report *doctor.Report) []doctor.OwnerKind {
+	var named []cluster.Kind
+	world.Engine.Update(func(state *cluster.State) { named = state.OwnerKinds() })
+	discovery := &watchers.Watchers{Client: i.clients.kube}
+	var kinds []doctor.OwnerKind
+	for _, kind := range named {
+		// Core kinds that own pods, such as Node and Pod, are not workloads.
+		if kind.Group == "" && kind != cluster.KindReplicationController {
+			continue
+		}
+		resource, err := discovery.OwnerResource(ctx, kind)
+		if err != nil {
+			report.Add(doctor.Warning, doctor.Cluster, "%s objects own pods, but cannot be read, as %v: %s", kind, err, cluster.Without(kind))
+			continue
+		}
+		kinds = append(kinds, doctor.OwnerKind{Kind: kind, Resource: resource})
+	}
+	return kinds
 }

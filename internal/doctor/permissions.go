@@ -17,7 +17,23 @@ import (
 )
 
 // Install names what a Reflex has in its own namespace.
-type Install struct{ Namespace, StateName, LeaseName string }
+type Install struct {
+	Namespace, StateName, LeaseName string
+	// Account is nil unless the user has named it.
+	Account *Account
+}
+
+// accessCheck asks the API server whether some user may do a thing.
+type accessCheck func(context.Context, *authorizationv1.ResourceAttributes) (allowed bool, err error)
+
+// ownAccess asks about the caller's rights.
+func ownAccess(client authorizationclient.SelfSubjectAccessReviewInterface) accessCheck {
+	return func(ctx context.Context, attributes *authorizationv1.ResourceAttributes) (bool, error) {
+		review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: attributes}}
+		review, err := client.Create(ctx, review, metav1.CreateOptions{})
+		return err == nil && review.Status.Allowed, err
+	}
+}
 
 type permission struct {
 	// resource is spelled as for kubectl auth can-i.
@@ -86,7 +102,7 @@ func permissionsFor(p *policy.Policy, install Install) []permission {
 // CheckPermissions asks about the client's own rights. That stores nothing.
 func (r *Report) CheckPermissions(ctx context.Context, client authorizationclient.SelfSubjectAccessReviewInterface, p *policy.Policy, install Install) error {
 	for _, wanted := range permissionsFor(p, install) {
-		denied, err := wanted.denied(ctx, client)
+		denied, err := wanted.denied(ctx, ownAccess(client))
 		if err != nil {
 			return fmt.Errorf("checking the permissions: %w", err)
 		}
@@ -99,7 +115,7 @@ func (r *Report) CheckPermissions(ctx context.Context, client authorizationclien
 	return nil
 }
 
-func (p permission) denied(ctx context.Context, client authorizationclient.SelfSubjectAccessReviewInterface) (verbs []string, err error) {
+func (p permission) denied(ctx context.Context, ask accessCheck) (verbs []string, err error) {
 	name, subresource, _ := strings.Cut(p.resource, "/")
 	resource := schema.ParseGroupResource(name)
 	for verb := range strings.FieldsSeq(p.verbs) {
@@ -107,22 +123,13 @@ func (p permission) denied(ctx context.Context, client authorizationclient.SelfS
 		if verb != "create" {
 			attributes.Name = p.name
 		}
-		review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: attributes}}
-		if review, err = client.Create(ctx, review, metav1.CreateOptions{}); err != nil {
+		allowed, err := ask(ctx, attributes)
+		if err != nil {
 			return nil, err
 		}
-		if !review.Status.Allowed {
+		if !allowed {
 			verbs = append(verbs, verb)
 		}
 	}
 	return verbs, nil
-}
-
-// CheckCustomOwners takes the kinds that could not be read, of which only the pods tell.
-func (r *Report) CheckCustomOwners(denied []cluster.Kind) {
-	for _, kind := range denied {
-		if !cluster.BuiltIn(kind) {
-			r.Add(Warning, Permissions, "cannot list %s objects, which own pods: %s", kind, cluster.Without(kind))
-		}
-	}
 }

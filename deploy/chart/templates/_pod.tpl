@@ -19,6 +19,8 @@ metadata:
   {{- end }}
 spec:
   serviceAccountName: {{ include "reflex.account" . }}
+  # A stop may have to lift many taints and restore surged pods before it stores its state.
+  terminationGracePeriodSeconds: 45
   securityContext:
     {{- toYaml .Values.podSecurityContext | nindent 4 }}
   {{- range $field := list "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" "affinity" }}

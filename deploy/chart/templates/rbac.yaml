@@ -35,7 +35,7 @@ rules:
   resources: [resourcequotas, limitranges]
   verbs: [list, watch]
 # Workloads give replica counts, templates and opt-in or opt-out annotations.
-# Add list and watch on a custom workload kind to have its annotations honoured.
+# The annotations of a custom kind count only if it is granted too; `reflex doctor` names those that are not.
 - apiGroups: [""]
   resources: [replicationcontrollers]
   verbs: [list, watch]
@@ -62,6 +62,10 @@ rules:
 - apiGroups: [reflex.descheduler.io]
   resources: [podmigrationjobs]
   verbs: [list, create, patch, delete]
+{{- /* An upgrade with --reuse-values has no such key, and should get the default. */}}
+{{- if dig "wellKnownOwners" true .Values.rbac }}
+{{ include "reflex.wellKnownOwners" . }}
+{{- end }}
 {{- with .Values.rbac.extraRules }}
 {{ toYaml . }}
 {{- end }}
