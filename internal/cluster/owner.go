@@ -9,6 +9,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 )
 
@@ -36,6 +37,8 @@ type Owner struct {
 	Deployment  Deployment
 	StatefulSet *StatefulSet
 	Job         *Job
+	// DaemonSetSurges says that maxSurge lets a DaemonSet start a new pod beside a terminating one.
+	DaemonSetSurges bool
 
 	// replicas is how many pods the owner wants, if hasReplicas.
 	replicas    int
@@ -86,8 +89,7 @@ func NewOwner(kind Kind, object metav1.Object) *Owner {
 	case *appsv1.StatefulSet:
 		owner.readStatefulSet(o)
 	case *appsv1.DaemonSet:
-		owner.Revision = Shorten(o.Annotations[appsv1.DeprecatedTemplateGeneration])
-		owner.wants(o.Status.DesiredNumberScheduled, &o.Spec.Template, o.Spec.MinReadySeconds)
+		owner.readDaemonSet(o)
 	case *v1.ReplicationController:
 		owner.readReplicationController(o)
 	case *batchv1.Job:
@@ -178,6 +180,17 @@ func (o *Owner) readStatefulSet(set *appsv1.StatefulSet) {
 		StatusOutdated:  set.Status.ObservedGeneration > 0 && set.Status.ObservedGeneration < set.Generation,
 	}
 	o.wants(replicas, &set.Spec.Template, set.Spec.MinReadySeconds)
+}
+
+func (o *Owner) readDaemonSet(set *appsv1.DaemonSet) {
+	o.Revision = Shorten(set.Annotations[appsv1.DeprecatedTemplateGeneration])
+	o.wants(set.Status.DesiredNumberScheduled, &set.Spec.Template, set.Spec.MinReadySeconds)
+	strategy := set.Spec.UpdateStrategy
+	if strategy.Type != appsv1.OnDeleteDaemonSetStrategyType && strategy.RollingUpdate != nil {
+		// The only errors are for a value that is missing or invalid, which means no surge.
+		surge, _ := intstr.GetScaledValueFromIntOrPercent(strategy.RollingUpdate.MaxSurge, 100, true)
+		o.DaemonSetSurges = surge > 0
+	}
 }
 
 func (o *Owner) equal(other *Owner) bool { return reflect.DeepEqual(o, other) }
