@@ -9,6 +9,7 @@ import (
 // Verdict is what one rule can tell of a pod without making a move.
 type Verdict struct {
 	Profile, Strategy string
+	ProfileIndex      int
 	// InScope says that the rule looks at the pod's node.
 	InScope bool
 	// Cause is set if the rule wants the pod moved. A balancer never says, as its choice
@@ -32,8 +33,8 @@ func (m *Manual) Verdicts(pod *cluster.Pod) (verdicts []Verdict) {
 			excuse = excuser.Excuse(&r.view, pod)
 		}
 		// A rule may have several reactors.
-		if n := len(verdicts); n == 0 || verdicts[n-1].Strategy != r.strategy || verdicts[n-1].Profile != r.profile {
-			verdicts = append(verdicts, Verdict{Profile: r.profile, Strategy: r.strategy, Excuse: excuse})
+		if n := len(verdicts); n == 0 || verdicts[n-1].Strategy != r.strategy || verdicts[n-1].ProfileIndex != r.profileIndex {
+			verdicts = append(verdicts, Verdict{Profile: r.profile, ProfileIndex: r.profileIndex, Strategy: r.strategy, Excuse: excuse})
 		} else if excuse == "" {
 			verdicts[n-1].Excuse = ""
 		}
@@ -42,6 +43,7 @@ func (m *Manual) Verdicts(pod *cluster.Pod) (verdicts []Verdict) {
 			for proposal := range r.React(&r.view, rule.Subject{Node: pod.Node, Pod: pod.Key}) {
 				if proposal.Pod == pod {
 					verdict.Cause = proposal.Cause
+					wanted.Optional, wanted.InPlace = proposal.Optional, proposal.InPlace
 				}
 			}
 		}

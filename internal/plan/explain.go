@@ -9,6 +9,7 @@ import (
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/engine"
+	"github.com/reflex-descheduler/reflex/internal/replacement"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
 
@@ -20,6 +21,8 @@ type PodExplanation struct {
 	// State is set for a pod that no rule looks at.
 	State    string    `json:"state,omitempty"`
 	Verdicts []Verdict `json:"verdicts"`
+	// Replacement is set for a pod that is bound to a node.
+	Replacement *Replacement `json:"replacement,omitempty"`
 	// Landing has the nodes that the scheduler would score highest for its replacement now.
 	Landing []string `json:"landing"`
 	// LandingNote says why there are none, or why they are uncertain.
@@ -172,9 +175,13 @@ func (w *World) describe(pod *cluster.Pod) PodExplanation {
 	case pod.Leaving():
 		x.State = "it is leaving already"
 	}
-	if pod.Node != "" && (pod.Workload == nil || pod.Finished() || pod.Marks.Static) {
-		x.LandingNote = "nothing would replace it"
-		return x
+	if pod.Node != "" {
+		prediction := replacement.Predict(w.state, pod, cluster.Eviction, w.clock.Now())
+		x.Replacement = replacementOf(prediction)
+		if !prediction.Expected() {
+			x.LandingNote = "nothing would replace it"
+			return x
+		}
 	}
 	query := w.schedulers.Ask(w.state, pod)
 	for _, node := range query.Landing() {
@@ -190,9 +197,11 @@ func (w *World) describe(pod *cluster.Pod) PodExplanation {
 
 func (w *World) judge(pod *cluster.Pod, first engine.Verdict, parked []rule.Parked) Verdict {
 	verdict := Verdict{Profile: first.Profile, Strategy: first.Strategy, Finding: Stays, Reason: first.Cause, Obstacle: obstacleOf(first.Block)}
-	ours := func(why cluster.Why) bool { return why.Profile == first.Profile && why.Strategy == first.Strategy }
-	moved := slices.IndexFunc(w.record.moves, func(move *cluster.Move) bool { return move.Victim == pod })
-	blocked := slices.IndexFunc(parked, func(p rule.Parked) bool { return p.Pod == pod && ours(p.Why) })
+	ours := func(why cluster.Why) bool {
+		return why.ProfileIndex == first.ProfileIndex && why.Strategy == first.Strategy
+	}
+	moved := slices.IndexFunc(w.record.moves, func(move *cluster.Move) bool { return move.Victim.UID == pod.UID })
+	blocked := slices.IndexFunc(parked, func(p rule.Parked) bool { return p.Pod != nil && p.Pod.UID == pod.UID && ours(p.Why) })
 	waiting := slices.IndexFunc(parked, func(p rule.Parked) bool {
 		return p.Pod == nil && ours(p.Why) && (p.Retry.Node == pod.Node || p.Retry.Node == "")
 	})
@@ -200,7 +209,7 @@ func (w *World) judge(pod *cluster.Pod, first engine.Verdict, parked []rule.Park
 	case moved >= 0 && ours(w.record.moves[moved].Why):
 		move := w.record.moves[moved]
 		verdict.Finding, verdict.Reason, verdict.To = Moves, move.Why.Cause, move.To
-		verdict.Obstacle = obstacleOf(w.record.waited[waiter{pod, first.Profile, first.Strategy}])
+		verdict.Obstacle = obstacleOf(w.record.waited[waiter{pod.UID, first.ProfileIndex, first.Strategy}])
 	case blocked >= 0:
 		verdict.Finding, verdict.Reason, verdict.Obstacle = IsBlocked, parked[blocked].Why.Cause, obstacleOf(parked[blocked].Block)
 	case moved >= 0 && first.Cause != "":

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/engine"
 	"github.com/reflex-descheduler/reflex/internal/evict"
@@ -22,8 +24,9 @@ type record struct {
 }
 
 type waiter struct {
-	pod               *cluster.Pod
-	profile, strategy string
+	pod          types.UID
+	profileIndex int
+	strategy     string
 }
 
 func newRecord() *record { return &record{waited: map[waiter]*rule.Block{}} }
@@ -36,7 +39,11 @@ func (r *record) Evicted(move *cluster.Move) {
 }
 
 func (r *record) Parked(parked rule.Parked) {
-	if key := (waiter{parked.Pod, parked.Why.Profile, parked.Why.Strategy}); r.waited[key] == nil {
+	if parked.Pod == nil {
+		return
+	}
+	key := waiter{parked.Pod.UID, parked.Why.ProfileIndex, parked.Why.Strategy}
+	if r.waited[key] == nil {
 		r.waited[key] = parked.Block
 	}
 }

@@ -132,6 +132,9 @@ func (x *PodExplanation) Print(out *terminal.Printer) {
 		}
 		out.Table(rows...)
 	}
+	if x.Replacement != nil {
+		x.Replacement.print(out)
+	}
 	out.Heading("Where it would land now")
 	if len(x.Landing) > 0 {
 		const most = 10

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/replacement"
 )
 
 // WhatIf are changes to try, as their flags spell them. They are made in this order.
@@ -159,11 +160,16 @@ func (w *World) replaceOrphans() {
 	orphans := slices.SortedFunc(slices.Values(w.record.orphans), mostImportantFirst)
 	orphans = slices.DeleteFunc(orphans, func(pod *cluster.Pod) bool { return pod.Assumed })
 	lost := slices.DeleteFunc(slices.Clone(orphans), func(pod *cluster.Pod) bool { return !pod.Tenant() })
+	replaced := map[*cluster.Pod]bool{}
+	for _, pod := range lost {
+		// The pod of a deleted node gets the condition DisruptionTarget, as an evicted one does.
+		replaced[pod] = replacement.Predict(w.state, pod, cluster.Eviction, w.clock.Now()).Expected()
+	}
 	for _, pod := range orphans {
 		w.remove(pod)
 	}
 	for _, pod := range lost {
-		displaced := Displaced{Namespace: pod.Namespace, Pod: pod.Name(), From: pod.Node, Replaced: pod.Workload != nil}
+		displaced := Displaced{Namespace: pod.Namespace, Pod: pod.Name(), From: pod.Node, Replaced: replaced[pod]}
 		if displaced.Replaced {
 			displaced.To = w.landing(w.successor(pod, ""))
 			w.create(w.successor(pod, displaced.To))
