@@ -80,12 +80,15 @@ func TestEachAlertTellsTroubleFromHealth(t *testing.T) {
 	healthy := []rig.Sample{
 		{Metric: "reflex_leader", Value: 1}, {Metric: "reflex_backoff_seconds", Labels: workload, Value: 300},
 		{Metric: "reflex_stuck_moves", Labels: workload}, {Metric: "reflex_load_unknown_nodes"}, {Metric: "reflex_policy_outdated"},
-		{Metric: "reflex_watch_up", Value: 1},
+		{Metric: "reflex_watch_up", Value: 1}, {Metric: "reflex_replacements_halted"},
 	}
 	for i, trouble := range []struct {
 		alert string
 		value float64
-	}{{"ReflexNoLeader", 0}, {"ReflexMoveLoop", 600}, {"ReflexMoveStuck", 1}, {"ReflexLoadStale", 3}, {"ReflexPolicyRefused", 1}, {"ReflexViewStale", 0}} {
+	}{
+		{"ReflexNoLeader", 0}, {"ReflexMoveLoop", 600}, {"ReflexMoveStuck", 1}, {"ReflexLoadStale", 3}, {"ReflexPolicyRefused", 1},
+		{"ReflexViewStale", 0}, {"ReflexReplacementsStuck", 1},
+	} {
 		samples := append([]rig.Sample(nil), healthy...)
 		samples[i].Value = trouble.value
 		s.must(server.Set(t.Context(), samples...))

@@ -23,6 +23,13 @@ groups:
     annotations:
       summary: A moved pod has no Ready replacement
       description: A move of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.workload }} is overdue, and holds up its others.
+  - alert: ReflexReplacementsStuck
+    expr: max by (job) (reflex_replacements_halted and on (job, instance) reflex_leader == 1) == 1
+    for: 5m
+    labels: {severity: warning}
+    annotations:
+      summary: Replacement pods do not start
+      description: The replacements of several workloads are stuck and no pod has started since, so Reflex holds even the required moves of Ready pods. Check the Events of the Pending pods, the image registry and the nodes.
   - alert: ReflexViewStale
     expr: min by (job, kind) (reflex_watch_up and on (job, instance) reflex_leader == 1) == 0
     for: 5m
