@@ -133,11 +133,9 @@ func (e *Engine) leftovers(failed []*call) (left Leftovers) {
 			left.ReleasedPods = append(left.ReleasedPods, sent.move.Victim.Key)
 		}
 	}
-	// Some surges got no call: the view was stale, or the reply to the release never came. One
-	// whose replacement is Ready is not counted, as it is left for the next leader on purpose.
+	// Some surges got no call: the view was stale, or the reply to the release never came.
 	for _, move := range e.state.Moves() {
-		mayBeReleased := e.releasedBy(move) || move.Method == cluster.Surge && move.Unanswered()
-		if mayBeReleased && !e.state.Relieved(move) {
+		if e.awaitsRestore(move) {
 			left.ReleasedPods = append(left.ReleasedPods, move.Victim.Key)
 		}
 	}
@@ -145,4 +143,15 @@ func (e *Engine) leftovers(failed []*call) (left Leftovers) {
 	slices.Sort(left.ReleasedPods)
 	left.ReleasedPods = slices.Compact(left.ReleasedPods)
 	return left
+}
+
+// awaitsRestore reports whether a pod may be released that this Reflex should have given back. A
+// surge whose replacement is available is left for the next leader on purpose.
+func (e *Engine) awaitsRestore(move *cluster.Move) bool {
+	mayBeReleased := e.releasedBy(move) || move.Method == cluster.Surge && move.Unanswered()
+	if !mayBeReleased {
+		return false
+	}
+	ownSurge := move.Release.Instance == "" || move.Release.Instance == e.steering.owner
+	return ownSurge && !e.state.Relieved(move) && e.state.CanRestore(move)
 }

@@ -169,3 +169,44 @@ func TestASinglePassSaysWhichTaintsItCouldNotLift(t *testing.T) {
 		})
 	}
 }
+
+func TestAStopAnswersOnlyForTheSurgesThatItCouldHaveUndone(t *testing.T) {
+	for name, tc := range map[string]struct {
+		instance string
+		orphaned bool
+		want     []string
+	}{
+		"its own":                      {instance: "test", want: []string{"default/web"}},
+		"another Reflex's":             {instance: "other"},
+		"one whose Deployment is gone": {instance: "test", orphaned: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				s := newNodeServer(t, time.Millisecond, always(evict.Done))
+				pod := Pod("web", "b")
+				release := &cluster.Release{
+					PodUID:        pod.UID,
+					Hash:          "r1",
+					ReplicaSetUID: "set",
+					Deployment:    "web",
+					Instance:      tc.instance,
+					Deadline:      time.Now().Add(time.Hour),
+				}
+				s.apply(sim.After(evict.Request{Action: evict.Release, Release: release}, pod))
+				if !tc.orphaned {
+					s.apply(Deployment("web", 1))
+				}
+				// No surge is ended on a stale view.
+				s.Update(func(state *cluster.State) { state.SetWatching(cluster.KindNamespace, false) })
+				ctx, stop := context.WithCancel(t.Context())
+				stop()
+
+				s.Run(ctx)
+
+				if got := s.LeftBehind().ReleasedPods; !slices.Equal(got, tc.want) {
+					t.Errorf("it reports %q, want %q", got, tc.want)
+				}
+			})
+		})
+	}
+}

@@ -57,7 +57,8 @@ func (e *Engine) awaitsItsTurn(parked rule.Parked) bool {
 		return true
 	}
 	switch parked.Block.Reason {
-	case rule.Settling, rule.Syncing, rule.Stale, rule.Measuring, rule.Throttled, rule.Concurrency, rule.Unrecorded, rule.Steering:
+	case rule.Settling, rule.Syncing, rule.Stale, rule.Measuring, rule.Throttled, rule.Concurrency, rule.SlowStart,
+		rule.Unrecorded, rule.Steering:
 		return true
 	case rule.Paced, rule.DisruptionBudget, rule.TooFewReady:
 		// A PDB's status trails our move, so it is waited for after that has ended.

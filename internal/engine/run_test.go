@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 	"testing"
@@ -16,6 +17,7 @@ import (
 	"github.com/reflex-descheduler/reflex/internal/evict"
 	"github.com/reflex-descheduler/reflex/internal/guard"
 	"github.com/reflex-descheduler/reflex/internal/policy"
+	"github.com/reflex-descheduler/reflex/internal/rule"
 	. "github.com/reflex-descheduler/reflex/internal/testing/build"
 	"github.com/reflex-descheduler/reflex/internal/testing/sim"
 	"github.com/reflex-descheduler/reflex/reactors"
@@ -141,5 +143,25 @@ func TestAPassGivesUpAtItsTimeout(t *testing.T) {
 			t.Error("the pass is over with a move still paced")
 		}
 		r.expect(t, "web-0")
+	})
+}
+
+func TestAPassWaitsForTheSlowStart(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := &running{evict: func(context.Context, evict.Request) evict.Reply { return evict.Reply{} }}
+		p := sim.Load(t, sim.Policy("LowNodeUtilization", "thresholds: {cpu: 20}, targetThresholds: {cpu: 30}", ""))
+		r.Engine = engine.New(engine.Config{Config: guard.Config{Policy: p}, Evictor: r, Reporter: r, Clock: clock.RealClock{}})
+		r.apply(Node("full"), Node("b"), Node("c"), Node("d"))
+		for i := range 8 {
+			r.apply(Pod(fmt.Sprint("p", i), "full", Requests("cpu=400m")))
+		}
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+
+		over := r.RunOnce(ctx)
+
+		if waiting := r.Status().Parked[rule.SlowStart]; over || waiting == 0 {
+			t.Errorf("over is %t, with %d moves waiting for the slow start", over, waiting)
+		}
 	})
 }
