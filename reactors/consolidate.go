@@ -15,6 +15,7 @@ import (
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/policy"
+	"github.com/reflex-descheduler/reflex/internal/replacement"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
 
@@ -261,9 +262,10 @@ func (p *packing) staying() (count int) {
 }
 
 func (p *packing) move(pod *cluster.Pod, roleOf func(*cluster.Node) cluster.Role) *rule.Proposal {
+	next := replacement.Pod(p.view.State, pod)
 	return &rule.Proposal{
 		Pod: pod, Cause: "node " + pod.Node + " is being emptied, as its pods fit on others", Optional: true,
-		Helps: func(node *cluster.Node) bool { return roleOf(node)&vacated == 0 && p.receives(node, pod) },
+		Helps: func(node *cluster.Node) bool { return roleOf(node)&vacated == 0 && p.receives(node, next) },
 		// A replacement that is alone on its node has only swapped one node in use for another.
 		Futile: func(node *cluster.Node) bool { return p.role(node)&vacated != 0 || node.Tenants == 1 },
 	}

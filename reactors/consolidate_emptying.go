@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/replacement"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
 
@@ -12,7 +13,7 @@ import (
 const patience = 10 * time.Minute
 
 // recovering are the reasons that are waited for while patience lasts.
-var recovering = []rule.Reason{rule.DisruptionBudget, rule.TooFewReady, rule.Syncing, rule.Stale, rule.Throttled}
+var recovering = []rule.Reason{rule.DisruptionBudget, rule.TooFewReady, rule.NoReplacement, rule.Syncing, rule.Stale, rule.Throttled}
 
 // isPatientWith reports whether the node may keep its hard taint while nothing moves.
 func (p *packing) isPatientWith(emptying *cluster.Node) bool {
@@ -91,7 +92,7 @@ func (p *packing) empty(node *cluster.Node) bool {
 		}
 		return p.letGo(node)
 	}
-	p.steerAwayFrom(full, pods[0])
+	p.steerAwayFrom(full, replacement.Pod(p.view.State, pods[0]))
 	p.wait = p.awaited(node)
 	if p.wait != nil {
 		return false

@@ -75,6 +75,7 @@ func (p *packing) replacesMovedPod(pod *cluster.Pod) bool {
 // when they have been Pending for too long to wait for.
 func (p *packing) contested(pod *cluster.Pod, misfits *placement.Misfits) *rule.Block {
 	block := rule.Blocked(rule.AwaitingCapacity, "Pending pod %s would take the room that pod %s needs", misfits.Rivals[0].Key, pod.Key)
+	p.lookAgainAt(misfits.Lapses)
 	for _, rival := range misfits.Rivals {
 		block.UntilTime(rival.PendingSince().Add(briefWait))
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/replacement"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
 
@@ -73,6 +74,10 @@ func (w *whatIf) undoTo(length int) {
 	*w = (*w)[:length]
 }
 
+func (p *packing) supposeMove(pod *cluster.Pod, to *cluster.Node) (undo func()) {
+	return p.view.SupposeMove(pod, replacement.Pod(p.view.State, pod), to)
+}
+
 // land plays the scheduler for each of a node's pods. It returns the nodes from which the
 // first has to be kept away.
 func (p *packing) land(from *cluster.Node, roleOf func(*cluster.Node) cluster.Role) (full []*cluster.Node, block *rule.Block) {
@@ -94,7 +99,8 @@ func (p *packing) land(from *cluster.Node, roleOf func(*cluster.Node) cluster.Ro
 		if block != nil {
 			return nil, block
 		}
-		if changes = append(changes, p.view.SupposeMove(pod, to)); i == 0 {
+		changes = append(changes, p.supposeMove(pod, to))
+		if i == 0 {
 			full = avoided
 		}
 	}
@@ -105,7 +111,8 @@ func (p *packing) land(from *cluster.Node, roleOf func(*cluster.Node) cluster.Ro
 func (p *packing) landOne(pod *cluster.Pod, roleOf func(*cluster.Node) cluster.Role) (to *cluster.Node, full []*cluster.Node, block *rule.Block) {
 	var changes whatIf
 	defer changes.undoTo(0)
-	suits := p.view.Guard.Suits(p.move(pod, roleOf))
+	move := p.move(pod, roleOf)
+	suits := p.view.Guard.Suits(move)
 	for {
 		p.effort += len(p.view.Nodes())
 		query := p.view.Ask(pod)
@@ -123,15 +130,23 @@ func (p *packing) landOne(pod *cluster.Pod, roleOf func(*cluster.Node) cluster.R
 		}
 		for _, node := range wrong {
 			if !p.steers() || !p.covers(node) || node.Roles()&^cluster.Hot != 0 || len(full) == mostFull {
-				block := rule.Blocked(rule.BadLanding, "the scheduler could put pod %s on %s, which would not help", pod.Key, node.Name)
-				if !p.steers() {
-					block.Detail += "; without steering that needs a scheduler that packs"
-				}
-				return nil, nil, block
+				return nil, nil, p.badLanding(move, node)
 			}
 			full, changes = append(full, node), append(changes, p.view.SupposeRole(node, cluster.Full))
 		}
 	}
+}
+
+func (p *packing) badLanding(move *rule.Proposal, node *cluster.Node) *rule.Block {
+	why := "would not help"
+	if objection := move.Opposed(node); objection != nil {
+		why = objection.One
+	}
+	block := rule.Blocked(rule.BadLanding, "the scheduler could put pod %s on %s, which %s", move.Pod.Key, node.Name, why)
+	if !p.steers() {
+		block.Detail += "; without steering that needs a scheduler that packs"
+	}
+	return block
 }
 
 // choose returns as many donors as have room on the other nodes, cheapest first. The first
@@ -255,10 +270,10 @@ func (p *packing) pack(candidates []*cluster.Node) (donors []*cluster.Node) {
 		others := slices.DeleteFunc(slices.Clone(receivers), func(other *cluster.Node) bool { return other == node })
 		block := p.mayMove(pods, nil)
 		for i := 0; block == nil && i < len(pods); i++ {
-			if to := p.room(pods[i], others); to != nil {
-				changes = append(changes, p.view.SupposeMove(pods[i], to))
-			} else {
-				block = rule.Blocked(rule.NoRoom, "no node that stays has room under the ceiling for pod %s", pods[i].Key)
+			var to *cluster.Node
+			to, block = p.room(pods[i], others)
+			if block == nil {
+				changes = append(changes, p.supposeMove(pods[i], to))
 			}
 		}
 		if block != nil {
@@ -285,12 +300,20 @@ func (p *packing) receivers() []*cluster.Node {
 	return append(staying, removable...)
 }
 
-func (p *packing) room(pod *cluster.Pod, nodes []*cluster.Node) *cluster.Node {
-	query, suits := p.view.Ask(pod), p.view.Guard.Suits(p.move(pod, p.role))
+// room returns the first of the nodes that could take the pod, or why none could.
+func (p *packing) room(pod *cluster.Pod, nodes []*cluster.Node) (*cluster.Node, *rule.Block) {
+	move := p.move(pod, p.role)
+	query, suits := p.view.Ask(pod), p.view.Guard.Suits(move)
 	for _, node := range nodes {
-		if p.effort++; suits(node) && query.Fit(node).Fits() {
-			return node
+		p.effort++
+		if suits(node) && query.Fit(node).Fits() {
+			return node, nil
 		}
 	}
-	return nil
+	for _, node := range nodes {
+		if objection := move.Opposed(node); objection != nil && move.Helps(node) && query.Fit(node).Fits() {
+			return nil, rule.Blocked(rule.NoRoom, "pod %s has room on node %s, but that %s", pod.Key, node.Name, objection.One)
+		}
+	}
+	return nil, rule.Blocked(rule.NoRoom, "no node that stays has room under the ceiling for pod %s", pod.Key)
 }

@@ -197,3 +197,34 @@ func TestANodeIsEmptyOnlyWhenItsPodsAreGone(t *testing.T) {
 		})
 	}
 }
+
+func TestADonorWaitsItsTurnDuringASlowStart(t *testing.T) {
+	s := sim.New(t, sim.Policy("Consolidate", "settleTime: 0s", ""), sim.SlowStart)
+	addBusyNode(s, "busy")
+	s.Apply(Node("a"), Pod("first", "a"), Pod("second", "a"), Pod("third", "a"))
+	for _, victim := range []string{"first", "second"} {
+		s.Rest()
+		s.ExpectEvicted(victim)
+		s.Apply(Pod("new-"+victim, "busy", Of(victim), NotReady))
+	}
+	expectRoles(t, s, roles{"a": cluster.Emptying})
+	s.ExpectBlocked(sim.Blocked{"third": rule.SlowStart})
+
+	s.Apply(Pod("new-first", "busy", Of("first")))
+	s.Rest()
+	s.ExpectEvicted("third")
+}
+
+func TestTheProofPlacesPodsAsTheyWillComeBack(t *testing.T) {
+	s := sim.New(t, sim.Policy("Consolidate", "settleTime: 0s", ""))
+	addBusyNode(s, "busy")
+	// There is room under the ceiling for one pod with these requests.
+	defaults := LimitRange(v1.LimitRangeItem{DefaultRequest: Resources("cpu=1")})
+	s.Apply(defaults, Node("a"), Pod("first", "a", Requests("")), Pod("second", "a", Requests("")))
+	expectRoles(t, s, nil)
+	s.ExpectEvicted()
+
+	s.Delete(defaults)
+	s.Rest()
+	s.ExpectEvicted("first")
+}

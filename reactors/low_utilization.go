@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/replacement"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
 
@@ -193,7 +194,8 @@ func overTarget(node *cluster.Node, b bound) string {
 }
 
 func (r *spreader) propose(view *rule.View, pod *cluster.Pod, over bound, low, target []bound) *rule.Proposal {
-	absorbs := func(node *cluster.Node) bool { return loadOf(node).with(pod, 1).within(target) }
+	next := replacement.Pod(view.State, pod)
+	absorbs := func(node *cluster.Node) bool { return loadOf(node).with(next, 1).within(target) }
 	return &rule.Proposal{
 		Pod: pod, Cause: overTarget(view.Node(pod.Node), over), Optional: true, NodeLimit: r.Limits.Node,
 		Helps: func(node *cluster.Node) bool {
@@ -201,7 +203,7 @@ func (r *spreader) propose(view *rule.View, pod *cluster.Pod, over bound, low, t
 		},
 		Harmless: absorbs,
 		Futile: func(node *cluster.Node) bool {
-			overloaded := func(b bound) bool { return pod.Amount(b.resource) > 0 && arrivedLoadOf(node).exceeds(b) }
+			overloaded := func(b bound) bool { return next.Amount(b.resource) > 0 && arrivedLoadOf(node).exceeds(b) }
 			return view.InScope(node) && slices.ContainsFunc(target, overloaded)
 		},
 	}

@@ -42,11 +42,13 @@ func neverScheduled() map[string]*v1.Pod {
 	return map[string]*v1.Pod{
 		"its claim is unbound":         pending(Claiming("data"), unschedulable(unboundClaim)),
 		"no volume suits its claim":    pending(Claiming("data"), unschedulable(noVolume)),
+		"its volume is never made":     pending(Claiming("data")),
 		"its claim does not exist":     pending(Claiming("typo"), unschedulable("")),
 		"no device suits its claim":    pending(DeviceClaim, unschedulable("0/2 nodes are available: 2 cannot allocate all claims.")),
 		"it asks for 500 CPUs":         pending(Requests("cpu=500"), unschedulable(lacksCPU)),
 		"it asks for a missing GPU":    pending(Requests("example.com/gpu=1"), unschedulable("2 Insufficient example.com/gpu.")),
 		"its companion does not exist": pending(Near(Required, Term(Host, "app=typo")), unschedulable("")),
+		"its scheduler does not exist": pending(ScheduledBy("typo")),
 	}
 }
 
@@ -75,6 +77,8 @@ func TestAPodThatMayYetBeScheduledHoldsItsRoom(t *testing.T) {
 	}{
 		"its claim waits for a node with room": {options: []PodOption{Claiming("data"), unschedulable(lacksCPU)}},
 		"another scheduler has looked at it":   {options: []PodOption{ScheduledBy("other"), unschedulable(lacksCPU)}},
+		"its volume is being made":             {options: []PodOption{Claiming("data")}, holds: 10 * time.Minute},
+		"another scheduler has yet to see it":  {options: []PodOption{ScheduledBy("other")}, holds: 10 * time.Second},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := sim.New(t, sim.Policy("RemovePodsViolatingNodeTaints", "", "nodeFit: true"))

@@ -41,7 +41,9 @@ func byWorkload(
 
 // workloadWide are the reasons that hold every pod of a workload alike, so that there
 // is no use in proposing the next.
-var workloadWide = []rule.Reason{rule.Paced, rule.Stuck, rule.Rollout, rule.BackOff, rule.RateLimited, rule.OutsideWindow}
+var workloadWide = []rule.Reason{
+	rule.Paced, rule.Stuck, rule.Rollout, rule.BackOff, rule.RateLimited, rule.OutsideWindow, rule.SlowStart, rule.ReplacementsStuck,
+}
 
 // bestFirst proposes, over and over, the best victim that has not been tried. rank
 // returns them in order, and is asked again after each move.

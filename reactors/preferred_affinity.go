@@ -71,12 +71,3 @@ func (r preferredAffinity) React(view *rule.View, subject rule.Subject) iter.Seq
 		return proposal
 	})
 }
-
-func (r preferredAffinity) Objects(view *rule.View, move *rule.Proposal) func(*cluster.Node) bool {
-	pod := move.Pod
-	if !pod.HasPreferences() || !r.Selects(pod.Namespace, pod.Labels) {
-		return nil
-	}
-	weight := pod.Preference(view.Node(pod.Node))
-	return func(node *cluster.Node) bool { return pod.Preference(node) < weight }
-}

@@ -60,8 +60,9 @@ func TestAnEqualNodeIsNoReasonToMove(t *testing.T) {
 
 func TestABadLandingIsReconsideredAfterAPause(t *testing.T) {
 	s := sim.New(t, sim.Policy(affinityRule, preferredType, ""))
-	foe := Pod("foe", "b", Requests("cpu=2"))
-	s.Apply(Node("a"), Node("b", hasSSD), foe, Pod("db", "a", likesSSD, Avoiding(100, Term(Host, "app=foe"))))
+	// Both nodes are in the zone that db prefers most, so their room outweighs the disk.
+	foe := Pod("foe", "b", Requests("cpu=3,memory=12Gi"))
+	s.Apply(Node("a", InZone("1")), Node("b", InZone("1"), hasSSD), foe, Pod("db", "a", likesSSD, Preferring(90, Zone+"=1")))
 	s.ExpectEvicted()
 	if got, want := s.Details()["db"], "the scheduler could put it on a, which is the pod's own node"; got != want {
 		t.Errorf("the reason is %q, want %q", got, want)

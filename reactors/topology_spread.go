@@ -16,7 +16,7 @@ import (
 )
 
 // topologySpread mends skews. Each move leaves one of the pod's constraints a move
-// closer to holding, and none further from it.
+// closer to holding, and none further from it, except a soft one for the sake of a hard one.
 type topologySpread struct {
 	policy.Selection
 	Kinds []v1.UnsatisfiableConstraintAction `json:"constraints"`
@@ -97,20 +97,20 @@ func (r *topologySpread) React(view *rule.View, subject rule.Subject) iter.Seq[*
 func (r *topologySpread) propose(view *rule.View, pod *cluster.Pod, skews []*placement.Skew) *rule.Proposal {
 	from := view.Node(pod.Node)
 	worst := skews[slices.IndexFunc(skews, func(skew *placement.Skew) bool { return skew.Crowded(from) })]
-	helps := func(to *cluster.Node) bool {
-		return !outdated(view, skews, from) && view.InScope(to) && !worsens(skews, from, to) &&
-			slices.ContainsFunc(skews, func(skew *placement.Skew) bool { return skew.Gain(from, to) > 0 })
-	}
 	return &rule.Proposal{
 		Pod: pod,
 		Cause: fmt.Sprintf("%s=%s has %d of the pods that it spreads with, which breaks its maxSkew of %d",
 			worst.TopologyKey, from.Labels[worst.TopologyKey], worst.Pods(from), worst.MaxSkew),
-		Optional: true, Mends: true, LapsesOn: cluster.AnyNodeChange, Helps: helps,
+		Optional: true, Mends: true, LapsesOn: cluster.AnyNodeChange,
+		// The guard keeps the move from worsening another constraint, and says so.
+		Helps: func(to *cluster.Node) bool {
+			return !outdated(view, skews, from) && view.InScope(to) && gains(skews, from, to)
+		},
 		Futile: func(to *cluster.Node) bool {
 			if outdated(view, skews, from) {
 				return r.wouldReturnFreely(view, pod, to)
 			}
-			return !helps(to)
+			return !gainsOnBalance(skews, from, to)
 		},
 	}
 }
@@ -131,15 +131,17 @@ func outdated(view *rule.View, skews []*placement.Skew, from *cluster.Node) bool
 	return view.Node(from.Name) != from || slices.ContainsFunc(skews, func(skew *placement.Skew) bool { return !view.Current(skew.Topology) })
 }
 
-func worsens(skews []*placement.Skew, from, to *cluster.Node) bool {
-	return slices.ContainsFunc(skews, func(skew *placement.Skew) bool { return skew.Gain(from, to) < 0 })
+func gains(skews []*placement.Skew, from, to *cluster.Node) bool {
+	return slices.ContainsFunc(skews, func(skew *placement.Skew) bool { return skew.Gain(from, to) > 0 })
 }
 
-func (r *topologySpread) Objects(view *rule.View, move *rule.Proposal) func(*cluster.Node) bool {
-	pod := move.Pod
-	if !r.applies(nil, pod) || !view.InScope(view.Node(pod.Node)) {
-		return nil
+// gainsOnBalance is false if the move costs one constraint what it gains another. A hard
+// constraint outweighs the soft ones.
+func gainsOnBalance(skews []*placement.Skew, from, to *cluster.Node) bool {
+	hard := slices.DeleteFunc(slices.Clone(skews), func(skew *placement.Skew) bool { return !skew.Hard() })
+	if gains(hard, from, to) {
+		skews = hard
 	}
-	skews, from := view.Schedulers.Skews(view.State, pod, r.Kinds), view.Node(pod.Node)
-	return func(to *cluster.Node) bool { return !outdated(view, skews, from) && worsens(skews, from, to) }
+	loses := slices.ContainsFunc(skews, func(skew *placement.Skew) bool { return skew.Gain(from, to) < 0 })
+	return gains(skews, from, to) && !loses
 }

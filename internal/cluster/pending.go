@@ -51,7 +51,29 @@ func (s *State) MayBeScheduled(pod *Pod) bool {
 		unmodelled := s.hasUnboundClaim(pod) || pod.DeviceClaims || pod.Grouped
 		return !unmodelled || pod.Status.LacksRoom
 	}
-	return true
+	lapses := s.PendingLapses(pod)
+	return lapses.IsZero() || lapses.After(s.clock.Now())
+}
+
+const (
+	// noticeTime is how long a scheduler other than the default gets to show that it exists.
+	noticeTime = 10 * time.Second
+	// bindTimeout is how long kube-scheduler holds a node for a pod whose volumes are being made.
+	bindTimeout = 10 * time.Minute
+)
+
+// PendingLapses returns when a Pending pod that no scheduler has turned down stops counting as
+// one that may be scheduled. It returns the zero time if that never happens.
+func (s *State) PendingLapses(pod *Pod) time.Time {
+	switch {
+	case pod.foundUnschedulable() || pod.Nominated != "":
+		return time.Time{}
+	case pod.Scheduler != "" && pod.Scheduler != v1.DefaultSchedulerName:
+		return pod.Created().Add(noticeTime)
+	case s.hasUnboundClaim(pod):
+		return pod.Created().Add(bindTimeout)
+	}
+	return time.Time{}
 }
 
 func (s *State) lacksClaim(pod *Pod) bool {

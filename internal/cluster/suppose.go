@@ -25,14 +25,14 @@ func (s *State) Suppose(pod *Pod, node *Node) (undo func()) {
 }
 
 // SupposeMove is Suppose for a pod's replacement, with the pod itself terminating.
-func (s *State) SupposeMove(pod *Pod, to *Node) (undo func()) {
+func (s *State) SupposeMove(pod, replacement *Pod, to *Node) (undo func()) {
 	terminate := func(terminating bool) {
 		s.count(pod, s.nodes[pod.Node], -1)
 		pod.Terminating = terminating
 		s.count(pod, s.nodes[pod.Node], 1)
 	}
 	terminate(true)
-	remove := s.Suppose(pod, to)
+	remove := s.Suppose(replacement, to)
 	return func() {
 		remove()
 		terminate(false)

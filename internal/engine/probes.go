@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/placement"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
 
@@ -25,26 +26,50 @@ func (g ruleGuard) Suits(proposal *rule.Proposal) func(*cluster.Node) bool {
 	return g.e.guard.Suits(&g.r.view, g.r.evictor, proposal)
 }
 
-// opposition returns the test for a node to which another rule does not want the pod
-// moved. It asks them only when it is first used.
-func (e *Engine) opposition(r *activeRule, move *rule.Proposal) func(*cluster.Node) bool {
-	objectors := slices.DeleteFunc(slices.Clone(e.rules), func(other *activeRule) bool {
-		_, objects := other.Reactor.(rule.Objector)
-		return other == r || !objects
+var setsRuleBack = &placement.Objection{One: "would set another rule back", Many: "would set another rule back"}
+
+// opposition returns the test that every destination of an optional move has to pass. It
+// counts pods and asks the other rules only when it is first used.
+func (e *Engine) opposition(r *activeRule, move *rule.Proposal) func(*cluster.Node) *placement.Objection {
+	setbacks := sync.OnceValue(func() *placement.Setbacks {
+		return r.view.Schedulers.Setbacks(e.state, move.Pod, e.state.Node(move.Pod.Node), r.evictor.MinNodesPerWorkload)
 	})
-	if len(objectors) == 0 {
+	vetoes := sync.OnceValue(func() []func(*cluster.Node) bool { return e.vetoes(r, move) })
+	return func(to *cluster.Node) *placement.Objection {
+		// A parked move keeps this test. Once that is out of date it lets the move be decided afresh.
+		if e.state.Node(move.Pod.Node) == nil || !setbacks().Current() {
+			return nil
+		}
+		if objection := setback(setbacks(), move, to); objection != nil {
+			return objection
+		}
+		if slices.ContainsFunc(vetoes(), func(objects func(*cluster.Node) bool) bool { return objects(to) }) {
+			return setsRuleBack
+		}
 		return nil
 	}
-	tests := sync.OnceValue(func() (tests []func(*cluster.Node) bool) {
-		for _, other := range objectors {
-			other.view.Now = r.view.Now
-			if test := other.Reactor.(rule.Objector).Objects(&other.view, move); test != nil {
-				tests = append(tests, test)
-			}
-		}
-		return tests
-	})
-	return func(node *cluster.Node) bool {
-		return e.state.Node(move.Pod.Node) != nil && slices.ContainsFunc(tests(), func(objects func(*cluster.Node) bool) bool { return objects(node) })
+}
+
+// setback lets only the repair of a hard spread constraint cost anything, and then only
+// preferences. No optional move may undo such a repair, so the cluster still comes to rest.
+func setback(setbacks *placement.Setbacks, move *rule.Proposal, to *cluster.Node) *placement.Objection {
+	if move.Mends && setbacks.RepairsHardSpread(to) {
+		return setbacks.Hard(to)
 	}
+	return setbacks.Any(to)
+}
+
+// vetoes returns the other rules' tests for a node to which they do not want the pod moved.
+func (e *Engine) vetoes(r *activeRule, move *rule.Proposal) (tests []func(*cluster.Node) bool) {
+	for _, other := range e.rules {
+		objector, objects := other.Reactor.(rule.Objector)
+		if other == r || !objects {
+			continue
+		}
+		other.view.Now = r.view.Now
+		if test := objector.Objects(&other.view, move); test != nil {
+			tests = append(tests, test)
+		}
+	}
+	return tests
 }

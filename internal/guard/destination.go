@@ -11,7 +11,6 @@ var (
 	notReady    = placement.Is("not Ready")
 	notSelected = placement.Is("outside the evictor's nodeSelector")
 	notLasting  = placement.Is("virtual or marked for removal")
-	opposed     = &placement.Objection{One: "would set another rule back", Many: "would set another rule back"}
 	noBetter    = placement.Is("no better")
 )
 
@@ -130,8 +129,8 @@ func (r *review) unhelpful(node *cluster.Node) *placement.Objection {
 	switch {
 	case r.Helps != nil && !r.Helps(node):
 		return noBetter
-	case r.Opposed != nil && r.Opposed(node):
-		return opposed
+	case r.Opposed != nil:
+		return r.Opposed(node)
 	}
 	return nil
 }
@@ -142,6 +141,7 @@ func (r *review) untilRoom(block *rule.Block, queries []*placement.Query, misfit
 	for _, rival := range misfits.Rivals {
 		block.Until(cluster.AnyPodChange, rival.Key)
 	}
+	block.UntilTime(misfits.Lapses)
 	if len(misfits.Rivals) > 0 || r.Optional {
 		block.Eventually(placement.FitChanges)
 	}

@@ -27,14 +27,14 @@ func (r *review) landsWell(query *placement.Query) *rule.Block {
 		for _, rival := range misfits.Rivals {
 			block.Until(cluster.AnyPodChange, rival.Key)
 		}
-		return block
+		return block.UntilTime(misfits.Lapses)
 	}
 	r.move.To = node.Name
 	return nil
 }
 
 func (r *review) harms(node *cluster.Node) bool {
-	if node == r.node || node.Virtual || node.Retiring || r.Opposed != nil && r.Opposed(node) {
+	if node == r.node || node.Virtual || node.Retiring || r.Opposed != nil && r.Opposed(node) != nil {
 		return true
 	}
 	return r.Helps != nil && !r.Helps(node) && (r.Harmless == nil || !r.Harmless(node))

@@ -32,17 +32,22 @@ func (c census) covers(node *cluster.Node) bool { return c.Of(node) != cluster.N
 // censuses has at most one census for each key.
 type censuses []census
 
+// censusOf returns the census for a key, and adds one if there is none yet.
+func (q *Query) censusOf(all *censuses, key string) census {
+	i := slices.IndexFunc(*all, func(c census) bool { return c.Key == key })
+	if i >= 0 {
+		return (*all)[i]
+	}
+	added := q.newCensus(key)
+	*all = append(*all, added)
+	return added
+}
+
 // enrol counts a cohort's pods under a key, each for the given amount.
 func (q *Query) enrol(all *censuses, key string, cohort *cluster.Cohort, amount int64) {
-	i := 0
-	for i < len(*all) && (*all)[i].Key != key {
-		i++
-	}
-	if i == len(*all) {
-		*all = append(*all, q.newCensus(key))
-	}
+	counts := q.censusOf(all, key)
 	for _, node := range q.members(cohort) {
-		(*all)[i].add(node, amount)
+		counts.add(node, amount)
 	}
 }
 

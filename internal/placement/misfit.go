@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 )
@@ -65,6 +66,8 @@ func (m Misfit) Of(nodes int) string {
 type Misfits struct {
 	// Rivals are the Pending pods that stand in the way, if any do.
 	Rivals []*cluster.Pod
+	// Lapses, unless zero, is when the first of the Rivals stops counting.
+	Lapses time.Time
 	nodes  map[Misfit]int
 }
 

@@ -25,6 +25,9 @@ func (q *Query) First(nodes []*cluster.Node, check func(*cluster.Node) Misfit) (
 		}
 		misfits.nodes[misfit]++
 	}
+	for _, rival := range misfits.Rivals {
+		misfits.Lapses = cluster.Earliest(misfits.Lapses, q.state.PendingLapses(rival))
+	}
 	return nil, misfits
 }
 

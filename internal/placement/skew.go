@@ -19,14 +19,22 @@ type Skew struct {
 	domains map[int64]int64
 	// floorIsZero is set while there are fewer domains than minDomains.
 	floorIsZero bool
-	gains       map[[2]int64]int64
+	// emptiest is the count that skew is measured from.
+	emptiest int64
+	gains    map[[2]int64]int64
 	// Moves is the fewest moves that would bring the skew within maxSkew.
 	Moves int64
 }
 
 // Skews returns one for each of the pod's own constraints of the given kinds that
 // counts the pod itself.
-func (s Schedulers) Skews(state *cluster.State, pod *cluster.Pod, kinds []v1.UnsatisfiableConstraintAction) (skews []*Skew) {
+func (s Schedulers) Skews(state *cluster.State, pod *cluster.Pod, kinds []v1.UnsatisfiableConstraintAction) []*Skew {
+	return s.skews(state, pod, kinds, func(one *spread) bool { return one.selects(pod.Identity) })
+}
+
+func (s Schedulers) skews(
+	state *cluster.State, pod *cluster.Pod, kinds []v1.UnsatisfiableConstraintAction, wanted func(*spread) bool,
+) (skews []*Skew) {
 	if len(pod.Spreads) == 0 {
 		return nil
 	}
@@ -35,7 +43,7 @@ func (s Schedulers) Skews(state *cluster.State, pod *cluster.Pod, kinds []v1.Uns
 	for _, kind := range kinds {
 		spreads := q.spreadsOf(kind)
 		for _, one := range spreads {
-			if one.selects(pod.Identity) && !one.selector.Empty() {
+			if wanted(one) && !one.selector.Empty() {
 				skews = append(skews, q.newSkew(one, spreads))
 			}
 		}
@@ -66,11 +74,51 @@ func (q *Query) newSkew(s *spread, all []*spread) *Skew {
 		}
 	}
 	k.floorIsZero = len(s.counts)+len(empty) < int(ptr.Deref(s.MinDomains, 1))
+	if !k.floorIsZero && len(k.domains) > 0 {
+		k.emptiest = slices.Min(slices.Collect(maps.Keys(k.domains)))
+	}
 	k.Moves = k.movesNeeded()
 	return k
 }
 
-func (k *Skew) eligible(node *cluster.Node) bool { return allCover(k.all, node) && k.includes(node) }
+// eligible overlooks Reflex's own taints, or a node would drop out of the count for being emptied.
+func (k *Skew) eligible(node *cluster.Node) bool {
+	excludes := func(taint cluster.Taint) bool {
+		return taint.Effect != v1.TaintEffectPreferNoSchedule && cluster.RoleOf(&taint.Taint) == 0 && !k.pod.Tolerates(&taint.Taint)
+	}
+	return allCover(k.all, node) &&
+		(!k.honorsAffinity() || Selects(k.pod, node)) &&
+		(!k.honorsTaints() || !slices.ContainsFunc(node.Taints, excludes))
+}
+
+// Hard reports whether the constraint is DoNotSchedule.
+func (k *Skew) Hard() bool { return k.WhenUnsatisfiable == v1.DoNotSchedule }
+
+// worsens reports whether a pod's move leaves the constraint further from holding, or takes
+// the pod to a fuller domain that is then beyond maxSkew.
+func (k *Skew) worsens(pod *cluster.Pod, from, to *cluster.Node) bool {
+	if !k.eligible(to) {
+		return k.eligible(from)
+	}
+	if k.eligible(from) && k.Of(from) == k.Of(to) {
+		return false
+	}
+	var left int64
+	joined, emptiest := k.at(to), k.emptiest
+	if k.eligible(from) {
+		left = k.at(from)
+	}
+	if k.selects(pod.Identity) {
+		if k.Gain(from, to) < 0 {
+			return true
+		}
+		joined++
+		if left > 0 {
+			emptiest = min(emptiest, left-1)
+		}
+	}
+	return joined > left && joined-emptiest > int64(k.MaxSkew)
+}
 
 // movesNeeded tries each band of counts that is maxSkew wide. A move takes one pod
 // from above the band, or brings one to below it, or both.

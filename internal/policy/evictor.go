@@ -12,6 +12,9 @@ import (
 
 const defaultEvictor = "DefaultEvictor"
 
+// defaultMinNodesPerWorkload lets a workload survive the loss of one node.
+const defaultMinNodesPerWorkload = 2
+
 var (
 	onByDefault  = []Protection{SystemCriticalPods, FailedBarePods, PodsWithLocalStorage, DaemonSetPods}
 	offByDefault = []Protection{PodsWithPVC, PodsWithoutPDB, PodsWithResourceClaims}
@@ -48,6 +51,7 @@ type evictorArgs struct {
 	NodeSelector           string                `json:"nodeSelector"`
 	RequireOptIn           bool                  `json:"requireOptIn"`
 	RequireMajorityReady   bool                  `json:"requireMajorityReady"`
+	MinNodesPerWorkload    *uint32               `json:"minNodesPerWorkload"`
 
 	evictor Evictor
 }
@@ -80,6 +84,10 @@ func (a *evictorArgs) Complete(path *field.Path) field.ErrorList {
 		Destinations:         ParseSelector(a.NodeSelector, path.Child("nodeSelector"), &errs),
 		RequireOptIn:         a.RequireOptIn,
 		RequireMajorityReady: a.RequireMajorityReady,
+		MinNodesPerWorkload:  int(ptr.Deref(a.MinNodesPerWorkload, defaultMinNodesPerWorkload)),
+	}
+	if a.evictor.MinNodesPerWorkload == 0 {
+		errs = append(errs, field.Invalid(path.Child("minNodesPerWorkload"), 0, "must be 1 or more; 1 lets all replicas share a node"))
 	}
 
 	threshold := path.Child("priorityThreshold")
@@ -109,6 +117,7 @@ func (a *evictorArgs) fillDefaults() {
 		a.PriorityThreshold.Value = new(a.evictor.PriorityThreshold)
 	}
 	a.NoEvictionPolicy, a.EvictionPolicy = cmp.Or(a.NoEvictionPolicy, "Preferred"), cmp.Or(a.EvictionPolicy, "Eviction")
+	a.MinNodesPerWorkload = new(uint32(a.evictor.MinNodesPerWorkload))
 	a.JobTTL = cmp.Or(a.JobTTL, &metav1.Duration{Duration: DefaultTimeout})
 }
 

@@ -116,6 +116,8 @@ type Evictor struct {
 	NodeFit bool
 	// Destinations are the nodes that count for NodeFit.
 	Destinations labels.Selector
+	// MinNodesPerWorkload is the fewest nodes onto which optional moves may gather a workload.
+	MinNodesPerWorkload int
 
 	RequireOptIn, RequireMajorityReady bool
 	AllBarePods                        bool

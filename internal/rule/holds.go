@@ -35,5 +35,6 @@ type Guard interface {
 	// only makes it wait its turn. It changes nothing.
 	Probe(*Proposal) *Block
 	// Suits returns the test for a node on which the probed move may land, fit aside.
+	// It fills in the proposal's Opposed.
 	Suits(*Proposal) func(*cluster.Node) bool
 }

@@ -209,9 +209,9 @@ type Proposal struct {
 	// Harmless, if set, says whether an optional move may risk landing on a node
 	// that does not help.
 	Harmless func(*cluster.Node) bool
-	// Opposed is filled in by the engine. It says whether another rule would want to
-	// undo an optional move to the node.
-	Opposed func(*cluster.Node) bool
+	// Opposed is filled in by the engine. It says why an optional move should not go to the
+	// node, or returns nil: it would worsen what a pod asks for, or another rule would undo it.
+	Opposed func(*cluster.Node) *placement.Objection
 	// Futile says whether an optional move whose replacement has arrived on the node
 	// was for nothing.
 	Futile func(*cluster.Node) bool

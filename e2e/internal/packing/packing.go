@@ -164,7 +164,7 @@ func awaitRest(ctx context.Context, reflex *rig.Reflex, quiet time.Duration) (me
 			return err
 		}
 		busy := metrics.Select("reflex_queue_depth", nil).Sum() + metrics.Select("reflex_moves_in_flight", nil).Sum() + 1 - metrics.Select("reflex_leader", nil).Sum()
-		for _, reason := range []model.LabelValue{"Steering", "Concurrency", "Paced", "Syncing"} {
+		for _, reason := range []model.LabelValue{"Steering", "Concurrency", "Paced", "Syncing", "SlowStart"} {
 			busy += metrics.Select("reflex_parked_moves", model.LabelSet{"reason": reason}).Sum()
 		}
 		if now := metrics.Select("reflex_move_outcomes_total", nil).Sum(); busy > 0 || now != outcomes {

@@ -1,0 +1,18 @@
+package policy_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/reflex-descheduler/reflex/internal/policy"
+	"github.com/reflex-descheduler/reflex/internal/testing/sim"
+	"github.com/reflex-descheduler/reflex/reactors"
+)
+
+func TestAWorkloadNeedsAtLeastOneNode(t *testing.T) {
+	text := sim.Policy("Consolidate", "", "minNodesPerWorkload: 0")
+	_, _, err := policy.Load([]byte(text), policy.Options{Plugins: reactors.Plugins()})
+	if err == nil || !strings.Contains(err.Error(), "minNodesPerWorkload") || !strings.Contains(err.Error(), "must be 1 or more") {
+		t.Errorf("the error is %v", err)
+	}
+}
