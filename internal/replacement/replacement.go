@@ -134,11 +134,15 @@ func (p *predictor) doubt(answer Answer) {
 // WaitsForVictim reports whether the controller creates the replacement only once the victim is
 // gone. Otherwise the victim still holds its room and its host ports while the new pod is scheduled.
 func WaitsForVictim(state *cluster.State, victim *cluster.Pod) bool {
-	if victim.OwnedBy(cluster.KindJob) {
-		owner := state.Controller(victim)
+	owner := state.Controller(victim)
+	switch {
+	case victim.OwnedBy(cluster.KindJob):
 		return owner != nil && owner.Job != nil && owner.Job.ReplacesOnlyFailed
+	case victim.OwnedBy(cluster.KindDaemonSet):
+		return owner == nil || !owner.DaemonSetSurges
+	default:
+		return victim.OwnedBy(cluster.KindStatefulSet)
 	}
-	return victim.OwnedBy(cluster.KindStatefulSet) || victim.OwnedBy(cluster.KindDaemonSet)
 }
 
 // KeepsName reports whether the replacement has the victim's name.

@@ -4,7 +4,9 @@ import (
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 )
@@ -42,7 +44,7 @@ func templateWasEdited(owner *cluster.Owner, pod *cluster.Pod) bool {
 		return false
 	}
 	template, spec := owner.Template.Decode(), pod.Spec.Decode()
-	if !labels.ValidatedSetSelector(template.NodeSelector).Matches(labels.Set(spec.NodeSelector)) {
+	if asksForOtherPlacement(template, spec) {
 		return true
 	}
 	return slices.ContainsFunc(cluster.ContainersOf(template), func(wanted *v1.Container) bool {
@@ -53,6 +55,20 @@ func templateWasEdited(owner *cluster.Owner, pod *cluster.Pod) bool {
 		sameSize := contains(running.Resources.Requests, wanted.Resources.Requests) && contains(running.Resources.Limits, wanted.Resources.Limits)
 		return !sameSize && !pod.Resized
 	})
+}
+
+// asksForOtherPlacement looks only for what the template has and the pod lacks, as admission may add
+// to any of these fields.
+func asksForOtherPlacement(template, running *v1.PodSpec) bool {
+	wanted, actual := ptr.Deref(template.Affinity, v1.Affinity{}), ptr.Deref(running.Affinity, v1.Affinity{})
+	lacksToleration := func(toleration v1.Toleration) bool {
+		return !slices.ContainsFunc(running.Tolerations, func(other v1.Toleration) bool { return other.MatchToleration(&toleration) })
+	}
+	return !labels.ValidatedSetSelector(template.NodeSelector).Matches(labels.Set(running.NodeSelector)) ||
+		slices.ContainsFunc(template.Tolerations, lacksToleration) ||
+		!equality.Semantic.DeepDerivative(wanted, actual) ||
+		!equality.Semantic.DeepDerivative(template.TopologySpreadConstraints, running.TopologySpreadConstraints) ||
+		template.PriorityClassName != "" && template.PriorityClassName != running.PriorityClassName
 }
 
 // contains allows for the values that admission adds to a pod.

@@ -22,8 +22,9 @@ func Pod(state *cluster.State, victim *cluster.Pod) *cluster.Pod {
 	}
 	template, edited := templateFor(state, victim)
 	limitRanges := state.LimitRanges(victim.Namespace)
-	resourcesMayDiffer := template != "" && (victim.Resized || victim.Defaulted && state.Source(cluster.KindLimitRange) == cluster.Synced)
-	if !edited && !resourcesMayDiffer && len(limitRanges) == 0 {
+	defaultsMayDiffer := victim.Defaulted && state.Source(cluster.KindLimitRange) == cluster.Synced
+	resourcesMayDiffer := template != "" && (victim.Resized || defaultsMayDiffer)
+	if !edited && !resourcesMayDiffer && !defaultsMayDiffer && len(limitRanges) == 0 {
 		return victim
 	}
 
@@ -33,6 +34,8 @@ func Pod(state *cluster.State, victim *cluster.Pod) *cluster.Pod {
 		applyTemplate(spec, template.Decode())
 	case resourcesMayDiffer:
 		applyTemplateResources(spec, template.Decode(), victim.Resized)
+	case defaultsMayDiffer && !victim.Resized:
+		dropDefaults(spec, state.Controller(victim))
 	}
 	applyDefaults(spec, limitRanges)
 	predicted := cluster.NewTemplate(spec)
@@ -115,6 +118,28 @@ func applyTemplateResources(spec, template *v1.PodSpec, resized bool) {
 	}
 	if resized && spec.Resources != nil && template.Resources != nil {
 		apply(spec.Resources, *template.Resources)
+	}
+}
+
+// dropDefaults removes the values that a LimitRange gave to a pod of an older template, which Reflex
+// does not have. They are taken to be those that the owner's latest template leaves out too.
+func dropDefaults(spec *v1.PodSpec, owner *cluster.Owner) {
+	if owner == nil {
+		return
+	}
+	keepNamed := func(actual, named v1.ResourceList) {
+		for name := range actual {
+			if _, isNamed := named[name]; !isNamed {
+				delete(actual, name)
+			}
+		}
+	}
+	for _, latest := range cluster.ContainersOf(owner.Template.Decode()) {
+		if container := containerNamed(spec, latest.Name); container != nil {
+			requestLimits(&latest.Resources)
+			keepNamed(container.Resources.Requests, latest.Resources.Requests)
+			keepNamed(container.Resources.Limits, latest.Resources.Limits)
+		}
 	}
 }
 
