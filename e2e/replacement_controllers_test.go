@@ -43,7 +43,9 @@ func TestAnOrderedStatefulSetKeepsAPodThatItWouldNotCreateAgain(t *testing.T) {
 
 func TestAParallelStatefulSetMovesAPodPastAnUnreadyOne(t *testing.T) {
 	s := newScene(t, "a", "b")
-	pods := s.database([]string{"b", "a"}, func(spec *appsv1.StatefulSetSpec) { spec.PodManagementPolicy = appsv1.ParallelPodManagement })
+	pods := s.database([]string{"b", "a"}, func(spec *appsv1.StatefulSetSpec) {
+		spec.PodManagementPolicy = appsv1.ParallelPodManagement
+	})
 	if pods[1].Spec.NodeName != "a" {
 		t.Fatal("db-1 was scheduled before db-0")
 	}
@@ -157,11 +159,15 @@ func TestAJobThatAnEvictionWouldFailIsLeftToFinish(t *testing.T) {
 	retrying := s.jobPod("retrying", func(job *batchv1.Job) { job.Spec.BackoffLimit = new(int32(1)) })
 	ignoring := s.jobPod("ignoring", func(job *batchv1.Job) {
 		job.Spec.PodFailurePolicy = &batchv1.PodFailurePolicy{Rules: []batchv1.PodFailurePolicyRule{{
-			Action:          batchv1.PodFailurePolicyActionIgnore,
-			OnPodConditions: []batchv1.PodFailurePolicyOnPodConditionsPattern{{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue}},
+			Action: batchv1.PodFailurePolicyActionIgnore,
+			OnPodConditions: []batchv1.PodFailurePolicyOnPodConditionsPattern{
+				{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue},
+			},
 		}}}
 	})
-	annotated := s.jobPod("annotated", func(job *batchv1.Job) { job.Spec.Template.Annotations = map[string]string{rig.EvictAnnotation: "true"} })
+	annotated := s.jobPod("annotated", func(job *batchv1.Job) {
+		job.Spec.Template.Annotations = map[string]string{rig.EvictAnnotation: "true"}
+	})
 	r := s.run(policyOf(taints))
 
 	s.retire("a")

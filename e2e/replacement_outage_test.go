@@ -94,7 +94,8 @@ func TestAnOutageHoldsRequiredMovesApartFromATrial(t *testing.T) {
 	r.awaitParked("ReplacementsStuck", 1)
 	r.awaitMetric(haltedGauge, nil, 1)
 	s.awaitEvent("ReplacementsStuck", "Deployment", "app0")
-	warnings := s.kubectl("get", "events", "--namespace", s.namespace, "--output=name", "--field-selector=reason=ReplacementsStuck,type=Warning")
+	warnings := s.kubectl("get", "events", "--namespace", s.namespace, "--output=name",
+		"--field-selector=reason=ReplacementsStuck,type=Warning")
 	if warnings == "" {
 		t.Error("the Event is no Warning")
 	}

@@ -28,7 +28,8 @@ func (s *scene) ownedPod(name string, owner metav1.OwnerReference, options ...ri
 func (s *scene) emptyFleet(name string) metav1.OwnerReference {
 	s.Helper()
 	pod := s.awaitPod(s.fleetPod(name, "unrelated", "true"), "Ready", rig.IsReady)
-	s.must(cluster.Client.CoreV1().Pods(s.namespace).Delete(s.Context(), pod.Name, metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))}))
+	s.must(cluster.Client.CoreV1().Pods(s.namespace).Delete(s.Context(), pod.Name,
+		metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))}))
 	return pod.OwnerReferences[0]
 }
 

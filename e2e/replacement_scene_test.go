@@ -87,7 +87,8 @@ func (s *scene) limitPods(count int64) {
 	s.Helper()
 	quotas := cluster.Client.CoreV1().ResourceQuotas(s.namespace)
 	manifest := fmt.Sprintf("{apiVersion: v1, kind: ResourceQuota, metadata: {name: team}, spec: {hard: {pods: %d}}}", count)
-	_, err := quotas.Patch(s.Context(), "team", "application/apply-patch+yaml", []byte(manifest), metav1.PatchOptions{FieldManager: "e2e"})
+	_, err := quotas.Patch(s.Context(), "team", "application/apply-patch+yaml", []byte(manifest),
+		metav1.PatchOptions{FieldManager: "e2e"})
 	s.must(err)
 	s.until("the quota's status", func(ctx context.Context) error {
 		quota, err := quotas.Get(ctx, "team", metav1.GetOptions{})

@@ -17,7 +17,11 @@ func TestASecondReflexLeavesTheSurgeOfTheFirstAlone(t *testing.T) {
 	crashing := s.pod("crashing", "c")
 	account := s.account(append(s.reflexRules(),
 		rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"pods"}, Verbs: []string{"patch"}},
-		rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"configmaps"}, Verbs: []string{"get", "list", "watch", "create", "update"}},
+		rbacv1.PolicyRule{
+			APIGroups: []string{""},
+			Resources: []string{"configmaps"},
+			Verbs:     []string{"get", "list", "watch", "create", "update"},
+		},
 	)...)
 	const secondState = "second-state"
 	s.cleanUp(func(ctx context.Context) error {
@@ -53,7 +57,9 @@ func TestTheOnlyReadyPodStaysWhenItsDeploymentIsOrphanedInMidSurge(t *testing.T)
 	old := s.pod("web", "a")
 	control := s.pod("control", "c")
 	cluster.Steer(s.namespace, "web", "b")
-	cluster.Kubelets.Set(rig.Behavior{Unready: func(pod *corev1.Pod) bool { return pod.Labels[rig.AppLabel] == "web" && pod.Name != old }})
+	cluster.Kubelets.Set(rig.Behavior{Unready: func(pod *corev1.Pod) bool {
+		return pod.Labels[rig.AppLabel] == "web" && pod.Name != old
+	}})
 	s.run(using("evictionPolicy: Surge"))
 	s.retire("a")
 	s.awaitPod(old, "released", released)

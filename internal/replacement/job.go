@@ -86,6 +86,12 @@ func (p *predictor) whyJobIsLost(job *cluster.Job, failures int) string {
 	return ""
 }
 
+// jobKeepsVictim reports whether the victim's object stays until its replacement exists. A Job with
+// backoffLimitPerIndex keeps its finalizer on a failed pod, which holds the index's count of failures.
+func (p *predictor) jobKeepsVictim() bool {
+	return p.owner != nil && p.owner.Job != nil && p.owner.Job.BackoffLimitPerIndex != nil
+}
+
 // tooLateForJob reports whether a new pod could not even get as far as the victim has.
 func (p *predictor) tooLateForJob(job *cluster.Job) bool {
 	if job.Deadline.IsZero() {

@@ -50,7 +50,8 @@ func (p *predictor) quotaProblem(quota *cluster.Quota, name v1.ResourceName) str
 	if p.method == cluster.Surge {
 		return exceeded + ", and a surge needs room for both pods; raise the quota"
 	}
-	if inScope(quota, p.victim.Template) {
+	stillCounted := name == podCount && p.jobKeepsVictim()
+	if inScope(quota, p.victim.Template) && !stillCounted {
 		returning += charge(p.victim.Template, name)
 	}
 	if needed > free-pending+returning {
