@@ -56,6 +56,9 @@ func TestPackingKeepsReplicasApart(t *testing.T) {
 			}
 			s.pod("ballast", "c", rig.Requests("2500m", "10Gi"))
 			s.replicas("web", nodes, like(tc.option))
+			// Only c takes new pods, so packing would put every replica there.
+			s.updateNode("a", rig.Taint("reserved", "true"))
+			s.updateNode("b", rig.Taint("reserved", "true"))
 
 			r := s.run(policyOf(consolidate), quickly)
 			r.awaitMetric("reflex_consolidated_nodes", nil, float64(3-tc.nodes))
@@ -98,9 +101,15 @@ func TestPodsThatCanNeverBeScheduledHoldNothingUp(t *testing.T) {
 	s.allowSteering()
 	s.pod("ballast", "busy", rig.Requests("2500m", "10Gi"))
 	moved := []string{s.pod("optional", "sparse"), s.pod("required", "old")}
-	s.apply(`---
-{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, namespace: $NAMESPACE},
-  spec: {storageClassName: "", accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`)
+	claim := &corev1.PersistentVolumeClaim{
+		ObjectMeta: metav1.ObjectMeta{Name: "data"},
+		Spec: corev1.PersistentVolumeClaimSpec{
+			AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
+			Resources:   corev1.VolumeResourceRequirements{Requests: build.Resources("storage=1Gi")},
+		},
+	}
+	_, err := cluster.Client.CoreV1().PersistentVolumeClaims(s.namespace).Create(t.Context(), claim, metav1.CreateOptions{})
+	s.must(err)
 	// Each of these would fill the busy node, to which everything else has to go.
 	s.addPendingPod("unbound", "1500m", "volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]")
 	s.addPendingPod("ignored", "1500m", "schedulerName: missing")
