@@ -74,6 +74,26 @@ func TestTheNextReflexFinishesAJob(t *testing.T) {
 	}
 }
 
+func TestASecondReflexLeavesTheFirstOnesJobsAlone(t *testing.T) {
+	s := newScene(t, "a", "b")
+	s.defineJobs()
+	neverStart(s.replicas("web", []string{"a", "b"})...)
+	s.run(migrating(""))
+	s.retire("a")
+	s.awaitJobs("Running")
+	// The second Reflex gives up this job, which names no instance, just when it would the other.
+	path, err := cluster.WriteFile("job.yaml", []byte(`{apiVersion: reflex.descheduler.io/v1alpha1, kind: PodMigrationJob,
+  metadata: {name: zz-former, labels: {app.kubernetes.io/managed-by: reflex}}, spec: {podRef: {name: gone}, ttl: 5m}, status: {phase: Running}}`))
+	s.must(err)
+	s.kubectl("create", "--validate=false", "-f", path)
+
+	s.run(migrating("minPodAge: 1h"), "--state-configmap=second")
+
+	if table := s.awaitJobs("zz-former.*Aborted"); !strings.Contains(table, "Running") {
+		t.Errorf("the jobs are:\n%s", table)
+	}
+}
+
 func TestWithoutTheDefinitionAJobsEventsGoOnThePod(t *testing.T) {
 	s := newScene(t, "a", "b")
 	s.replicas("web", []string{"a", "b"})

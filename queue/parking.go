@@ -22,7 +22,7 @@ type lot struct {
 	// byKinds has the spots that wait for a change to any object.
 	byKinds map[audience]spots
 	// lazy has, by Block.Lazily, the spots that no such change has roused yet.
-	lazy    map[cluster.ChangeKind]spots
+	lazy    map[lazyAudience]spots
 	roused  int
 	alarms  map[int64]*alarm
 	tickets uint64
@@ -41,6 +41,11 @@ type audience struct {
 	gate  placement.Gate
 }
 
+type lazyAudience struct {
+	kinds    cluster.ChangeKind
+	inShadow bool
+}
+
 type spots map[*spot]struct{}
 
 // alarm is the one timer for all the moves that share a deadline.
@@ -54,7 +59,7 @@ func newLot() lot {
 		byNode:  map[rule.Key]map[string]*spot{},
 		byID:    map[string]spots{},
 		byKinds: map[audience]spots{},
-		lazy:    map[cluster.ChangeKind]spots{},
+		lazy:    map[lazyAudience]spots{},
 		alarms:  map[int64]*alarm{},
 	}
 }
@@ -184,7 +189,7 @@ func (q *Queue) index(s *spot) {
 		}
 	}
 	if s.Block.Lazily != 0 {
-		insert(q.lot.lazy, s.Block.Lazily, s)
+		insert(q.lot.lazy, lazyAudience{s.Block.Lazily, s.InShadow}, s)
 	}
 	if deadline := s.Block.Deadline; !deadline.IsZero() {
 		q.alarmAt(deadline).spots[s] = struct{}{}
@@ -221,7 +226,7 @@ func (q *Queue) unindex(s *spot) {
 			remove(q.lot.byID, waker.ID, s)
 		}
 	}
-	remove(q.lot.lazy, s.Block.Lazily, s)
+	remove(q.lot.lazy, lazyAudience{s.Block.Lazily, s.InShadow}, s)
 	if !s.rises.IsZero() {
 		q.lot.roused--
 		q.cancelAlarm(s, s.rises)

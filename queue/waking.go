@@ -19,7 +19,7 @@ func (q *Queue) Wake(change cluster.Change) {
 	var woken []*spot
 	collect := func(candidates spots) {
 		for s := range candidates {
-			if s.wokenBy(change) && !q.onItsWay(s) {
+			if s.InShadow == change.InShadow && s.wokenBy(change) && !q.onItsWay(s) {
 				woken = append(woken, s)
 			}
 		}
@@ -38,9 +38,9 @@ func (q *Queue) Wake(change cluster.Change) {
 			q.add(s.item(), now)
 		}
 	}
-	for kinds, candidates := range q.lot.lazy {
-		if change.Is(kinds) {
-			delete(q.lot.lazy, kinds)
+	for audience, candidates := range q.lot.lazy {
+		if change.Is(audience.kinds) && change.InShadow == audience.inShadow {
+			delete(q.lot.lazy, audience)
 			q.rouse(candidates, now)
 		}
 	}

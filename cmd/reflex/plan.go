@@ -23,7 +23,7 @@ replacement to land where the scheduler is predicted to put it, and to turn Read
   reflex plan --taint worker-3=retire=true:NoSchedule --add-node-like worker-1
 
   # With no cluster
-  kubectl get nodes,pods,pdb,ns,svc,pvc,pv,csinodes,deploy,rs,sts,ds,jobs -A -o yaml > dump.yaml
+  kubectl get nodes,pods,pdb,ns,quota,limits,svc,pvc,pv,csinodes,deploy,rs,sts,ds,jobs -A --show-managed-fields -o yaml > dump.yaml
   reflex plan -f dump.yaml --preset binpack -o json`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -73,7 +73,7 @@ func (a *app) keepJobs() (stop func()) {
 func (a *app) recordJobsFor(p *policy.Policy) {
 	a.wantsJobs = a.wantsJobs || slices.ContainsFunc(p.Profiles, func(p policy.Profile) bool { return p.Evictor.Records })
 	if a.wantsJobs && a.leading && a.reporter.Jobs == nil {
-		a.reporter.Jobs = jobs.Start(a.clients.kube.Discovery().RESTClient(), func(regarding v1.ObjectReference, reason, note string) {
+		a.reporter.Jobs = jobs.Start(a.clients.kube.Discovery().RESTClient(), taintOwner(a.home(), a.StateName), func(regarding v1.ObjectReference, reason, note string) {
 			a.reporter.Events.Record(regarding, v1.EventTypeNormal, reason, note)
 		}, a.log)
 	}

@@ -107,6 +107,8 @@ type Change struct {
 	Pod *Pod
 	// Move is set for a change to one.
 	Move *Move
+	// InShadow says that it happened to a Shadow, and so concerns only the dry runs.
+	InShadow bool
 }
 
 // Is reports whether the change is of one of the given kinds.

@@ -19,6 +19,12 @@ func (s *State) Source(kind Kind) Availability { return s.sources[kind] }
 func (s *State) SetSource(kind Kind, availability Availability) {
 	s.sources[kind] = availability
 	s.emit(SourceChanged, kind.String())
+	// A deletion that the watch has shown is believed only while the kind is synced.
+	for id, workload := range s.workloads {
+		if workload.ownerDeleted && workload.Kind == kind {
+			s.emit(WorkloadChanged|OwnerChanged, id)
+		}
+	}
 }
 
 // SetWatching records whether the records of a kind are keeping up with the API server.

@@ -87,8 +87,8 @@ func withPretended(taints []Taint, roles Role) []Taint {
 }
 
 // Pretend shows a dry run's taints on a node, in place of those that it showed before.
-func (s *State) Pretend(node *Node, roles Role) {
-	if node.RolesBy(pretender) != roles {
+func (s *State) Pretend(name string, roles Role) {
+	if node := s.Node(name); node != nil && node.RolesBy(pretender) != roles {
 		node.Taints = withPretended(node.Taints, roles)
 		s.emitNode(NodeTaintsChanged, node.Name)
 	}

@@ -42,7 +42,7 @@ func (e *Engine) begin() {
 			e.noteDrawnOn(move)
 		}
 		e.dispatch()
-		e.queue.AddAt(rule.Key{Rule: expiryTask}, e.state.NextDeadline())
+		e.scheduleExpiry()
 	}
 	e.sweep()
 }
@@ -55,7 +55,10 @@ func (e *Engine) decide(work queue.Work) {
 	switch work.Rule {
 	case expiryTask:
 		e.state.Expire()
-		e.queue.AddAt(work.Key, e.state.NextDeadline())
+		if e.shadow != nil {
+			e.shadow.state.Expire()
+		}
+		e.scheduleExpiry()
 	case refineTask:
 		e.refineNext()
 	case surgeTask:
@@ -155,7 +158,7 @@ func (e *Engine) attempt(r *activeRule, key rule.Key, proposal *rule.Proposal, w
 	if proposal.Optional {
 		proposal.Opposed = e.opposition(r, proposal)
 	}
-	move, block := e.guard.Admit(&r.view, r.evictor, proposal, why)
+	move, block := r.guard.Admit(&r.view, r.evictor, proposal, why)
 	switch {
 	case block != nil:
 		if block.Reason == rule.Unrecorded {
@@ -166,7 +169,7 @@ func (e *Engine) attempt(r *activeRule, key rule.Key, proposal *rule.Proposal, w
 		if !move.Optional {
 			guard.Refine(&r.view, move, false)
 		}
-		e.state.Rehearse(move, r.view.Now.Add(rehearsalLife))
+		r.view.Rehearse(move, r.view.Now.Add(rehearsalLife))
 		e.reporter.Evicted(move)
 	default:
 		e.noteDrawnOn(move)
@@ -180,7 +183,7 @@ func (r *activeRule) parked(key rule.Key, proposal *rule.Proposal, why cluster.W
 	if proposal.Pod != nil && r.point != policy.Balance {
 		key.Pod = proposal.Pod.Key
 	}
-	parked := rule.Parked{Retry: key, Lane: r.lane, Quiet: r.quiet, Advice: proposal.Advice, Pod: proposal.Pod, Why: why, Block: proposal.Blocked}
+	parked := rule.Parked{Retry: key, Lane: r.lane, Quiet: r.quiet, InShadow: r.inShadow, Advice: proposal.Advice, Pod: proposal.Pod, Why: why, Block: proposal.Blocked}
 	if parked.Pod != nil {
 		parked.Rank = r.view.Order.Rank(parked.Pod)
 	}

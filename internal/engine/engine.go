@@ -65,6 +65,9 @@ type Engine struct {
 	state *cluster.State
 	guard *guard.Guard
 	rules []*activeRule
+	// guardConfig is what guard was made with. shadow is nil unless the policy has a dry run of its own.
+	guardConfig guard.Config
+	shadow      *shadow
 	// firstRule is the index of rules[0].
 	firstRule   int
 	gracePeriod *int64
@@ -105,6 +108,7 @@ func New(config Config) *Engine {
 		schedulers:   config.Schedulers,
 		queue:        queue.New(config.Clock),
 		progress:     make(chan struct{}, 1),
+		guardConfig:  config.Config,
 		guard:        guard.New(config.Config),
 		unsaved:      make(chan struct{}, 1),
 		starved:      make(chan struct{}, 1),
@@ -115,7 +119,7 @@ func New(config Config) *Engine {
 		restored:     sets.New[*cluster.Move](),
 	}
 	e.state = cluster.NewState(config.Clock)
-	e.setRules(config.Policy)
+	e.setRules(config.Policy, config.Window)
 	return e
 }
 
@@ -134,19 +138,26 @@ func (e *Engine) Update(change func(*cluster.State)) {
 // go, so no change can fall between a decision and its parking.
 func (e *Engine) dispatch() {
 	if !e.acting {
+		changes := e.state.TakeChanges()
+		e.dispatchInShadow(changes)
 		// What happens to a recalled move is still to be judged.
-		e.recalled = append(e.recalled, slices.DeleteFunc(e.state.TakeChanges(), func(c cluster.Change) bool { return c.Move == nil })...)
+		e.recalled = append(e.recalled, slices.DeleteFunc(changes, func(c cluster.Change) bool { return c.Move == nil })...)
 		return
 	}
-	for changes := e.state.TakeChanges(); len(changes) > 0; changes = e.state.TakeChanges() {
-		now := e.clock.Now()
-		for _, r := range e.rules {
-			r.view.Now = now
-		}
+	now := e.clock.Now()
+	for _, r := range e.rules {
+		r.view.Now = now
+	}
+	for {
+		changes := e.state.TakeChanges()
 		for _, change := range changes {
 			e.dispatchOne(change)
 		}
-		e.queue.AddAt(rule.Key{Rule: expiryTask}, e.state.NextDeadline())
+		e.dispatchInShadow(changes)
+		if len(changes) == 0 {
+			break
+		}
+		e.scheduleExpiry()
 	}
 	for _, notice := range e.guard.TakeNotices() {
 		e.reporter.BackedOff(notice)
@@ -161,15 +172,30 @@ func (e *Engine) dispatchOne(change cluster.Change) {
 	e.guard.Observe(e.state, change, e.clock.Now())
 	e.watchBrake(change)
 	e.follow(change)
-	// Moves that have been waiting go before those that the change causes.
-	e.queue.Wake(change)
-	for _, r := range e.rules {
-		r.Concerns(&r.view, change, r.enqueue)
-	}
+	e.notifyRules(change)
 	e.watchReservations(change)
 	e.watchEvacuations(change)
 	e.watchSteering(change)
 	e.watchRemovals(change)
+}
+
+func (e *Engine) notifyRules(change cluster.Change) {
+	// Moves that have been waiting go before those that the change causes.
+	e.queue.Wake(change)
+	for _, r := range e.rules {
+		if r.inShadow == change.InShadow {
+			r.Concerns(&r.view, change, r.enqueue)
+		}
+	}
+}
+
+// scheduleExpiry has the moves looked at when the next of their deadlines passes.
+func (e *Engine) scheduleExpiry() {
+	next := e.state.NextDeadline()
+	if e.shadow != nil {
+		next = cluster.Earliest(next, e.shadow.state.NextDeadline())
+	}
+	e.queue.AddAt(rule.Key{Rule: expiryTask}, next)
 }
 
 // view is for the work that belongs to no one rule.

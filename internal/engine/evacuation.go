@@ -56,7 +56,7 @@ func (e *Engine) afterDeciding(r *activeRule, name string) {
 }
 
 func (r *activeRule) emptying(node *cluster.Node) (since time.Time, emptying bool) {
-	if evacuator, ok := r.Reactor.(rule.Evacuator); ok && r.view.InScope(node) {
+	if evacuator, ok := r.Reactor.(rule.Evacuator); ok && !r.inShadow && r.view.InScope(node) {
 		return evacuator.Empties(node)
 	}
 	return since, false

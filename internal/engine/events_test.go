@@ -23,9 +23,23 @@ var (
 	appNames  = []string{"web", "db", "queue", "cache"}
 )
 
-// randomPolicy can enable every rule. A new rule or blocker is added here, and
-// what it reads is added to the events below.
+// randomPolicy has one to three profiles. Some are dry runs, and some have no name.
 func randomPolicy(random *rand.Rand, lifeTime bool) string {
+	top := Some(random, 0.15, "maxNoOfPodsToEvictTotal: 3", "maxNoOfPodsToEvictPerNode: 1", "maxNoOfPodsToEvictPerNamespace: 2", "nodeSelector: '!excluded'")
+	if random.IntN(20) == 0 {
+		top = []string{"maxNoOfPodsToEvict" + Pick(random, "Total", "PerNode", "PerNamespace") + ": 0"}
+	}
+	policy := "apiVersion: descheduler/v1alpha2\n" + strings.Join(top, "\n") + "\nprofiles:\n"
+	profiles := Pick(random, 1, 1, 1, 2, 2, 3)
+	for i := range profiles {
+		policy += randomProfile(random, Pick(random, "", fmt.Sprint("profile", i)), lifeTime, profiles > 1 && random.IntN(3) == 0)
+	}
+	return policy
+}
+
+// randomProfile can enable every rule. A new rule or blocker is added here, and
+// what it reads is added to the events below.
+func randomProfile(random *rand.Rand, name string, lifeTime, dryRun bool) string {
 	args := func(chance float64, choices ...string) string {
 		return strings.Join(Some(random, chance, choices...), ", ")
 	}
@@ -35,11 +49,9 @@ func randomPolicy(random *rand.Rand, lifeTime bool) string {
 	}
 	balance := args(0.4, "RemoveDuplicates", "RemovePodsViolatingTopologySpreadConstraint", "LowNodeUtilization", "HighNodeUtilization", "UseGoldenRatio",
 		"EvenPodCount", "LowNodeLoad", "Consolidate")
-	return fmt.Sprintf(`apiVersion: descheduler/v1alpha2
-%s
-profiles:
-- pluginConfig:
-  - {name: DefaultEvictor, args: {nodeFit: %t, %s}}
+	return fmt.Sprintf(`- name: %q
+  pluginConfig:
+  - {name: DefaultEvictor, args: {dryRun: %t, nodeFit: %t, %s}}
   - {name: RemovePodsViolatingNodeTaints, args: {%s}}
   - {name: RemovePodsViolatingNodeAffinity, args: {nodeAffinityType: [requiredDuringSchedulingIgnoredDuringExecution, preferredDuringSchedulingIgnoredDuringExecution], %s}}
   - {name: RemovePodsHavingTooManyRestarts, args: {podRestartThreshold: 3, %s}}
@@ -56,7 +68,7 @@ profiles:
     deschedule: {enabled: [RemovePodsViolatingNodeTaints, RemovePodsViolatingNodeAffinity, RemovePodsHavingTooManyRestarts, %s]}
     balance: {enabled: [ReduceHighLoadNode, %s]}
 `,
-		strings.Join(Some(random, 0.15, "maxNoOfPodsToEvictTotal: 3", "maxNoOfPodsToEvictPerNode: 1", "maxNoOfPodsToEvictPerNamespace: 2", "nodeSelector: '!excluded'"), "\n"),
+		name, dryRun,
 		random.IntN(2) == 0,
 		args(0.12, "minReplicas: 2", "minPodAge: 2m", "requireOptIn: true", "requireMajorityReady: true", "ignorePodsWithoutPDB: true",
 			"evictDaemonSetPods: true", "nodeSelector: disk=ssd", "namespaceLabelSelector: {matchLabels: {env: dev}}",
@@ -77,7 +89,7 @@ profiles:
 var events = []func(*world){
 	(*world).changeNode, (*world).changeNode, (*world).createPod, (*world).createPod, (*world).changePod, (*world).changePod,
 	(*world).advancePod, (*world).advancePod, (*world).replacePod, (*world).changeOther, (*world).changeOther, (*world).deleteAnything,
-	(*world).changeController, (*world).changeAdmission, (*world).createMember,
+	(*world).changeController, (*world).changeAdmission, (*world).createMember, (*world).syncControllers, (*world).reload,
 	(*world).pollLoad, (*world).passTime, (*world).changeSource, (*world).changeStorage, (*world).applyBrake, (*world).keepState,
 	(*world).deliverSome, (*world).deliverSome, (*world).deliverSome, (*world).decideSome, (*world).decideSome, (*world).answerOne,
 }
@@ -279,4 +291,11 @@ func (w *world) createMember() {
 		Pod(fmt.Sprint("step", w.IntN(2)), node, OwnedBy("example.com/v1", "Workflow", "build"), RunningOnce))
 	pod.CreationTimestamp = metav1.NewTime(w.Clock.Now())
 	w.create(pod)
+}
+
+func (w *world) reload() {
+	if w.IntN(8) == 0 {
+		w.policy = randomPolicy(w.Rand, true)
+		w.Reload(w.policy)
+	}
 }

@@ -67,6 +67,9 @@ func (m *Manual) Predict(move *cluster.Move) {
 	}
 }
 
+// DryRunState returns the state that has the moves and taints of the dry runs, and the real taints too.
+func (m *Manual) DryRunState() *cluster.State { return m.dryRunState() }
+
 // Parked returns the blocked moves.
 func (m *Manual) Parked() []rule.Parked { return m.queue.Parked() }
 

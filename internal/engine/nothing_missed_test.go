@@ -4,9 +4,11 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -28,8 +30,10 @@ func TestNothingIsMissed(t *testing.T) {
 	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
-			policy := randomPolicy(random, true)
-			w := newWorld(t, random, policy, Some(random, 0.1, sim.Option(sim.DryRun))...)
+			w := newWorld(t, random, randomPolicy(random, true), Some(random, 0.1, sim.Option(sim.DryRun))...)
+			if seed%5 == 0 {
+				w.startHealthy()
+			}
 			for range 8 {
 				w.changeNode()
 				w.createPod()
@@ -46,13 +50,24 @@ func TestNothingIsMissed(t *testing.T) {
 				}
 			}
 			w.rest()
-			w.checkFreshStartFindsNothing(policy)
+			w.checkFreshStartFindsNothing()
 			for _, move := range w.Moves {
 				seen.Insert(move.Why.Strategy)
 			}
 		})
 	}
 	checkCoverage(t, seen)
+}
+
+// startHealthy gives Consolidate a chance. It needs a calm cluster, which random events seldom make.
+func (w *world) startHealthy() {
+	for i, app := range appNames[:2] {
+		w.put(Node(nodeNames[i]))
+		w.create(Pod(app, nodeNames[i], Of(app)))
+	}
+	w.rest()
+	w.Clock.Step(time.Minute)
+	w.rest()
 }
 
 // checkCoverage keeps the property from passing for want of cases.
@@ -77,7 +92,7 @@ func (w *world) parkedMoves() sets.Set[string] {
 		if parked.Pod != nil && !strings.Contains(parked.Why.Strategy, "Load") {
 			subject = parked.Pod.Key
 		}
-		moves.Insert(parked.Why.Strategy + " " + subject)
+		moves.Insert(fmt.Sprint(parked.Why.ProfileIndex, " ", parked.Why.Strategy, " ", subject))
 	}
 	return moves
 }
@@ -112,8 +127,8 @@ func (w *world) checkTenants(state *cluster.State) {
 
 // checkFreshStartFindsNothing catches a state that has drifted from the truth. It leaves
 // out balancing, whose choice of pods follows from the moves that came before.
-func (w *world) checkFreshStartFindsNothing(policy string) {
-	policy, _, _ = strings.Cut(policy, "    balance:")
+func (w *world) checkFreshStartFindsNothing() {
+	policy := regexp.MustCompile(`(?m)^    balance:.*\n`).ReplaceAllString(w.policy, "")
 	fresh := sim.New(w.t, policy, sim.DryRun)
 	fresh.Clock.SetTime(w.Clock.Now())
 	fresh.List(all[runtime.Object](w)...)

@@ -73,7 +73,7 @@ func (e *Engine) adopt(pod *cluster.Pod) {
 func (e *Engine) rulesFor(why cluster.Why) []*activeRule {
 	var named, positioned []*activeRule
 	for _, r := range e.rules {
-		if r.strategy != why.Strategy || r.profile != why.Profile {
+		if r.inShadow || r.strategy != why.Strategy || r.profile != why.Profile {
 			continue
 		}
 		named = append(named, r)

@@ -18,12 +18,12 @@ type ruleGuard struct {
 func (g ruleGuard) Hurried() bool { return g.e.waiting.Load() > 0 }
 
 func (g ruleGuard) Probe(proposal *rule.Proposal) *rule.Block {
-	return g.e.guard.Probe(&g.r.view, g.r.evictor, proposal, g.r.strategy)
+	return g.r.guard.Probe(&g.r.view, g.r.evictor, proposal, g.r.strategy)
 }
 
 func (g ruleGuard) Suits(proposal *rule.Proposal) func(*cluster.Node) bool {
 	proposal.Opposed = g.e.opposition(g.r, proposal)
-	return g.e.guard.Suits(&g.r.view, g.r.evictor, proposal)
+	return g.r.guard.Suits(&g.r.view, g.r.evictor, proposal)
 }
 
 var setsRuleBack = &placement.Objection{One: "would set another rule back", Many: "would set another rule back"}
@@ -32,12 +32,12 @@ var setsRuleBack = &placement.Objection{One: "would set another rule back", Many
 // counts pods and asks the other rules only when it is first used.
 func (e *Engine) opposition(r *activeRule, move *rule.Proposal) func(*cluster.Node) *placement.Objection {
 	setbacks := sync.OnceValue(func() *placement.Setbacks {
-		return r.view.Schedulers.Setbacks(e.state, move.Pod, e.state.Node(move.Pod.Node), r.evictor.MinNodesPerWorkload)
+		return r.view.Schedulers.Setbacks(r.view.State, move.Pod, r.view.Node(move.Pod.Node), r.evictor.MinNodesPerWorkload)
 	})
 	vetoes := sync.OnceValue(func() []func(*cluster.Node) bool { return e.vetoes(r, move) })
 	return func(to *cluster.Node) *placement.Objection {
 		// A parked move keeps this test. Once that is out of date it lets the move be decided afresh.
-		if e.state.Node(move.Pod.Node) == nil || !setbacks().Current() {
+		if r.view.Node(move.Pod.Node) == nil || !setbacks().Current() {
 			return nil
 		}
 		if objection := setback(setbacks(), move, to); objection != nil {
@@ -63,7 +63,7 @@ func setback(setbacks *placement.Setbacks, move *rule.Proposal, to *cluster.Node
 func (e *Engine) vetoes(r *activeRule, move *rule.Proposal) (tests []func(*cluster.Node) bool) {
 	for _, other := range e.rules {
 		objector, objects := other.Reactor.(rule.Objector)
-		if other == r || !objects {
+		if other == r || other.inShadow != r.inShadow || !objects {
 			continue
 		}
 		other.view.Now = r.view.Now

@@ -3,9 +3,11 @@ package engine_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -27,17 +29,17 @@ func TestAClusterLeftAloneComesToRest(t *testing.T) {
 			w.populate()
 			// Back-offs and windows are over within a day.
 			for quietHours, hours := 0, 0; quietHours < 26; hours++ {
-				before := len(w.Moves)
+				before := len(w.realMoves())
 				w.play()
-				if quietHours++; len(w.Moves) > before {
+				if quietHours++; len(w.realMoves()) > before {
 					quietHours = 0
 				}
-				if len(w.Moves) > 200 || hours > 500 {
-					t.Fatalf("it is still moving after %d moves, the last by %s", len(w.Moves), w.Moves[len(w.Moves)-1].Why.Strategy)
+				if len(w.realMoves()) > 200 || hours > 500 {
+					t.Fatalf("it is still moving after %d moves, the last by %s", len(w.realMoves()), w.Moves[len(w.realMoves())-1].Why.Strategy)
 				}
 				w.Clock.Step(time.Hour + 7*time.Minute)
 			}
-			total += len(w.Moves)
+			total += len(w.realMoves())
 		})
 	}
 	if total < 2*int(*seeds) {
@@ -66,9 +68,7 @@ func (w *world) populate() {
 // play carries out every request, and replaces each victim at once.
 func (w *world) play() {
 	for range 1000 {
-		for _, kind := range w.kinds() {
-			w.deliver(kind, len(w.backlog[kind]), false)
-		}
+		w.deliverAll()
 		if w.Rise(); len(w.Requests()) == 0 {
 			return
 		}
@@ -89,7 +89,7 @@ func (w *world) play() {
 				w.replace(pod)
 			}
 		}
-		if len(w.Moves) > 200 {
+		if len(w.realMoves()) > 200 {
 			return
 		}
 	}
@@ -105,4 +105,44 @@ func (w *world) replace(victim *v1.Pod) {
 		Phase(v1.PodPending)(pod)
 	}
 	w.create(pod)
+}
+
+// Two clusters start alike. The policy of one has a dry run in front of its real profile.
+func TestADryRunChangesNothingForRealRules(t *testing.T) {
+	rehearsed := 0
+	for seed := range *seeds / 3 {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			random := rand.New(rand.NewPCG(seed, 4))
+			const head = "apiVersion: descheduler/v1alpha2\nmaxNoOfPodsToEvictTotal: 5\nprofiles:\n"
+			dry, acting := randomProfile(random, "dry", true, true), randomProfile(random, "acting", false, false)
+			var evicted [2][]string
+			for i, policy := range []string{head + acting, head + dry + acting} {
+				w := newWorld(t, rand.New(rand.NewPCG(seed, 5)), policy)
+				w.Synced(w.Engine)
+				w.populate()
+				w.put(Node("n0", Taint("retire")))
+				for hour := range 3 {
+					w.play()
+					w.Clock.SetTime(Epoch.Add(time.Duration(hour+1) * time.Hour))
+				}
+				for _, move := range w.realMoves() {
+					evicted[i] = append(evicted[i], move.Victim.Key+" by "+move.Why.Strategy)
+				}
+				rehearsed += len(w.Moves) - len(evicted[i])
+			}
+			if diff := cmp.Diff(evicted[0], evicted[1]); diff != "" {
+				t.Errorf("evictions (-alone +beside the dry run):\n%s", diff)
+			}
+		})
+	}
+	if rehearsed < int(*seeds) {
+		t.Errorf("the dry runs had only %d moves", rehearsed)
+	}
+}
+
+// realMoves leaves out those of dry runs, which are reported again for as long as they are due.
+func (w *world) realMoves() []*cluster.Move {
+	return slices.DeleteFunc(slices.Clone(w.Moves), func(move *cluster.Move) bool {
+		return move.Rehearsed() || move.Ended() && move.Outcome == ""
+	})
 }

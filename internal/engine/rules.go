@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/reflex-descheduler/reflex/internal/guard"
 	"github.com/reflex-descheduler/reflex/internal/policy"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
@@ -25,6 +26,9 @@ type activeRule struct {
 	enqueue func(rule.Subject)
 	evictor *policy.Evictor
 	view    rule.View
+	guard   *guard.Guard
+	// inShadow says that view and guard are the shadow's.
+	inShadow bool
 }
 
 // SetPolicy replaces the policy, and looks at everything again. Moves in flight, counts,
@@ -34,7 +38,7 @@ func (e *Engine) SetPolicy(p *policy.Policy, window time.Duration) {
 	defer e.mu.Unlock()
 	e.guard.SetPolicy(p, window)
 	former := e.rules
-	e.setRules(p)
+	e.setRules(p, window)
 	for _, r := range e.rules {
 		if i := slices.IndexFunc(former, r.succeeds); i >= 0 {
 			r.view.Holds = former[i].view.Holds
@@ -65,7 +69,7 @@ func (r *activeRule) succeeds(former *activeRule) bool {
 	return r.profile == former.profile && r.strategy == former.strategy && r.view.RuleID == former.view.RuleID && r.evictor.DryRun == former.evictor.DryRun
 }
 
-func (e *Engine) setRules(p *policy.Policy) {
+func (e *Engine) setRules(p *policy.Policy, window time.Duration) {
 	e.firstRule, e.rules, e.gracePeriod = e.firstRule+len(e.rules), nil, p.GracePeriodSeconds
 	var restartHistory time.Duration
 	for i := range p.Profiles {
@@ -82,6 +86,8 @@ func (e *Engine) setRules(p *policy.Policy) {
 		}
 	}
 	e.state.SetRestartHistory(restartHistory)
+	e.guardConfig.Policy, e.guardConfig.Window = p, window
+	e.placeRules(e.guardConfig)
 }
 
 func both(selector, other labels.Selector) labels.Selector {

@@ -80,11 +80,11 @@ func (e *Engine) hold(r *activeRule, hold rule.Hold) {
 		r.view.Holds[hold.Node] = hold
 	}
 	if before.Role == cluster.Emptying && hold.Role == cluster.Emptied {
-		e.reporter.Emptied(e.state.Node(hold.Node), e.rehearses(r))
+		e.reporter.Emptied(r.view.Node(hold.Node), e.rehearses(r))
 	}
 	if (before.Role|hold.Role)&^cluster.Sparse != 0 {
 		e.queue.Add(steeringKey(hold.Node), rule.Routine)
-		e.state.AnnounceNode(cluster.NodeRoleChanged, hold.Node)
+		r.view.AnnounceNode(cluster.NodeRoleChanged, hold.Node)
 	}
 }
 
@@ -129,7 +129,7 @@ func (e *Engine) decideSteering(name string) {
 	}
 	if node := e.state.Node(name); node != nil {
 		wanted, pretended := e.rolesOf(name)
-		e.state.Pretend(node, pretended)
+		e.dryRunState().Pretend(name, pretended)
 		if !e.steering.deniedUntil.IsZero() {
 			// The refusal may have been for one node, so the others can still be cleared.
 			wanted &= node.RolesBy(e.steering.owner)

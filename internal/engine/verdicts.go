@@ -28,6 +28,7 @@ func (m *Manual) Verdicts(pod *cluster.Pod) (verdicts []Verdict) {
 	defer m.dispatch()
 	for _, r := range m.rules {
 		r.view.Now = m.clock.Now()
+		pod := r.view.Pod(pod.Key) // a rule in the shadow has its own record
 		var excuse string
 		if excuser, ok := r.Reactor.(rule.Excuser); ok {
 			excuse = excuser.Excuse(&r.view, pod)

@@ -33,6 +33,10 @@ type world struct {
 	// owed are evicted pods whose controller has yet to replace them.
 	owed []*v1.Pod
 	uids int
+	// jobFailures counts, by name, the pods that each Job has lost.
+	jobFailures map[string]int
+	// policy is the one that was last loaded.
+	policy string
 }
 
 type objectKey struct{ kind, key string }
@@ -46,6 +50,7 @@ func newWorld(t *testing.T, random *rand.Rand, policy string, options ...sim.Opt
 	return &world{
 		Sim: sim.New(t, policy, append(options, sim.SlowStart, sim.RealReporter(t))...), Rand: random, t: t,
 		objects: map[objectKey]runtime.Object{}, backlog: map[string][]event{}, evicted: sets.New[types.UID](),
+		jobFailures: map[string]int{}, policy: policy,
 	}
 }
 
@@ -103,6 +108,12 @@ func (w *world) deliver(kind string, count int, relist bool) {
 	}
 }
 
+func (w *world) deliverAll() {
+	for _, kind := range w.kinds() {
+		w.deliver(kind, len(w.backlog[kind]), false)
+	}
+}
+
 func (w *world) kinds() []string { return slices.Sorted(maps.Keys(w.backlog)) }
 
 // target returns the pod that a request is about, or nil if that is gone.
@@ -142,9 +153,7 @@ func (w *world) answer(request evict.Request) {
 // rest lets the events stop: all are delivered, and every request answered.
 func (w *world) rest() {
 	for {
-		for _, kind := range w.kinds() {
-			w.deliver(kind, len(w.backlog[kind]), false)
-		}
+		w.deliverAll()
 		w.Rise()
 		requests := w.Requests()
 		if len(requests) == 0 {

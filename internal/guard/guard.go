@@ -37,7 +37,7 @@ type Config struct {
 type Guard struct {
 	self, home string
 	instance   string
-	allDry     bool
+	dryRun     bool
 	limits     []limit
 	window     time.Duration
 	// limitsNamespaces says that an object limiter shares those accounts.
@@ -55,7 +55,7 @@ type Guard struct {
 // New returns a guard that remembers nothing yet.
 func New(config Config) *Guard {
 	g := &Guard{
-		self: config.Self, instance: config.Instance, home: config.Home, allDry: config.DryRun, ledger: ledger{accounts: map[account]memory.Tally{}},
+		self: config.Self, instance: config.Instance, home: config.Home, dryRun: config.DryRun, ledger: ledger{accounts: map[account]memory.Tally{}},
 		refusals: map[string]*refusal{}, backOffs: map[backOffKey]memory.BackOff{}, brake: newBrake(cmp.Or(config.InitialWindow, defaultInitialWindow)),
 	}
 	g.SetPolicy(config.Policy, config.Window)
@@ -96,7 +96,6 @@ type review struct {
 	*rule.Proposal
 	view    *rule.View
 	evictor *policy.Evictor
-	dryRun  bool
 	node    *cluster.Node
 	// workload is nil for a bare pod.
 	workload *cluster.Workload
@@ -110,7 +109,7 @@ type review struct {
 func (g *Guard) newReview(view *rule.View, evictor *policy.Evictor, proposal *rule.Proposal, move *cluster.Move) *review {
 	pod := proposal.Pod
 	return &review{
-		Guard: g, Proposal: proposal, view: view, evictor: evictor, dryRun: g.allDry || evictor.DryRun,
+		Guard: g, Proposal: proposal, view: view, evictor: evictor,
 		node: view.Node(pod.Node), workload: view.Workload(pod), owners: view.Ancestors(pod), move: move,
 	}
 }
@@ -190,6 +189,9 @@ func (r *review) run(checks []func(*review) *rule.Block) *rule.Block {
 func (r *review) orUntilMethodChanges(block *rule.Block) *rule.Block {
 	if r.move.Method == "" {
 		return block
+	}
+	if r.prediction != nil && r.prediction.Pinned {
+		block.Until(cluster.AnyNodeChange, r.node.Name) // a DaemonSet may give the node up, or want it again
 	}
 	return r.untilOwnersChange(block)
 }

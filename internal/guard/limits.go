@@ -149,9 +149,6 @@ func bucketFor(budgets *policy.Budgets, former *[]*rate.Limiter) *rate.Limiter {
 
 // spend charges a move that has passed every check.
 func (r *review) spend() {
-	if r.dryRun && !r.allDry {
-		return // a rehearsing profile takes nothing from the others
-	}
 	for _, scope := range limitScopes {
 		r.ledger.charge(accountOf(scope, r.Pod), r.view.Now)
 	}

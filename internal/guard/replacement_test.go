@@ -242,3 +242,10 @@ func TestAPodStaysOnceItsOwnerIsDeleted(t *testing.T) {
 	s.Apply(Deployment("web", 1))
 	s.ExpectEvicted("web")
 }
+
+func TestAPodWithNewDefaultsIsNotCountedAgainstItsOwnSpread(t *testing.T) {
+	s := tainted(t, "nodeFit: true")
+	s.Apply(Node("a", Taint("retire"), InZone("1")), Node("b", InZone("1")), Node("c", InZone("2"), Allocatable("memory=1Mi")))
+	s.Apply(LimitRange(v1.LimitRangeItem{DefaultRequest: Resources("memory=1Gi")}), Pod("web", "a", Spreading(Zone, 1, "app=web")))
+	s.ExpectEvicted("web")
+}

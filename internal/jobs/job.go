@@ -16,6 +16,8 @@ import (
 const (
 	apiVersion = "reflex.descheduler.io/v1alpha1"
 	kind       = "PodMigrationJob"
+	// instanceLabel names the Reflex that is making the move.
+	instanceLabel = "reflex.descheduler.io/instance"
 	// Reflex leaves alone any job without this label.
 	managedBy, reflex = "app.kubernetes.io/managed-by", "reflex"
 )

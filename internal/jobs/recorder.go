@@ -30,6 +30,8 @@ const (
 // Recorder writes jobs in the background, and deletes them when their time is up.
 type Recorder struct {
 	client rest.Interface
+	// instance tells this Reflex from another in the same cluster.
+	instance string
 	// event records a Normal Event.
 	event func(regarding v1.ObjectReference, reason, note string)
 	log   *zap.Logger
@@ -52,10 +54,10 @@ type entry struct {
 }
 
 // Start starts a recorder, which first takes over the jobs of earlier runs.
-func Start(client rest.Interface, event func(regarding v1.ObjectReference, reason, note string), log *zap.Logger) *Recorder {
+func Start(client rest.Interface, instance string, event func(regarding v1.ObjectReference, reason, note string), log *zap.Logger) *Recorder {
 	ctx, abandon := context.WithCancel(context.Background())
 	r := &Recorder{
-		client: client, event: event, log: log, queue: workqueue.NewTypedDelayingQueue[string](),
+		client: client, instance: instance, event: event, log: log, queue: workqueue.NewTypedDelayingQueue[string](),
 		abandon: abandon, done: make(chan struct{}), entries: map[string]*entry{},
 	}
 	go r.run(ctx)
@@ -77,6 +79,7 @@ func (r *Recorder) Record(move *cluster.Move, change cluster.ChangeKind) {
 	e := r.entries[name]
 	if e == nil || len(e.Status.Conditions) == 0 {
 		e = &entry{job: newJob(move)}
+		e.Metadata.Labels[instanceLabel] = r.instance
 		r.entries[name] = e
 	}
 	switch change {
@@ -146,7 +149,10 @@ func (r *Recorder) takeOver(ctx context.Context) error {
 	defer r.mu.Unlock()
 	for _, j := range list.Items {
 		name := j.Metadata.Name
-		if r.entries[name] != nil {
+		// A job without the label is from a release that had none.
+		instance, labelled := j.Metadata.Labels[instanceLabel]
+		anothersMove := labelled && instance != r.instance && j.Status.CompletionTime == nil
+		if r.entries[name] != nil || anothersMove {
 			continue
 		}
 		e := &entry{job: j, unwritten: j.Status.CompletionTime == nil}

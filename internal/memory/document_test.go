@@ -14,9 +14,15 @@ import (
 	"github.com/reflex-descheduler/reflex/internal/testing/build"
 )
 
-// The file has every field of the format, and must never be edited.
+// Together the files have every field of the format. They must never be edited.
 func TestVersion1OpensWhole(t *testing.T) {
-	stored, err := os.ReadFile("testdata/v1.json")
+	wantWhole(t, "testdata/v1.json")
+	wantWhole(t, "testdata/v1-brake.json")
+}
+
+func wantWhole(t *testing.T, path string) {
+	t.Helper()
+	stored, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -72,9 +72,12 @@ func (s Schedulers) AskBeside(state *cluster.State, pod *cluster.Pod) *Query {
 	return s.ask(state, pod, released)
 }
 
-// AskOfNodes is a query that is good for Admit alone, and costs nothing to prepare.
+// AskOfNodes is a query that is good for Admit alone, and costs nothing to prepare. It takes the
+// replacement to have the pod's own template.
 func (s Schedulers) AskOfNodes(state *cluster.State, pod *cluster.Pod) *Query {
-	return s.askOfRoom(state, pod, terminating)
+	q := &Query{state: state, schedulers: s, profile: s.profileOf(pod), pod: pod, replaced: pod}
+	q.filterNodes()
+	return q
 }
 
 // OnceGone is the same query for when the pod has been deleted.

@@ -90,7 +90,7 @@ func (s *spread) honorsTaints() bool {
 func (q *Query) eachCounted(s *spread, count func(*cluster.Node)) {
 	if s.siblingsOnly {
 		for _, pod := range q.state.Siblings(q.pod) {
-			if node := q.state.Node(pod.Node); node != nil && pod != q.pod && pod.Live() && s.selects(pod.Identity) {
+			if node := q.state.Node(pod.Node); node != nil && pod != q.replaced && pod.Live() && s.selects(pod.Identity) {
 				count(node)
 			}
 		}
@@ -101,7 +101,7 @@ func (q *Query) eachCounted(s *spread, count func(*cluster.Node)) {
 			continue
 		}
 		for pod, node := range q.members(cohort) {
-			stays := pod != q.pod && pod.Live() || pod == q.pod && q.victim == released && !cluster.ReadsHash(s.selector)
+			stays := pod != q.replaced && pod.Live() || pod == q.replaced && q.victim == released && !cluster.ReadsHash(s.selector)
 			// In the scheduler an empty selector counts nominated pods, and no others.
 			if stays && (!s.selector.Empty() || pod.Nominated != "") {
 				count(node)

@@ -38,6 +38,8 @@ func (w *World) Gaps() (gaps []string) {
 	if w.read.Has(cluster.KindDeployment) {
 		names.Delete("ReplicaSet") // their Deployments speak for them
 	}
+	lacks(cluster.KindJob, owners.Has(cluster.KindJob), "their pods are left to finish")
+	lacks(cluster.KindStatefulSet, owners.Has(cluster.KindStatefulSet), "no optional move takes their pods")
 	if names.Len() > 0 {
 		gaps = append(gaps, fmt.Sprintf("it has no %s, so %s", strings.Join(sets.List(names), " or "), cluster.Without(cluster.KindDeployment)))
 	}

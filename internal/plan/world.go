@@ -54,7 +54,6 @@ type World struct {
 	budgets    map[string]*policyv1.PodDisruptionBudget
 	priorities map[string]int32
 	stored     *v1.ConfigMap
-	denied     []cluster.Kind
 	// read are the kinds that have had an object, and named those that an owner is of.
 	read, named sets.Set[cluster.Kind]
 	// refused are the Pending pods that seem to fit, of which the scheduler has said otherwise.
@@ -128,16 +127,13 @@ func (w *World) Priority(class string) (int32, error) {
 	return 0, errors.New("the dump does not have it; add priorityclasses")
 }
 
-// Denied returns the kinds that could not be read.
-func (w *World) Denied() []cluster.Kind { return w.denied }
-
 // SchedulerNames returns those that the pods ask for.
 func (w *World) SchedulerNames() []string { return sets.List(w.schedulerNames) }
 
 // Complete ends the reading. Kinds other than the denied ones count as read in full. minor
 // is that of the Kubernetes version, or 0 to go by the kubelets.
 func (w *World) Complete(denied []cluster.Kind, minor uint) error {
-	if w.denied = denied; len(w.nodes) == 0 {
+	if len(w.nodes) == 0 {
 		return errors.New("there is no node")
 	}
 	for _, name := range slices.Sorted(maps.Keys(w.nodes)) {

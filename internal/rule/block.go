@@ -151,6 +151,8 @@ type Parked struct {
 	// Quiet, unless 0, has the key merged when it is woken.
 	Quiet  time.Duration
 	Advice string
+	// InShadow says that the rule is a dry run beside real ones, and waits for changes to its shadow.
+	InShadow bool
 	// Pod is nil when a whole subject waits.
 	Pod *cluster.Pod
 	// Rank is the pod's place among those woken together.

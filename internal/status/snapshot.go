@@ -115,7 +115,7 @@ func measuresOf(o engine.Overview) (measures []measure) {
 				continue
 			}
 			measures = append(measures, measure{name, metric.Resource != "", func(n *cluster.Node) *float64 {
-				if reading, known := polled.Readings[n.Name]; known {
+				if reading, known := polled.Fresh(n.Name, o.Now, gauge.MaxSampleAge); known {
 					return rounded(reading.Values[i])
 				}
 				return nil

@@ -87,12 +87,10 @@ func Steered(request evict.Request, node *v1.Node) *v1.Node {
 // Roles returns those that each node's taints show.
 func (s *Sim) Roles() map[string]cluster.Role {
 	roles := map[string]cluster.Role{}
-	s.Update(func(state *cluster.State) {
-		for _, node := range state.Nodes() {
-			if node.Roles() != 0 {
-				roles[node.Name] = node.Roles()
-			}
+	for _, node := range s.DryRunState().Nodes() {
+		if node.Roles() != 0 {
+			roles[node.Name] = node.Roles()
 		}
-	})
+	}
 	return roles
 }
