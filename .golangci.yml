@@ -1,4 +1,6 @@
 version: "2"
+run:
+  build-tags: [browser, nodes]
 linters:
   default: standard
   enable:

@@ -10,6 +10,8 @@ DIST_PLATFORMS ?= $(IMAGE_PLATFORMS) darwin/amd64 darwin/arm64
 # As for a release, so that everything shares one build cache.
 export CGO_ENABLED := 0
 export GOFLAGS += -trimpath
+# e2e/tools.sh and the rig then take the Kubernetes servers from a folder of that version.
+export REFLEX_KUBERNETES := $(KUBERNETES)
 
 CONTROL_PLANE := etcd kube-apiserver kube-scheduler kube-controller-manager kubectl prometheus
 RELEASE := go run ./internal/release -version='$(VERSION)' -out='$(DIST)'
@@ -22,12 +24,12 @@ RACE := -race -gcflags=all=-dwarf=false
 WITH_BINARY := REFLEX_BINARY="$(CURDIR)/bin/reflex"
 
 .DEFAULT_GOAL := help
-.PHONY: help build tools test test-unit test-e2e lint demo bench manifests image dist
+.PHONY: help build tools test test-unit test-e2e test-browser lint demo bench manifests image dist
 # The end-to-end tests should not share the machine with a compiler.
 .NOTPARALLEL:
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
 
 build: ## Build bin/reflex
 	go build -ldflags "-X main.version=$(VERSION)" -o bin/reflex ./cmd/reflex
@@ -35,20 +37,24 @@ build: ## Build bin/reflex
 tools: ## Find or install the control plane that tests, demo and benchmark run
 	@e2e/tools.sh $(CONTROL_PLANE) >/dev/null
 
-test: tools test-unit test-e2e ## Run every test
+test: tools test-unit test-e2e ## Run the unit and end-to-end tests
 
 test-unit: ## Run the unit tests with the race detector
 	CGO_ENABLED=1 $(GO_TEST) $(RACE) -skip='$(PROPERTIES)' $$(go list ./... | grep -v /e2e)
 	$(GO_TEST) -run='$(PROPERTIES)' ./internal/engine
 
-test-e2e: tools build ## Run the end-to-end tests; RUN=regexp picks some
-	@e2e/tools.sh helm >/dev/null
-	$(WITH_BINARY) $(GO_TEST) -count=1 -timeout=15m -run='$(RUN)' ./e2e/...
+# Each package starts a control plane, so they take turns.
+test-e2e: tools build ## Run the end-to-end tests; RUN=regexp picks some, KUBERNETES=1.30 to 1.34 a version
+	@e2e/tools.sh helm git tar >/dev/null
+	$(WITH_BINARY) $(GO_TEST) -p=1 -count=1 -timeout=15m -run='$(RUN)' ./e2e/...
+
+test-browser: tools build ## Test the status page in Chromium or Chrome, which must be installed
+	$(WITH_BINARY) $(GO_TEST) -tags=browser -count=1 -run='^TestInABrowser' ./e2e
 
 # Cached findings carry their paths, so checkouts cannot share a cache.
 lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
 lint: ## Run go vet and golangci-lint
-	go vet ./...
+	go vet -tags=browser,nodes ./...
 	linter=$$(e2e/tools.sh golangci-lint) && "$$linter" run ./...
 
 demo: tools build ## Watch each trigger move pods; KEEP=1 leaves the cluster up

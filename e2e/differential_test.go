@@ -17,6 +17,7 @@ func TestPlacementAgreesWithTheScheduler(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	t.Log("Kubernetes", report.Version)
 	for _, disagreement := range report.Disagreements {
 		t.Error(disagreement)
 	}

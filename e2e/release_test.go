@@ -39,6 +39,14 @@ func (s *scene) build(folder, program string, args ...string) string {
 	return string(output)
 }
 
+// putOnPath is for a program that e2e/tools.sh may have had to install.
+func (s *scene) putOnPath(program string) {
+	s.Helper()
+	path, err := rig.FindTool(program)
+	s.must(err)
+	s.Setenv("PATH", os.Getenv("PATH")+string(os.PathListSeparator)+filepath.Dir(path))
+}
+
 // wantItIsReflex runs a binary outside the checkout.
 func (s *scene) wantItIsReflex(binary, version string) {
 	s.Helper()
@@ -53,6 +61,7 @@ const releaseVersion, ownPlatform = "v9.9.9", runtime.GOOS + "/" + runtime.GOARC
 
 func TestTheArchiveMovesAPod(t *testing.T) {
 	s, dist := newScene(t, "a", "b"), t.TempDir()
+	s.putOnPath("tar")
 	s.build(s.repoPath(), "make", "dist", "VERSION="+releaseVersion, "DIST="+dist, "DIST_PLATFORMS="+ownPlatform)
 	sums, err := os.ReadFile(filepath.Join(dist, "checksums.txt"))
 	s.must(err)
@@ -67,7 +76,13 @@ func TestTheArchiveMovesAPod(t *testing.T) {
 
 func TestGoInstallMovesAPod(t *testing.T) {
 	s, clone := newScene(t, "a", "b"), t.TempDir()
-	s.build(clone, "git", "clone", "--quiet", s.repoPath(), ".")
+	// The source may have come as an archive, so the test commits it to a repository of its own.
+	s.putOnPath("git")
+	t.Setenv("GIT_CONFIG_GLOBAL", os.DevNull)
+	s.build(clone, "git", "init", "--quiet")
+	s.build(clone, "git", "--work-tree="+s.repoPath(), "add", "--all")
+	s.build(clone, "git", "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "--quiet", "--message=Add Reflex")
+	s.build(clone, "git", "reset", "--quiet", "--hard")
 	t.Setenv("GOBIN", t.TempDir())
 	s.build(clone, "go", "install", "./cmd/reflex")
 	s.wantItIsReflex(filepath.Join(os.Getenv("GOBIN"), "reflex"), strings.TrimSpace(s.build(clone, "git", "rev-parse", "HEAD")))
@@ -75,6 +90,7 @@ func TestGoInstallMovesAPod(t *testing.T) {
 
 func TestTheImageMovesAPod(t *testing.T) {
 	s, dist, root := newScene(t, "a", "b"), t.TempDir(), t.TempDir()
+	s.putOnPath("tar")
 	server := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0))))
 	defer server.Close()
 	repository := server.Listener.Addr().String() + "/reflex"

@@ -1,44 +1,21 @@
 package e2e
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/reflex-descheduler/reflex/e2e/internal/rig"
-	"github.com/reflex-descheduler/reflex/internal/engine"
-	"github.com/reflex-descheduler/reflex/internal/status"
-	"github.com/reflex-descheduler/reflex/internal/testing/build"
-	"github.com/reflex-descheduler/reflex/internal/testing/sim"
 )
 
-// browse returns a page's document once Chromium has let five seconds of its time pass.
-func (s *scene) browse(url string) string {
+// runWithStatusPage moves one pod off node a, while a budget keeps another there.
+func (s *scene) runWithStatusPage() (reflex *rig.Reflex, moved, kept string) {
 	s.Helper()
-	chromium, err := rig.FindTool("chromium")
-	chrome, _ := rig.FindTool("google-chrome")
-	if chromium = cmp.Or(chromium, chrome); chromium == "" {
-		s.Fatal(err)
-	}
-	r := s.command(chromium, []string{"PATH=/usr/bin:/bin"}, "",
-		"--headless", "--no-sandbox", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync",
-		"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--user-data-dir="+s.TempDir(), "--enable-logging=stderr", "--virtual-time-budget=5000", "--dump-dom", url)
-	if r.code != 0 || strings.Contains(r.stderr, "Uncaught") || strings.Contains(r.stderr, "Content Security Policy") {
-		s.Fatalf("Chromium ended with %d:\n%s", r.code, r.stderr)
-	}
-	return r.stdout
-}
-
-func TestTheStatusPageShowsARun(t *testing.T) {
-	s := newScene(t, "a", "b")
 	s.cleanUp(prometheus.Forget)
-	s.must(prometheus.Set(t.Context(), rig.Load("a", 63, 10)...))
-	moved, kept := s.pod("web", "a"), s.pod("db", "a")
+	s.must(prometheus.Set(s.Context(), rig.Load("a", 63, 10)...))
+	moved, kept = s.pod("web", "a"), s.pod("db", "a")
 	s.addBudget("db", "db", 1)
 	r := s.startReady(rig.Launch{
 		Args: []string{"run", "--prometheus-url=" + prometheus.URL}, Status: true,
@@ -53,9 +30,16 @@ func TestTheStatusPageShowsARun(t *testing.T) {
 		}
 		return err
 	})
+	return r.Reflex, moved, kept
+}
 
-	s.wantOutput(result{stdout: s.browse(r.StatusURL + "/#measure=Measured+cpu")}, 0,
-		">acting<", ">63%<", ">no data<", ">retire=true:NoSchedule<", moved, `title="a">a</td><td class="name" title="b"`, " ms<", ">landed<", ">1 DisruptionBudget<", kept, "1 of 7 evictions", "0 more allowed")
+func TestTheStatusPageServesARunToLocalReadersOnly(t *testing.T) {
+	s := newScene(t, "a", "b")
+	r, moved, kept := s.runWithStatusPage()
+
+	snapshot, err := rig.Get(t.Context(), r.StatusURL+"/snapshot")
+	s.must(err)
+	s.wantOutput(result{stdout: string(snapshot)}, 0, moved, kept, "DisruptionBudget")
 
 	for _, tc := range []struct {
 		method, url, host string
@@ -73,34 +57,5 @@ func TestTheStatusPageShowsARun(t *testing.T) {
 		if response.Body.Close(); response.StatusCode != tc.want {
 			t.Errorf("%+v: got %d", tc, response.StatusCode)
 		}
-	}
-}
-
-// The API server would refuse these names, so the cluster is simulated.
-func TestTheStatusPageFollowsALargeClusterAndShowsNamesAsText(t *testing.T) {
-	const markup = `<img src=x>`
-	s, simulated := &scene{T: t}, sim.New(t, sim.Policy(taintsRule, "", ""))
-	for i := range 4999 {
-		simulated.Apply(build.Node(fmt.Sprint("n", i)))
-	}
-	var polls atomic.Int32
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path == "/snapshot" && polls.Add(1) == 2 {
-			simulated.Apply(build.Node(markup, build.Taint("retire")), build.Pod(markup, markup, build.Of("web"), build.Bare))
-			simulated.Decide()
-		}
-		page := &status.Page{Version: markup, History: &status.History{}, Engine: func() *engine.Engine { return simulated.Engine }}
-		page.Handler().ServeHTTP(w, r)
-	}))
-	defer server.Close()
-
-	document := s.browse(server.URL)
-	if tiles := strings.Count(document, `data-name="`); tiles != 5000 {
-		t.Errorf("there are %d tiles", tiles)
-	}
-	document = s.browse(server.URL + "/#filter=retire")
-	s.wantOutput(result{stdout: document}, 0, "1 node shown", "<span>&lt;img src=x&gt;</span>", "default/&lt;img src=x&gt;")
-	if strings.Contains(document, `<img src="x"`) {
-		t.Error("a name became an element")
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/client-go/kubernetes"
 )
 
@@ -43,6 +44,8 @@ type Cluster struct {
 	Client     kubernetes.Interface
 	Kubeconfig string
 	Audit      *AuditLog
+	// Version is the API server's.
+	Version *version.Version
 	// Kubelets is nil unless the options asked for it.
 	Kubelets *Kubelets
 
@@ -82,6 +85,9 @@ func (c *Cluster) start(ctx context.Context, options Options) error {
 		return err
 	}
 	if err := c.startAPIServer(ctx); err != nil {
+		return err
+	}
+	if err := c.checkVersion(); err != nil {
 		return err
 	}
 	if len(options.Controllers) > 0 {

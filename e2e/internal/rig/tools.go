@@ -7,6 +7,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/version"
 )
 
 // RepoPath returns a path under the root of the checkout that holds the
@@ -28,8 +31,46 @@ func RepoPath(elements ...string) (string, error) {
 	}
 }
 
+// chosenVersion is the Kubernetes version that `make KUBERNETES=1.30` asks for. It is empty if any will do.
+func chosenVersion() string { return os.Getenv("REFLEX_KUBERNETES") }
+
+func isKubernetesServer(name string) bool {
+	return strings.HasPrefix(name, "kube-") || name == "kubelet"
+}
+
+func findServerOfVersion(name, chosen string) (string, error) {
+	path, err := RepoPath(".tools", "kubernetes-"+chosen, "bin", name)
+	if err != nil {
+		return "", err
+	}
+	if _, err := os.Stat(path); err != nil {
+		return "", fmt.Errorf("%s %s is missing: run `make tools KUBERNETES=%s`", name, chosen, chosen)
+	}
+	return path, nil
+}
+
+// checkVersion keeps a run on one version from passing for a run on another.
+func (c *Cluster) checkVersion() error {
+	server, err := c.Client.Discovery().ServerVersion()
+	if err != nil {
+		return err
+	}
+	c.Version, err = version.ParseGeneric(server.GitVersion)
+	if err != nil {
+		return err
+	}
+	running := fmt.Sprintf("%d.%d", c.Version.Major(), c.Version.Minor())
+	if chosen := chosenVersion(); chosen != "" && chosen != running {
+		return fmt.Errorf("KUBERNETES is %s, but the API server is %s: delete .tools/kubernetes-%s", chosen, running, chosen)
+	}
+	return nil
+}
+
 // FindTool looks in the same places, in the same order, as e2e/tools.sh.
 func FindTool(name string) (string, error) {
+	if isKubernetesServer(name) && chosenVersion() != "" {
+		return findServerOfVersion(name, chosenVersion())
+	}
 	installed, err := RepoPath(".tools", "env", "bin", name)
 	if err != nil {
 		return "", err
