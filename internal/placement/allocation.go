@@ -91,13 +91,10 @@ func (a *Allocation) interpolate(utilization int64) int64 {
 	return scale*from.Score + scale*(to.Score-from.Score)*(utilization-from.Utilization)/(to.Utilization-from.Utilization)
 }
 
-// balanceByChangeSince is the Kubernetes version from which BalancedAllocation
-// scores what the pod does to a node's balance, and not the balance itself.
-const balanceByChangeSince = 36
-
 func (q *Query) scoreBalance(nodes []*cluster.Node, scores []int64) {
 	resources := slices.DeleteFunc(slices.Clone(q.profile.Balanced), q.unscored)
-	if !slices.ContainsFunc(resources, func(name v1.ResourceName) bool { return q.pod.Requests.Of(name) > 0 }) {
+	requestsAny := slices.ContainsFunc(resources, func(name v1.ResourceName) bool { return q.pod.Requests.Of(name) > 0 })
+	if !requestsAny && !q.schedulers.olderThan(balanceNeedsRequestsSince) {
 		return
 	}
 	shares := make([]float64, 0, len(resources))

@@ -84,7 +84,7 @@ func DefaultProfile() *Profile {
 type Schedulers struct {
 	// Profiles is keyed by schedulerName.
 	Profiles map[string]*Profile
-	// Minor is the x of Kubernetes 1.x.
+	// Minor is the x of Kubernetes 1.x. It is 0 if the version is unknown, and 1.34 is then assumed.
 	Minor uint
 }
 

@@ -48,6 +48,8 @@ func (r *round) randomPod(app string) *v1.Pod {
 		Some(r.Rand, 0.05, podLevel, notOn(r.one(r.nodes...)), Near(Required, r.randomTerm(app))),
 	)...)
 	pod.Labels, pod.Spec.Priority, pod.UID = Labels("app="+app+",tier="+r.one("web", "data")+",track="+r.one("stable", "canary")), nil, ""
+	// Older API servers keep the QoS class that a new pod claims to have, and then refuse to update the pod.
+	pod.Status = v1.PodStatus{}
 	pod.Spec.SchedulingGates = []v1.PodSchedulingGate{{Name: "example.com/turn"}}
 	return pod
 }

@@ -201,12 +201,16 @@ func (r *round) evict(ctx context.Context, a *app) error {
 	return r.remove(ctx, a.Namespace, victim.Name)
 }
 
+// resizeSince is the Kubernetes version from which pods can be resized in place. No older kubelet
+// reports a resize, though the API server would store one.
+const resizeSince = 33
+
 // changeStatus finishes a bare pod, and leaves any other halfway through a resize.
 func (r *round) changeStatus(ctx context.Context, a *app) error {
 	pod := r.victim(a).DeepCopy()
 	if a.kind == cluster.KindPod {
 		pod.Status.Phase = v1.PodSucceeded
-	} else {
+	} else if r.schedulers.Minor >= resizeSince {
 		Resized("cpu=1500m,memory=2Gi")(pod)
 	}
 	_, err := r.Client.CoreV1().Pods(a.Namespace).UpdateStatus(ctx, pod, metav1.UpdateOptions{})
