@@ -21,10 +21,12 @@ PROPERTIES := NothingIsMissed|HostileCluster|ComesToRest
 GO_TEST := go test -vet=off
 # The race build compiles every dependency again; its reports need no debug symbols.
 RACE := -race -gcflags=all=-dwarf=false
+# e2e/nodes names these too.
+TEST_IMAGE_VERSIONS := v0.0.1 v0.0.2
 WITH_BINARY := REFLEX_BINARY="$(CURDIR)/bin/reflex"
 
 .DEFAULT_GOAL := help
-.PHONY: help build tools test test-unit test-e2e test-browser lint demo bench manifests image dist
+.PHONY: help build tools test test-unit test-e2e test-browser test-nodes lint demo bench manifests image dist
 # The end-to-end tests should not share the machine with a compiler.
 .NOTPARALLEL:
 
@@ -50,6 +52,16 @@ test-e2e: tools build ## Run the end-to-end tests; RUN=regexp picks some, KUBERN
 
 test-browser: tools build ## Test the status page in Chromium or Chrome, which must be installed
 	$(WITH_BINARY) $(GO_TEST) -tags=browser -count=1 -run='^TestInABrowser' ./e2e
+
+# The check comes first, so that nothing is installed or built in vain. The upgrade test needs two images.
+test-nodes: ## Test the image and the chart on real kubelets and containerd; needs Linux and root
+	$(if $(filter Linux:0,$(shell uname -s):$(shell id -u)),,$(error make test-nodes needs Linux and root))
+	@e2e/tools.sh $(CONTROL_PLANE) kubelet helm >/dev/null
+	@e2e/container-runtime.sh
+	for version in $(TEST_IMAGE_VERSIONS); do \
+		go run ./internal/release -version=$$version -out=bin/images/$$version -platforms=linux/$$(go env GOARCH) image || exit; \
+	done
+	$(GO_TEST) -tags=nodes -count=1 -timeout=15m -v -run='$(RUN)' ./e2e/nodes
 
 # Cached findings carry their paths, so checkouts cannot share a cache.
 lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache

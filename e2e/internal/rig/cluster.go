@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -27,6 +28,15 @@ type Options struct {
 	Kubelets    bool
 	// EtcdData is a data directory that outlives the cluster. It is optional.
 	EtcdData string
+	// RealNodes prepares the control plane for package realnodes. It is optional.
+	RealNodes *NodeNetwork
+}
+
+// NodeNetwork is how real nodes and their pods reach the API server.
+type NodeNetwork struct {
+	// APIServer has the first address of Services and port 443. Pods look for it there, so they need no kube-proxy.
+	APIServer netip.AddrPort
+	Services  netip.Prefix
 }
 
 // Complete is a cluster in which evicted pods are replaced, scheduled and started.
@@ -54,6 +64,7 @@ type Cluster struct {
 	serverCA, serverKey []byte
 	tokens              map[string]string
 	steering            *steering
+	realNodes           *NodeNetwork
 
 	etcdURL       string
 	apiServer     *Process
@@ -67,13 +78,13 @@ type Cluster struct {
 }
 
 // Start brings a cluster up, with Reflex's namespace and RBAC from deploy/
-// installed. The context bounds the start alone: the cluster runs until Stop.
+// installed unless it is for real nodes. The context bounds the start alone: the cluster runs until Stop.
 func Start(ctx context.Context, options Options) (*Cluster, error) {
 	dir, err := os.MkdirTemp("", "reflex-rig-")
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{dir: dir}
+	c := &Cluster{dir: dir, realNodes: options.RealNodes}
 	if err := c.start(ctx, options); err != nil {
 		return nil, errors.Join(err, c.Stop())
 	}
@@ -105,6 +116,9 @@ func (c *Cluster) start(ctx context.Context, options Options) error {
 			return err
 		}
 	}
+	if options.RealNodes != nil {
+		return nil // The chart brings the RBAC, and Helm refuses objects that it did not create.
+	}
 	return c.installRBAC(ctx)
 }
 
@@ -128,13 +142,22 @@ func (c *Cluster) onStop(cleanup func()) {
 
 // Kubectl runs kubectl as Admin and returns what it printed.
 func (c *Cluster) Kubectl(ctx context.Context, args ...string) (string, error) {
-	p, err := c.spawnTool("kubectl", append([]string{"--kubeconfig=" + c.Kubeconfig}, args...)...)
+	return c.runClient(ctx, "kubectl", args)
+}
+
+// Helm runs helm as Admin and returns what it printed.
+func (c *Cluster) Helm(ctx context.Context, args ...string) (string, error) {
+	return c.runClient(ctx, "helm", args)
+}
+
+func (c *Cluster) runClient(ctx context.Context, name string, args []string) (string, error) {
+	p, err := c.spawnTool(name, append([]string{"--kubeconfig=" + c.Kubeconfig}, args...)...)
 	if err != nil {
 		return "", err
 	}
 	code, err := p.Wait(ctx)
 	if err == nil && code != 0 {
-		err = fmt.Errorf("kubectl %s: %s", strings.Join(args, " "), p.Log())
+		err = fmt.Errorf("%s %s: %s", name, strings.Join(args, " "), p.Log())
 	}
 	return p.Log(), err
 }

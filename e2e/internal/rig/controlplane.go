@@ -4,7 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"net"
+	"net/netip"
 	"path/filepath"
 	"strings"
 
@@ -24,26 +24,41 @@ const (
 	Kubelet           = "kubelet"
 )
 
-func (c *Cluster) startAPIServer(ctx context.Context) error {
+// apiServerNetwork returns where the API server listens, and the flags that depend on the kind of nodes.
+func (c *Cluster) apiServerNetwork() (netip.AddrPort, []string, error) {
+	if c.realNodes != nil {
+		return c.realNodes.APIServer, []string{
+			"--service-cluster-ip-range=" + c.realNodes.Services.String(),
+			// No DNS resolves the nodes' names.
+			"--kubelet-preferred-address-types=InternalIP",
+		}, nil
+	}
 	address, err := freeAddress()
+	return address, []string{
+		"--service-cluster-ip-range=10.96.0.0/16",
+		// Nothing here creates default ServiceAccounts or lifts a new node's not-ready taint.
+		"--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
+	}, err
+}
+
+func (c *Cluster) startAPIServer(ctx context.Context) error {
+	address, networkFlags, err := c.apiServerNetwork()
 	if err != nil {
 		return err
 	}
 	c.server = "https://" + address.String()
-	if c.apiServerArgs, err = c.writeAPIServerFiles(); err != nil {
+	if c.apiServerArgs, err = c.writeAPIServerFiles(address.Addr()); err != nil {
 		return err
 	}
 	c.Audit = &AuditLog{path: filepath.Join(c.dir, "audit.log"), indexOf: map[string]int{}}
+	c.apiServerArgs = append(c.apiServerArgs, networkFlags...)
 	c.apiServerArgs = append(c.apiServerArgs,
 		"--etcd-servers="+c.etcdURL,
-		"--bind-address="+loopback, "--advertise-address="+loopback,
+		"--bind-address="+address.Addr().String(), "--advertise-address="+address.Addr().String(),
 		fmt.Sprintf("--secure-port=%d", address.Port()),
 		"--endpoint-reconciler-type=none",
-		"--service-cluster-ip-range=10.96.0.0/16",
 		"--service-account-issuer="+c.server,
 		"--authorization-mode=RBAC",
-		// Nothing here creates default ServiceAccounts or lifts a new node's not-ready taint.
-		"--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
 		"--audit-log-path="+c.Audit.path,
 		// The reader follows one file, so it must never be rotated.
 		"--audit-log-maxsize=1000000",
@@ -76,8 +91,8 @@ func (c *Cluster) RestartAPIServer(ctx context.Context) error {
 }
 
 // writeAPIServerFiles makes fresh credentials and returns the flags that name them.
-func (c *Cluster) writeAPIServerFiles() ([]string, error) {
-	certificate, key, err := cert.GenerateSelfSignedCertKey(loopback, []net.IP{net.ParseIP(loopback)}, nil)
+func (c *Cluster) writeAPIServerFiles(host netip.Addr) ([]string, error) {
+	certificate, key, err := cert.GenerateSelfSignedCertKey(host.String(), nil, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -117,8 +132,13 @@ func (c *Cluster) StartControllers(names ...string) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
+	rootCA, err := c.WriteFile("ca.crt", c.serverCA)
+	if err != nil {
+		return nil, err
+	}
 	return c.spawnTool("kube-controller-manager",
 		"--kubeconfig="+kubeconfig,
+		"--root-ca-file="+rootCA,
 		"--controllers="+strings.Join(names, ","),
 		"--secure-port=0", "--leader-elect=false",
 		"--kube-api-qps=1000", "--kube-api-burst=1000",
@@ -126,6 +146,9 @@ func (c *Cluster) StartControllers(names ...string) (*Process, error) {
 		"--node-monitor-grace-period=24h", "--node-startup-grace-period=24h",
 	)
 }
+
+// KubeletKubeconfig writes a kubeconfig of the user Kubelet, and returns its path.
+func (c *Cluster) KubeletKubeconfig() (string, error) { return c.writeKubeconfig(c.tokens[Kubelet]) }
 
 const contextName = "reflex-rig"
 
