@@ -21,12 +21,14 @@ PROPERTIES := NothingIsMissed|HostileCluster|ComesToRest
 GO_TEST := go test -vet=off
 # The race build compiles every dependency again; its reports need no debug symbols.
 RACE := -race -gcflags=all=-dwarf=false
+# What depends most on the Kubernetes version: evictions, controllers, leases and the chart.
+MAIN_PATHS := TestTaintMoves|TestBudgetIsAwaited|TestASurgeMoves|TestAnOrderedStatefulSet|TestAJobThat|TestWarmStandby|TestTheChartWorks
 # e2e/nodes names these too.
 TEST_IMAGE_VERSIONS := v0.0.1 v0.0.2
 WITH_BINARY := REFLEX_BINARY="$(CURDIR)/bin/reflex"
 
 .DEFAULT_GOAL := help
-.PHONY: help build tools test test-unit test-e2e test-browser test-nodes lint demo bench manifests image dist
+.PHONY: help build tools test test-unit test-e2e test-oldest test-browser test-nodes lint demo bench manifests image dist
 # The end-to-end tests should not share the machine with a compiler.
 .NOTPARALLEL:
 
@@ -49,6 +51,9 @@ test-unit: ## Run the unit tests with the race detector
 test-e2e: tools build ## Run the end-to-end tests; RUN=regexp picks some, KUBERNETES=1.30 to 1.34 a version
 	@e2e/tools.sh helm git tar >/dev/null
 	$(WITH_BINARY) $(GO_TEST) -p=1 -count=1 -timeout=15m -run='$(RUN)' ./e2e/...
+
+test-oldest: ## Run the main end-to-end tests on Kubernetes 1.30
+	$(MAKE) test-e2e KUBERNETES=1.30 RUN='$(MAIN_PATHS)'
 
 test-browser: tools build ## Test the status page in Chromium or Chrome, which must be installed
 	$(WITH_BINARY) $(GO_TEST) -tags=browser -count=1 -run='^TestInABrowser' ./e2e

@@ -17,10 +17,23 @@ jobs:
       with:
         go-version-file: go.mod
     - run: make test
+    - run: make test-browser
+    - run: make test-oldest
     - run: make lint
+  nodes:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 25
+    steps:
+    - uses: actions/checkout@v4
+    - uses: actions/setup-go@v5
+      with:
+        go-version-file: go.mod
+    # Go refuses to stamp a build from another user's checkout.
+    - run: sudo git config --system --add safe.directory "$PWD"
+    - run: sudo env "PATH=$PATH" make test-nodes
   package:
     if: startsWith(github.ref, 'refs/tags/')
-    needs: test
+    needs: [test, nodes]
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     steps:
