@@ -6,6 +6,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
+	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/placement"
 	. "github.com/reflex-descheduler/reflex/internal/testing/build"
 )
@@ -18,6 +19,25 @@ func TestBalanceIsScoredAsTheServersVersionDoes(t *testing.T) {
 	for minor, want := range map[uint][]int64{35: {87, 87, 62}, 36: {68, 81, 68}} {
 		schedulers := placement.Schedulers{Profiles: map[string]*placement.Profile{v1.DefaultSchedulerName: profile}, Minor: minor}
 		if got := schedulers.Ask(state, state.Pod("default/p")).Scores(state.Nodes()); !slices.Equal(got, want) {
+			t.Errorf("1.%d scores %v, want %v", minor, got, want)
+		}
+	}
+}
+
+// scoresOf returns the scores for the pod p under one Kubernetes version.
+func scoresOf(state *cluster.State, profile *placement.Profile, minor uint) []int64 {
+	schedulers := placement.Schedulers{Profiles: map[string]*placement.Profile{v1.DefaultSchedulerName: profile}, Minor: minor}
+	return schedulers.Ask(state, state.Pod("default/p")).Scores(state.Nodes())
+}
+
+func TestAPodWithoutRequestsIsScoredForBalanceUpTo132(t *testing.T) {
+	// Node a is empty, b is at 0 and 50%, and c at 25% and 0.
+	state := stateOf(Pod("memory", "b", Requests("memory=8Gi")), Pod("cpu", "c", Requests("cpu=1")), Pod("p", "", Requests("")))
+	profile := placement.DefaultProfile()
+	profile.Weights = map[placement.Plugin]int64{placement.BalancedAllocation: 1}
+	const unknown = 0
+	for minor, want := range map[uint][]int64{30: {100, 75, 87}, 32: {100, 75, 87}, 33: {0, 0, 0}, unknown: {0, 0, 0}} {
+		if got := scoresOf(state, profile, minor); !slices.Equal(got, want) {
 			t.Errorf("1.%d scores %v, want %v", minor, got, want)
 		}
 	}
