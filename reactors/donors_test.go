@@ -22,9 +22,9 @@ func nodeAnnotated(key, value string) NodeOption {
 	return func(node *v1.Node) { metav1.SetMetaDataAnnotation(&node.ObjectMeta, key, value) }
 }
 
-// addBusyNode adds a node that is too full to be a donor, and has room for small pods.
-func addBusyNode(s *sim.Sim, name string, options ...NodeOption) {
-	s.Apply(Node(name, options...), Pod("ballast-"+name, name, Requests("cpu=2,memory=9Gi")))
+// addBusyNode adds the node "busy", which is too full to be a donor and has room for small pods.
+func addBusyNode(s *sim.Sim, options ...NodeOption) {
+	s.Apply(Node("busy", options...), Pod("ballast", "busy", Requests("cpu=2,memory=9Gi")))
 }
 
 // expectReason checks that something is blocked with an explanation that has the text.
@@ -64,7 +64,7 @@ func TestANodeThatNoAutoscalerWouldRemoveIsNoDonor(t *testing.T) {
 		for packer, args := range packers {
 			t.Run(packer+" "+name, func(t *testing.T) {
 				s := sim.New(t, sim.Policy(packer, args, ""))
-				addBusyNode(s, "busy")
+				addBusyNode(s)
 				s.Apply(Node("a"), Pod("web", "a"), tc.marked)
 				expectRoles(t, s, nil)
 				s.ExpectEvicted()
@@ -81,7 +81,7 @@ func TestANodeThatNoAutoscalerWouldRemoveIsNoDonor(t *testing.T) {
 func TestAPodsMarkForAWhileKeepsItsNodeThatLong(t *testing.T) {
 	for packer, args := range packers {
 		s := sim.New(t, sim.Policy(packer, args, ""))
-		addBusyNode(s, "busy")
+		addBusyNode(s)
 		s.Apply(Node("a"), Pod("web", "a"))
 		s.Apply(Pod("agent", "a", OwnedBy("apps/v1", "DaemonSet", "agent"), Annotated(cluster.DoNotDisruptAnnotation, "25h")))
 		s.Rest()
@@ -178,7 +178,7 @@ func TestANodeIsEmptyOnlyWhenItsPodsAreGone(t *testing.T) {
 		t.Run(method, func(t *testing.T) {
 			s := sim.New(t, sim.Policy("Consolidate", "settleTime: 0s", "evictionPolicy: "+method))
 			s.Synced(s.Engine)
-			addBusyNode(s, "busy")
+			addBusyNode(s)
 			s.Apply(Node("a"), Deployment("web", 1), Pod("web", "a"))
 			s.Rest()
 
@@ -200,7 +200,7 @@ func TestANodeIsEmptyOnlyWhenItsPodsAreGone(t *testing.T) {
 
 func TestADonorWaitsItsTurnDuringASlowStart(t *testing.T) {
 	s := sim.New(t, sim.Policy("Consolidate", "settleTime: 0s", ""), sim.SlowStart)
-	addBusyNode(s, "busy")
+	addBusyNode(s)
 	s.Apply(Node("a"), Pod("first", "a"), Pod("second", "a"), Pod("third", "a"))
 	for _, victim := range []string{"first", "second"} {
 		s.Rest()
@@ -217,7 +217,7 @@ func TestADonorWaitsItsTurnDuringASlowStart(t *testing.T) {
 
 func TestTheProofPlacesPodsAsTheyWillComeBack(t *testing.T) {
 	s := sim.New(t, sim.Policy("Consolidate", "settleTime: 0s", ""))
-	addBusyNode(s, "busy")
+	addBusyNode(s)
 	// There is room under the ceiling for one pod with these requests.
 	defaults := LimitRange(v1.LimitRangeItem{DefaultRequest: Resources("cpu=1")})
 	s.Apply(defaults, Node("a"), Pod("first", "a", Requests("")), Pod("second", "a", Requests("")))

@@ -62,7 +62,7 @@ func TestAPodThatCanNeverBeScheduledHoldsNoRoom(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := sim.New(t, sim.Policy("RemovePodsViolatingNodeTaints", "", "nodeFit: true"))
 			addUnboundClaim(s)
-			addBusyNode(s, "busy")
+			addBusyNode(s)
 			s.Apply(stuck, Node("old", Taint("retire")), Pod("web", "old"))
 			s.ExpectEvicted("web")
 		})
@@ -83,7 +83,7 @@ func TestAPodThatMayYetBeScheduledHoldsItsRoom(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := sim.New(t, sim.Policy("RemovePodsViolatingNodeTaints", "", "nodeFit: true"))
 			addUnboundClaim(s)
-			addBusyNode(s, "busy")
+			addBusyNode(s)
 			s.Apply(Pod("rival", "", append(tc.options, Requests("cpu=2"), createdAt(Epoch))...))
 			s.Apply(Node("old", Taint("retire")), Pod("web", "old"))
 			s.ExpectEvicted()
@@ -106,7 +106,7 @@ func TestAPodThatCanNeverBeScheduledDoesNotStopConsolidation(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := sim.New(t, sim.Policy("Consolidate", "settleTime: 0s", ""))
 			addUnboundClaim(s)
-			addBusyNode(s, "busy")
+			addBusyNode(s)
 			s.Apply(stuck, Node("a"), Pod("web", "a"))
 			s.Rest()
 			s.ExpectEvicted("web")
@@ -120,7 +120,7 @@ func TestAPodThatCanNeverBeScheduledDoesNotStopConsolidation(t *testing.T) {
 
 func TestNoDonorIsTaintedForRoomThatAPendingPodWillTake(t *testing.T) {
 	s := sim.New(t, sim.Policy("Consolidate", "settleTime: 0s", ""))
-	addBusyNode(s, "busy")
+	addBusyNode(s)
 	rival := Pod("rival", "", Requests("cpu=2"))
 	s.Apply(rival, Node("a"), Pod("web", "a"))
 	expectRoles(t, s, nil)
@@ -141,7 +141,7 @@ func TestADonorIsLetGoWhenAReplacementIsNotBound(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := sim.New(t, sim.Policy("Consolidate", "settleTime: 0s", "defaultJobTTL: 0s"))
-			addBusyNode(s, "busy")
+			addBusyNode(s)
 			s.Apply(Node("a"), Pod("first", "a"), Pod("second", "a"))
 			expectRoles(t, s, roles{"a": cluster.Emptying})
 			s.ExpectEvicted("first")

@@ -117,7 +117,7 @@ func TestPackingLeavesAWorkloadOnSeveralNodes(t *testing.T) {
 					node := fmt.Sprint("n", i)
 					s.Apply(Node(node, InZone(node), Taint("avoid:PreferNoSchedule")), Pod(node, node, Of("web"), tc.pod))
 				}
-				addBusyNode(s, "busy", InZone("busy"))
+				addBusyNode(s, InZone("busy"))
 				s.Apply(Pod("web", "busy", tc.pod))
 				s.Rest()
 				if nodes := nodesOf(s, "web"); nodes.Len() != tc.want {
