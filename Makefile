@@ -21,8 +21,8 @@ PROPERTIES := NothingIsMissed|HostileCluster|ComesToRest
 GO_TEST := go test -vet=off
 # The race build compiles every dependency again; its reports need no debug symbols.
 RACE := -race -gcflags=all=-dwarf=false
-# What depends most on the Kubernetes version: evictions, controllers, leases and the chart.
-MAIN_PATHS := TestTaintMoves|TestBudgetIsAwaited|TestASurgeMoves|TestAnOrderedStatefulSet|TestAJobThat|TestWarmStandby|TestTheChartWorks
+# What depends most on the Kubernetes version: scores, evictions, controllers, leases and the chart.
+MAIN_PATHS := WithTheScheduler|TestTaintMoves|TestBudgetIsAwaited|TestASurgeMoves|TestAnOrderedStatefulSet|TestAJobThat|TestWarmStandby|TestTheChartWorks
 # e2e/nodes names these too.
 TEST_IMAGE_VERSIONS := v0.0.1 v0.0.2
 WITH_BINARY := REFLEX_BINARY="$(CURDIR)/bin/reflex"

@@ -15,12 +15,16 @@ type Usage struct {
 	// Weight is Requests as the scheduler scores it, with a default for each
 	// container that requests no CPU or no memory.
 	Weight Resources
+	// SidecarWeight is the part of a bound pod's Weight that schedulers before 1.32 overlook.
+	SidecarWeight CPUAndMemory
 }
 
 // Add adds other to u the given number of times; -1 subtracts it.
 func (u *Usage) Add(other *Usage, times int64) {
 	u.Requests.Add(&other.Requests, times)
 	u.Weight.Add(&other.Weight, times)
+	u.SidecarWeight.CPU += times * other.SidecarWeight.CPU
+	u.SidecarWeight.Memory += times * other.SidecarWeight.Memory
 }
 
 var defaultWeight = v1.ResourceList{
@@ -50,7 +54,8 @@ func heldBy(pod *v1.Pod) Usage {
 			delete(options.NonMissingContainerRequests, name)
 		}
 	}
-	return Usage{Requests: newResources(requests), Weight: newResources(resourcehelper.PodRequests(pod, options))}
+	weight := newResources(resourcehelper.PodRequests(pod, options))
+	return Usage{Requests: newResources(requests), Weight: weight, SidecarWeight: sidecarWeight(&pod.Spec, weight)}
 }
 
 // resizing reports whether the status shows other requests than the spec. It

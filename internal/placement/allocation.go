@@ -52,7 +52,7 @@ func (q *Query) scoreAllocation(nodes []*cluster.Node, scores []int64) {
 			if capacity == 0 {
 				continue
 			}
-			score := a.score(min(used.Weight.Of(r.Name)+q.pod.FitWeight.Of(r.Name), capacity), capacity)
+			score := a.score(min(q.schedulers.weightOf(used, r.Name)+q.pod.FitWeight.Of(r.Name), capacity), capacity)
 			if score > 0 || a.Strategy != RequestedToCapacityRatio {
 				sum, weights = sum+score*r.Weight, weights+r.Weight
 			}

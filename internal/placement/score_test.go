@@ -67,3 +67,24 @@ func TestFitScoreLeavesOutTheNewPodsPodLevelRequests(t *testing.T) {
 		t.Errorf("scores %v, want %v", got, want)
 	}
 }
+
+func TestBoundSidecarsWeighLessUpTo131(t *testing.T) {
+	// Each node has 4 CPUs. On c the init step asks for most, and it includes the sidecar on every version.
+	state := stateOf(
+		Pod("sidecar", "a", Requests("cpu=1"), Sidecar("cpu=1")),
+		Pod("no-requests", "b", Requests("cpu=1"), Sidecar("")),
+		Pod("init", "c", Requests("cpu=1"), Sidecar("cpu=1"), InitContainer("cpu=1500m")),
+		Pod("p", "", Requests("cpu=1")),
+	)
+	profile := placement.DefaultProfile()
+	profile.Weights = map[placement.Plugin]int64{placement.NodeResourcesFit: 1}
+	profile.Allocation = placement.Allocation{
+		Strategy:  placement.MostAllocated,
+		Resources: []placement.WeightedResource{{Name: v1.ResourceCPU, Weight: 1}},
+	}
+	for minor, want := range map[uint][]int64{31: {50, 50, 87}, 32: {75, 52, 87}} {
+		if got := scoresOf(state, profile, minor); !slices.Equal(got, want) {
+			t.Errorf("1.%d scores %v, want %v", minor, got, want)
+		}
+	}
+}
