@@ -152,7 +152,8 @@ func TestTheChartWorks(t *testing.T) {
 				return err
 			})
 			s.wantItMoves(tc.kind, release)
-			s.helm(append([]string{"uninstall"}, helm...)...)
+			// The clean-up Job needs a real kubelet, and e2e/nodes tests it.
+			s.helm(append([]string{"uninstall", "--no-hooks"}, helm...)...)
 		})
 	}
 }
