@@ -16,7 +16,7 @@ export REFLEX_KUBERNETES := $(KUBERNETES)
 CONTROL_PLANE := etcd kube-apiserver kube-scheduler kube-controller-manager kubectl prometheus
 RELEASE := go run ./internal/release -version='$(VERSION)' -out='$(DIST)'
 # These run on one goroutine, where the race detector only costs time.
-PROPERTIES := NothingIsMissed|HostileCluster|ComesToRest
+PROPERTIES := NothingIsMissed|HostileCluster|ComesToRest|DryRunChangesNothing
 # Vetting is the lint target's job, and on a new machine it takes minutes.
 GO_TEST := go test -vet=off
 # The race build compiles every dependency again; its reports need no debug symbols.
