@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 	. "github.com/reflex-descheduler/reflex/internal/testing/build"
 	"github.com/reflex-descheduler/reflex/internal/testing/sim"
 )
@@ -34,7 +34,7 @@ func TestAMoveThatGainsNothingIsABounce(t *testing.T) {
 		{"Consolidate", "settleTime: 0s, threshold: 20", []int{1, 6}, "", tenth, "n1", "late"},
 		{"HighNodeUtilization", "thresholds: {cpu: 20}", []int{1, 6}, "", tenth, "n1", "late"},
 	} {
-		for node, want := range map[string]cluster.Outcome{tc.hit: cluster.Landed, tc.miss: cluster.Bounced} {
+		for node, want := range map[string]moves.Outcome{tc.hit: moves.Landed, tc.miss: moves.Bounced} {
 			t.Run(fmt.Sprint(tc.rule, " ", want), func(t *testing.T) {
 				s := sim.New(t, sim.Policy(tc.rule, tc.args, ""))
 				lay(s, tc.counts, tc.app, tc.pod)

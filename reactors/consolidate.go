@@ -185,7 +185,7 @@ func (p *packing) roleByLoad(node *cluster.Node) cluster.Role {
 	// The taint of an emptied node outlives the process that set it.
 	emptied := role == cluster.Emptied || role == 0 && p.Steering && node.Roles()&cluster.Emptied != 0
 	switch {
-	case emptied && p.nodes.Matches(node.Labels) && remainingPod(node) == nil:
+	case emptied && p.nodes.Matches(node.Labels) && p.remainingPod(node) == nil:
 		return cluster.Emptied
 	case !p.covers(node):
 		return 0

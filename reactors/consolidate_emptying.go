@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 	"github.com/reflex-descheduler/reflex/internal/replacement"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
@@ -29,7 +30,7 @@ func (p *packing) isPatientWith(emptying *cluster.Node) bool {
 // to go has had its turn, so that a long grace period holds no other donor up.
 func (p *packing) current() *cluster.Node {
 	for _, node := range p.withRole(cluster.Emptying) {
-		if len(p.tenants(node)) > 0 || remainingPod(node) == nil || p.awaitedMove(node) != nil || p.stalledMove(node) != nil {
+		if len(p.tenants(node)) > 0 || p.remainingPod(node) == nil || p.awaitedMove(node) != nil || p.stalledMove(node) != nil {
 			return node
 		}
 	}
@@ -38,9 +39,9 @@ func (p *packing) current() *cluster.Node {
 
 // remainingPod returns a pod that keeps the node from being empty, or nil. A pod that is
 // terminating, or that runs on beside its replacement, does. A dry run's victim does not.
-func remainingPod(node *cluster.Node) *cluster.Pod {
+func (p *packing) remainingPod(node *cluster.Node) *cluster.Pod {
 	for _, pod := range node.Pods {
-		rehearsed := pod.Move() != nil && pod.Move().Rehearsed()
+		rehearsed := p.view.Moves.Of(pod) != nil && p.view.Moves.Of(pod).Phase() == moves.DryRun
 		if !pod.Assumed && !pod.Finished() && !pod.Fixture() && !rehearsed {
 			return pod
 		}
@@ -51,7 +52,7 @@ func remainingPod(node *cluster.Node) *cluster.Pod {
 // awaitLastPods says which pod is waited for, so that a single pass lasts until it is gone.
 func (p *packing) awaitLastPods() {
 	for _, node := range p.withRole(cluster.Emptying) {
-		if pod := remainingPod(node); pod != nil {
+		if pod := p.remainingPod(node); pod != nil {
 			p.wait = rule.Blocked(rule.Concurrency, "pod %s has yet to leave node %s", pod.Key, node.Name)
 			return
 		}
@@ -132,11 +133,11 @@ func (p *packing) awaited(emptying *cluster.Node) *rule.Block {
 
 func (p *packing) awaitedMove(emptying *cluster.Node) *rule.Block {
 	for _, pod := range emptying.Pods {
-		if move := pod.Move(); move != nil && move.Unanswered() {
+		if move := p.view.Moves.Of(pod); move != nil && move.Phase() == moves.Requested {
 			return rule.Blocked(rule.Concurrency, "the eviction of pod %s awaits its reply", pod.Key)
 		}
 	}
-	for _, move := range p.view.Moves() {
+	for _, move := range p.view.Moves.All() {
 		if move.From == emptying.Name && unbound(move) && !p.stalled(move) {
 			return rule.Blocked(rule.Concurrency, "the replacement of pod %s is not bound yet", move.Victim.Key)
 		}
@@ -144,12 +145,12 @@ func (p *packing) awaitedMove(emptying *cluster.Node) *rule.Block {
 	return nil
 }
 
-func unbound(move *cluster.Move) bool {
-	return move.Replaced && move.Arrived() == nil && !move.Rehearsed()
+func unbound(move *moves.Move) bool {
+	return move.ExpectsReplacement && move.Arrived() == nil && move.Phase() != moves.DryRun
 }
 
 // stalled reports whether a move has taken too long to wait for. One with no timeout gets patience.
-func (p *packing) stalled(move *cluster.Move) bool {
+func (p *packing) stalled(move *moves.Move) bool {
 	if move.Timeout > 0 {
 		return move.Overdue()
 	}
@@ -163,8 +164,8 @@ func (p *packing) stalled(move *cluster.Move) bool {
 
 // stalledMove returns an optional move from the node whose replacement may never be bound, or
 // nil. The node stays open for that replacement.
-func (p *packing) stalledMove(node *cluster.Node) *cluster.Move {
-	for _, move := range p.view.Moves() {
+func (p *packing) stalledMove(node *cluster.Node) *moves.Move {
+	for _, move := range p.view.Moves.All() {
 		if move.Optional && unbound(move) && move.From == node.Name && p.stalled(move) {
 			return move
 		}

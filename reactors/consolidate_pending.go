@@ -63,11 +63,7 @@ func (p *packing) waitsForRoom(pod *cluster.Pod, query *placement.Query) bool {
 // replacesMovedPod reports whether an optional move waits for the pod. If the scheduler turns
 // that pod down, Reflex predicted wrongly, and should not go on whatever the reason.
 func (p *packing) replacesMovedPod(pod *cluster.Pod) bool {
-	workload := p.view.Workload(pod)
-	if workload == nil {
-		return false
-	}
-	move := workload.Answered(pod)
+	move := p.view.Moves.ReplacedBy(pod)
 	return move != nil && move.Optional && !p.stalled(move)
 }
 

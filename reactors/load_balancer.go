@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 	"github.com/reflex-descheduler/reflex/internal/policy"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
@@ -264,7 +265,7 @@ func (b *loadBalancer) React(view *rule.View, subject rule.Subject) iter.Seq[*ru
 		}
 		// The node itself stays parked, and so is looked at again after each poll.
 		wait := cmp.Or(l.hold(), rule.Blocked(rule.NoVictim, "no more of its pods can move"))
-		wait.Until(cluster.LoadPolled, view.RuleID).UntilAny(cluster.AnyNodeChange|cluster.MoveCancelled|cluster.MovePlaced|cluster.SteeringChanged, nil)
+		wait.Until(cluster.LoadPolled, view.RuleID).UntilAny(cluster.AnyNodeChange|moves.Cancelled|moves.ReplacementBound|cluster.SteeringChanged, nil)
 		wait.UntilTime(l.nextExpiry())
 		yield(&rule.Proposal{Cause: l.cause(), Wait: wait.Eventually(cluster.WorkloadChanged)})
 	}

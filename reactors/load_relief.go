@@ -122,7 +122,7 @@ func (l *relief) nextExpiry() time.Time {
 // reading returns a node's load, or nil when that is unknown.
 func (l *relief) reading(node *cluster.Node) []float64 { return l.fresh(node).Values }
 
-func (l *relief) batch() []*cluster.Move { return l.gauge.Departures[l.node.Name] }
+func (l *relief) batch() []*cluster.Shift { return l.gauge.Departures[l.node.Name] }
 
 func (l *relief) hotPolls() int { return l.fresh(l.node).HotPolls }
 
@@ -162,7 +162,7 @@ func (l *relief) cooled() bool {
 // trigger is the load that set off the batch.
 func (l *relief) trigger() []float64 {
 	if batch := l.batch(); batch != nil {
-		return batch[0].Shift.Trigger
+		return batch[0].Trigger
 	}
 	return l.reading(l.node)
 }
@@ -171,8 +171,8 @@ func (l *relief) trigger() []float64 {
 func (l *relief) expected() []float64 {
 	expected := slices.Clone(l.trigger())
 	for i, now := range l.reading(l.node) {
-		for _, move := range l.batch() {
-			expected[i] -= move.Shift.Amounts[i]
+		for _, shift := range l.batch() {
+			expected[i] -= shift.Amounts[i]
 		}
 		expected[i] = min(expected[i], now)
 	}
@@ -291,9 +291,9 @@ func (l *relief) shift(pod *cluster.Pod, expected []float64) *cluster.Shift {
 func (l *relief) absorbs(node *cluster.Node, shift *cluster.Shift) bool {
 	for i, value := range l.reading(node) {
 		value += l.scale(i, shift, l.node, node)
-		for _, move := range l.gauge.Arrivals {
-			if move.To == node.Name {
-				value += l.scale(i, move.Shift, l.view.Node(move.From), node)
+		for _, arrival := range l.gauge.Arrivals {
+			if arrival.To == node.Name {
+				value += l.scale(i, arrival, l.view.Node(arrival.From), node)
 			}
 		}
 		if value > l.levels[i].hot*(1+rounding) {

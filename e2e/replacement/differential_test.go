@@ -12,9 +12,11 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/utils/clock"
 
 	"github.com/reflex-descheduler/reflex/e2e/internal/rig"
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 	"github.com/reflex-descheduler/reflex/internal/replacement"
 )
 
@@ -81,7 +83,7 @@ func TestPredictionsAgreeWithTheControllers(t *testing.T) {
 func (s *scenario) compare() {
 	victim := pick(s, s.livePods()...)
 	state := s.snapshot(victim.Spec.NodeName)
-	prediction := replacement.Predict(state, state.Pod(cluster.Key(s.namespace, victim.Name)), cluster.Eviction, time.Now())
+	prediction := replacement.Predict(state, &moves.NewTracker(state, clock.RealClock{}).Index, state.Pod(cluster.Key(s.namespace, victim.Name)), moves.Eviction, time.Now())
 	s.Logf("the victim is %s, and the risks are %+v", victim.Name, prediction.Risks)
 	s.note("answer " + string(prediction.Recreated))
 

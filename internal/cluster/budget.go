@@ -23,9 +23,10 @@ type Budget struct {
 	UnreadyGoFree bool
 	// Starved says that it allows no disruption, and would if its pods were healthy.
 	Starved bool
+	// Allowed is status.disruptionsAllowed.
+	Allowed int
 
 	selector  labels.Selector
-	allowed   int
 	disrupted []string
 }
 
@@ -40,7 +41,7 @@ func NewBudget(pdb *policyv1.PodDisruptionBudget) *Budget {
 			status.DesiredHealthy > 0 && status.CurrentHealthy >= status.DesiredHealthy,
 		Starved:   status.ObservedGeneration >= pdb.Generation && status.DisruptionsAllowed <= 0 && status.ExpectedPods > status.DesiredHealthy,
 		selector:  ParseSelector(pdb.Spec.Selector),
-		allowed:   int(status.DisruptionsAllowed),
+		Allowed:   int(status.DisruptionsAllowed),
 		disrupted: slices.Collect(maps.Keys(status.DisruptedPods)),
 	}
 }
@@ -81,17 +82,8 @@ func (s *State) Guarded(budget *Budget) iter.Seq[*Pod] {
 	}
 }
 
-// Allowance is how many more disruptions the PDB allows, after the evictions of
-// ours that its status does not show yet.
-func (s *State) Allowance(budget *Budget) int {
-	allowed := budget.allowed
-	for _, move := range s.moves {
-		if move.Budget == budget.Key {
-			allowed--
-		}
-	}
-	return allowed
-}
+// Disrupts reports whether the PDB's status already counts the pod's eviction.
+func (b *Budget) Disrupts(pod *Pod) bool { return slices.Contains(b.disrupted, pod.Name()) }
 
 // SetBudget adds or updates a PDB.
 func (s *State) SetBudget(budget *Budget) {
@@ -102,11 +94,7 @@ func (s *State) SetBudget(budget *Budget) {
 	} else {
 		budgets[i] = budget
 	}
-	for _, move := range s.moves {
-		if move.Budget == budget.Key && (move.Victim.Terminating || slices.Contains(budget.disrupted, move.Victim.Name())) {
-			move.Budget = ""
-		}
-	}
+	s.observer.BudgetUpdated(budget)
 	s.emit(BudgetChanged, budget.Key)
 	s.emit(NamespaceBudgetsChanged, budget.Namespace)
 }
@@ -120,12 +108,4 @@ func (s *State) DeleteBudget(key string) {
 	}
 	s.emit(BudgetChanged, key)
 	s.emit(NamespaceBudgetsChanged, namespace)
-}
-
-// RefundBudget gives back what a move has drawn from its PDB.
-func (s *State) RefundBudget(move *Move) {
-	if move.Budget != "" {
-		s.emit(BudgetChanged, move.Budget)
-		move.Budget = ""
-	}
 }

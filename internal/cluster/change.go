@@ -33,24 +33,6 @@ const (
 	// wait for one, or changed in a way that bears on where others can go.
 	PlacementChanged
 
-	// These have the victim's key as their ID.
-
-	// MoveAccepted says that the move's first request has been carried out.
-	MoveAccepted
-	// MoveAdopted says that a move was found under way.
-	MoveAdopted
-	// MoveEvicted says that the victim is terminating, and MoveVacated that it has
-	// been deleted. That can be after MoveEnded.
-	MoveEvicted
-	MoveVacated
-	MoveOverdue
-	// MoveCancelled says that the eviction did not happen.
-	MoveCancelled
-	// MovePlaced says that the replacement is bound.
-	MovePlaced
-	// MoveEnded says that the move is over, however it went.
-	MoveEnded
-
 	// WorkloadChanged has a Ref's ID. It covers the owner object, its count of
 	// pods and its moves.
 	WorkloadChanged
@@ -84,6 +66,9 @@ const (
 	SteeringChanged
 	// BrakeChanged says that the brake across workloads may now hold other moves than before.
 	BrakeChanged
+
+	// FirstMoveChange is the first of the bits that package moves defines.
+	FirstMoveChange
 )
 
 // NodeScopeChanged is whatever can bring a node into a policy's scope or take
@@ -103,10 +88,8 @@ type Change struct {
 	// Node is the node concerned, for changes to a node or to a bound pod.
 	Node string
 	// Pod is set for PlacementChanged, which comes once with the pod as it was and
-	// once with the pod as it is.
+	// once with the pod as it is. For a change to a move it is the victim.
 	Pod *Pod
-	// Move is set for a change to one.
-	Move *Move
 	// InShadow says that it happened to a Shadow, and so concerns only the dry runs.
 	InShadow bool
 }

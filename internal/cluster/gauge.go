@@ -44,6 +44,13 @@ type Shift struct {
 	Trigger, Amounts []float64
 	// Lag is how long the readings take to show the move.
 	Lag time.Duration
+
+	// The rest is filled in, and kept up to date, once the move has begun.
+	Victim   *Pod
+	From, To string
+	// Left is when the victim was evicted, and later when it was deleted.
+	Left   time.Time
+	DryRun bool
 }
 
 // Gauge is one rule's view of measured load: the latest readings, and the moves
@@ -56,9 +63,9 @@ type Gauge struct {
 	PolledAt time.Time
 	// Departures are the moves of each node's current batch, oldest first. A
 	// batch is forgotten as a whole, once a reading shows its last move.
-	Departures map[string][]*Move
+	Departures map[string][]*Shift
 	// Arrivals are the moves that their destination's reading does not show.
-	Arrivals []*Move
+	Arrivals []*Shift
 }
 
 // Fresh returns a node's reading, unless it has none or that is older than maxAge.
@@ -75,7 +82,7 @@ func (s *State) Gauge(name string) *Gauge { return s.gauges[name] }
 
 func (s *State) gauge(name string) *Gauge {
 	if s.gauges[name] == nil {
-		s.gauges[name] = &Gauge{Departures: map[string][]*Move{}}
+		s.gauges[name] = &Gauge{Departures: map[string][]*Shift{}}
 	}
 	return s.gauges[name]
 }
@@ -91,15 +98,15 @@ func (s *State) SetLoad(name string, readings map[string]Reading) {
 	gauge.Readings = readings
 	gauge.PolledAt = s.clock.Now()
 
-	shows := func(node string, move *Move) bool {
-		return s.Node(node) == nil || !s.stillRuns(move) && readings[node].SampledAt.After(move.ShownAfter())
+	shows := func(node string, shift *Shift) bool {
+		return s.Node(node) == nil || !s.stillRuns(shift) && readings[node].SampledAt.After(shift.ShownAfter())
 	}
-	maps.DeleteFunc(gauge.Departures, func(node string, batch []*Move) bool {
-		return !slices.ContainsFunc(batch, func(move *Move) bool { return !shows(node, move) })
+	maps.DeleteFunc(gauge.Departures, func(node string, batch []*Shift) bool {
+		return !slices.ContainsFunc(batch, func(shift *Shift) bool { return !shows(node, shift) })
 	})
-	gauge.Arrivals = slices.DeleteFunc(gauge.Arrivals, func(move *Move) bool {
-		_, measured := readings[move.To]
-		return shows(move.To, move) || !measured && s.clock.Now().After(move.ShownAfter())
+	gauge.Arrivals = slices.DeleteFunc(gauge.Arrivals, func(shift *Shift) bool {
+		_, measured := readings[shift.To]
+		return shows(shift.To, shift) || !measured && s.clock.Now().After(shift.ShownAfter())
 	})
 	s.emit(LoadPolled, name)
 }
@@ -108,23 +115,24 @@ func (s *State) SetLoad(name string, readings map[string]Reading) {
 const longestExit = time.Hour
 
 // stillRuns reports whether an evicted pod is using up its grace period.
-func (s *State) stillRuns(move *Move) bool {
-	victim := move.Victim
-	return s.pods[victim.Key] == victim && victim.Leaving() && !victim.Finished() && !move.Rehearsed() && s.clock.Now().Before(move.left.Add(longestExit))
+func (s *State) stillRuns(shift *Shift) bool {
+	victim := shift.Victim
+	return s.pods[victim.Key] == victim && victim.Leaving() && !victim.Finished() && !shift.DryRun && s.clock.Now().Before(shift.Left.Add(longestExit))
 }
 
-// ShownAfter is the time after which samples reflect a move that has a Shift.
-func (m *Move) ShownAfter() time.Time { return m.left.Add(m.Shift.Lag) }
+// ShownAfter is the time after which samples reflect the move.
+func (s *Shift) ShownAfter() time.Time { return s.Left.Add(s.Lag) }
 
-func (g *Gauge) track(move *Move) {
-	g.Departures[move.From] = append(g.Departures[move.From], move)
-	g.Arrivals = append(g.Arrivals, move)
+// AddShift counts the load of a move that has begun against its gauge.
+func (s *State) AddShift(shift *Shift) {
+	gauge := s.gauge(shift.Gauge)
+	appendTo(gauge.Departures, shift.From, shift)
+	gauge.Arrivals = append(gauge.Arrivals, shift)
 }
 
-func (g *Gauge) untrack(move *Move) {
-	g.Arrivals = without(g.Arrivals, move)
-	g.Departures[move.From] = without(g.Departures[move.From], move)
-	if len(g.Departures[move.From]) == 0 {
-		delete(g.Departures, move.From)
-	}
+// RemoveShift is for a move that was cancelled.
+func (s *State) RemoveShift(shift *Shift) {
+	gauge := s.gauge(shift.Gauge)
+	removeFrom(gauge.Departures, shift.From, shift)
+	gauge.Arrivals = without(gauge.Arrivals, shift)
 }

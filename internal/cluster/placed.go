@@ -67,15 +67,6 @@ func (s *State) count(pod *Pod, node *Node, sign int64) {
 	}
 }
 
-// HasReservation reports whether a move holds room for the pod.
-func (s *State) HasReservation(pod *Pod) bool {
-	if w := s.Workload(pod); w != nil {
-		move := w.Answered(pod)
-		return move != nil && move.reservation != nil
-	}
-	return false
-}
-
 // Nominated returns the pods for which the scheduler is clearing room on a node.
 func (s *State) Nominated(node *Node) []*Pod { return s.nominated[node.Name] }
 

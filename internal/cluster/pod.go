@@ -35,7 +35,6 @@ type Pod struct {
 	transitions      transitions
 	App, Init        Containers
 	restarts         *restartLog
-	move             *Move
 
 	QoS         QoS
 	Phase       Phase
@@ -47,6 +46,8 @@ type Pod struct {
 	// LimitRange supplied some of them. Either way a new pod may get others.
 	Resized, Defaulted bool
 	createdWithNode    bool
+	// evicting is set while Reflex is making the pod leave.
+	evicting bool
 	// gated is set while scheduling gates hold the pod back.
 	gated bool
 	// sent is set on the replacement of an optional move.
@@ -167,7 +168,7 @@ func (p *Pod) Finished() bool { return p.Phase == Succeeded || p.Phase == Failed
 
 // Leaving reports whether the pod is on its way out, by our eviction or anyone
 // else's. Rules count such a pod as gone.
-func (p *Pod) Leaving() bool { return p.Terminating || p.move != nil || p.Release != nil }
+func (p *Pod) Leaving() bool { return p.Terminating || p.evicting || p.Release != nil }
 
 // Live reports whether the pod is neither finished nor leaving.
 func (p *Pod) Live() bool { return !p.Finished() && !p.Leaving() }

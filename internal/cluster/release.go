@@ -92,25 +92,3 @@ func ReadsHash(selector labels.Selector) bool {
 
 // ReadsHash reports whether the PDB selects on HashLabel.
 func (b *Budget) ReadsHash() bool { return ReadsHash(b.selector) }
-
-// Abandoned reports whether the Deployment that a released pod belonged to is being deleted, is
-// gone, or has been created anew. The pod is then still there only if it was orphaned on purpose.
-func (s *State) Abandoned(move *Move) bool {
-	owner := s.owners[move.workload.ID]
-	return owner == nil || owner.Deleting || owner.UID != move.Release.DeploymentUID
-}
-
-// CanRestore reports whether a released pod's ReplicaSet would keep the pod if it got it back.
-func (s *State) CanRestore(move *Move) bool {
-	setHasPods := slices.ContainsFunc(move.workload.pods, func(pod *Pod) bool {
-		return pod.Live() && pod.ControllerUID == move.Release.ReplicaSetUID
-	})
-	if s.Abandoned(move) {
-		set := s.owners[move.Victim.Controller.ID]
-		return setHasPods || set != nil && set.UID == move.Release.ReplicaSetUID && !set.Deleting
-	}
-	owner := s.owners[move.workload.ID]
-	// A rollback gives the same ReplicaSet a new revision.
-	rolledBack := setHasPods && !owner.Deployment.Rolling && !move.workload.SeveralRevisions()
-	return owner.Revision == move.Release.Revision || rolledBack
-}

@@ -53,7 +53,7 @@ func (s *Shadow) Follow(change Change) {
 	case change.Is(OwnerChanged):
 		s.followWorkload(change.ID)
 		s.emit(change.Kind, change.ID)
-		s.settle(s.workloads[change.ID])
+		s.TouchWorkload(s.workloads[change.ID])
 	case change.Is(LoadPolled):
 		s.SetLoad(change.ID, s.live.gauges[change.ID].Readings)
 	case change.Is(sharedChanges):
@@ -84,7 +84,7 @@ func (s *Shadow) followPod(key string) {
 		return
 	}
 	update := *live
-	update.move, update.restarts = nil, nil
+	update.evicting, update.restarts = false, nil
 	s.SetPod(&update, s.clock.Now())
 
 	pod := s.pods[key]

@@ -29,7 +29,6 @@ type State struct {
 	gauges       map[string]*Gauge
 	sources      map[Kind]Availability
 	stale        map[Kind]bool
-	moves        []*Move
 	unreadyNodes int
 
 	volumes map[string]*Volume
@@ -49,12 +48,14 @@ type State struct {
 	imageNodes map[ImageID]int
 	derived    derived
 
-	changes []Change
+	changes  []Change
+	observer Observer
 }
 
 // NewState returns an empty state.
 func NewState(clock clock.PassiveClock) *State {
 	return &State{
+		observer:     noObserver{},
 		clock:        clock,
 		nodes:        map[string]*Node{},
 		pods:         map[string]*Pod{},
@@ -95,6 +96,14 @@ func (s *State) Announce(kind ChangeKind, id string) { s.emit(kind, id) }
 
 // AnnounceNode is Announce for a change about a node.
 func (s *State) AnnounceNode(kind ChangeKind, node string) { s.emitNode(kind, node) }
+
+// AnnouncePod is Announce for a change about a pod.
+func (s *State) AnnouncePod(kind ChangeKind, pod *Pod) { s.emitPod(kind, pod) }
+
+// AnnounceVictim is Announce for a change to the move of a pod.
+func (s *State) AnnounceVictim(kind ChangeKind, victim *Pod) {
+	s.changes = append(s.changes, Change{Kind: kind, ID: victim.Key, Pod: victim})
+}
 
 func (s *State) emit(kind ChangeKind, id string) {
 	s.changes = append(s.changes, Change{Kind: kind, ID: id})

@@ -18,7 +18,7 @@ func (s *State) SetOwner(owner *Owner) {
 		workload.ownerDeleted = false
 	}
 	s.emit(WorkloadChanged|OwnerChanged, owner.ID)
-	s.settle(workload)
+	s.TouchWorkload(workload)
 }
 
 // DeleteOwner removes an owner, and ends the moves that wait for it to make a

@@ -38,8 +38,8 @@ func (s *State) addPod(pod *Pod, since time.Time) {
 	s.emitPod(PodAdded, pod)
 	s.emitPlacement(pod)
 	if workload := s.join(pod, since); workload != nil {
-		workload.offer(pod)
-		s.settle(workload)
+		s.observer.PodAdded(pod)
+		s.TouchWorkload(workload)
 	}
 }
 
@@ -47,7 +47,7 @@ func (s *State) updatePod(pod, update *Pod, since time.Time) {
 	before := *pod
 	oldWorkload := s.leave(pod)
 	s.detach(pod)
-	update.Key, update.restarts, update.move, update.bound, update.sent = pod.Key, pod.restarts, pod.move, pod.bound, pod.sent
+	update.Key, update.restarts, update.evicting, update.bound, update.sent = pod.Key, pod.restarts, pod.evicting, pod.bound, pod.sent
 	if pod.Node != update.Node {
 		update.bound = s.clock.Now().UnixNano()
 	}
@@ -60,16 +60,11 @@ func (s *State) updatePod(pod, update *Pod, since time.Time) {
 		s.emitVacated(&before)
 		s.emitPlacement(pod)
 	}
-	if pod.move != nil {
-		s.followAsked(pod.move, &before)
-	}
-	if pod.Terminating {
-		s.sawVictimGo(pod)
-	}
+	s.observer.PodUpdated(&before, pod)
 	if oldWorkload != workload {
-		s.settle(oldWorkload)
+		s.TouchWorkload(oldWorkload)
 	}
-	s.settle(workload)
+	s.TouchWorkload(workload)
 }
 
 // DeletePod removes a pod.
@@ -85,13 +80,8 @@ func (s *State) DeletePod(key string) {
 
 	s.emitPod(PodRemoved, pod)
 	s.emitVacated(pod)
-	if move := pod.move; move != nil && move.stage == asked {
-		s.followAsked(move, pod)
-	} else if move != nil && (move.stage == evicted || move.Outcome != "") {
-		s.emitMove(MoveVacated, move)
-	}
-	s.sawVictimGo(pod)
-	s.settle(workload)
+	s.observer.PodDeleted(pod)
+	s.TouchWorkload(workload)
 }
 
 func (s *State) emitPod(kind ChangeKind, pod *Pod) {

@@ -11,6 +11,7 @@ import (
 	clocktesting "k8s.io/utils/clock/testing"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 	. "github.com/reflex-descheduler/reflex/internal/testing/build"
 )
 
@@ -93,6 +94,7 @@ func TestAPodMayArriveBeforeItsNodeAndOutliveIt(t *testing.T) {
 
 func TestCancelUndoesAssume(t *testing.T) {
 	state := newState(Node("a"), Node("b"), Budget("web", 1), Pod("web", "a", Requests("cpu=1,example.com/gpu=1")))
+	tracker := moves.NewTracker(state, clocktesting.NewFakeClock(Epoch))
 	pod := state.Pod("default/web")
 	type snapshot struct {
 		OnA, OnB         cluster.Resources
@@ -104,17 +106,17 @@ func TestCancelUndoesAssume(t *testing.T) {
 		var onA, onB cluster.Resources
 		onA.Add(&state.Node("a").Used.Requests, 1)
 		onB.Add(&state.Node("b").Used.Requests, 1)
-		return snapshot{onA, onB, pod.Leaving(), len(state.Workload(pod).Moves()), state.Allowance(state.Budgets(pod)[0])}
+		return snapshot{onA, onB, pod.Leaving(), len(tracker.OfWorkload(state.Workload(pod))), tracker.DisruptionsAllowed(state.Budgets(pod)[0])}
 	}
 	before := take()
 
-	move := &cluster.Move{Victim: pod, To: "b", Replaced: true, Budget: "default/web"}
-	state.Assume(move)
+	move := &moves.Move{Victim: pod, Destination: moves.Destination{To: "b", ExpectsReplacement: true}, Budget: "default/web"}
+	tracker.Assume(move)
 	// The victim keeps its room until it is deleted.
 	if diff := cmp.Diff(snapshot{before.OnA, cluster.Resources{CPU: 1000, Extended: map[v1.ResourceName]int64{"example.com/gpu": 1}}, true, 1, 0}, take()); diff != "" {
 		t.Errorf("after Assume (-want +got):\n%s", diff)
 	}
-	state.Cancel(move)
+	tracker.Cancel(move)
 	if diff := cmp.Diff(before, take()); diff != "" {
 		t.Errorf("after Cancel (-want +got):\n%s", diff)
 	}

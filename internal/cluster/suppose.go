@@ -12,16 +12,8 @@ func standIn(pod *Pod, node string) *Pod {
 func (s *State) Suppose(pod *Pod, node *Node) (undo func()) {
 	supposed := standIn(pod, node.Name)
 	supposed.Particulars = Particulars{Claims: pod.Claims, Nominated: pod.Nominated}.shared()
-	s.attach(supposed)
-	w := s.Workload(pod)
-	if w != nil {
-		w.supposed = append(w.supposed, supposed)
-	}
-	return func() {
-		if s.detach(supposed); w != nil {
-			w.supposed = without(w.supposed, supposed)
-		}
-	}
+	s.addStandIn(supposed)
+	return func() { s.removeStandIn(supposed) }
 }
 
 // SupposeMove is Suppose for a pod's replacement, with the pod itself terminating.

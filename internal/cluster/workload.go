@@ -1,26 +1,76 @@
 package cluster
 
 import (
+	"maps"
 	"slices"
 	"time"
-
-	"k8s.io/apimachinery/pkg/types"
 )
 
-// Workload is a set of pods that replace one another, and their moves.
+// Workload is a set of pods that replace one another.
 type Workload struct {
 	*Ref
-	// Appeared is when its first pod arrived on the watch. It is zero for a
-	// workload that predates the start.
+	// Appeared is when its first pod arrived on the watch. It is zero for a workload that predates
+	// the start.
 	Appeared time.Time
 
 	// live and ready count pods that are neither finished nor leaving.
 	live, ready int
 	pods        []*Pod
-	moves       []*Move
-	supposed    []*Pod
+	// standIns hold room for pods that are not bound yet. reserved are those of these pods that exist.
+	standIns, reserved []*Pod
+	// retained counts the calls of Retain that have had no Release.
+	retained int
 	// ownerDeleted is set once the watch has shown the owner being deleted.
 	ownerDeleted bool
+}
+
+// Pods returns the workload's pods in every state. The caller must not change the slice.
+func (w *Workload) Pods() []*Pod { return w.pods }
+
+// LivePods counts the pods that are neither finished nor leaving.
+func (w *Workload) LivePods() int { return w.live }
+
+// ReadyPods counts the live pods that are Ready.
+func (w *Workload) ReadyPods() int { return w.ready }
+
+// NewestCreation returns when the newest pod was created.
+func (w *Workload) NewestCreation() time.Time {
+	var newest uint32
+	for _, pod := range w.pods {
+		newest = max(newest, pod.created)
+	}
+	return time.Unix(int64(newest), 0)
+}
+
+// SeveralRevisions reports whether pods of more than one revision are live.
+func (w *Workload) SeveralRevisions() bool {
+	i := slices.IndexFunc(w.pods, (*Pod).Live)
+	if i < 0 {
+		return false
+	}
+	first := w.pods[i]
+	return slices.ContainsFunc(w.pods[i:], func(pod *Pod) bool {
+		return pod.Identity != first.Identity && pod.Live() && pod.revision() != first.revision()
+	})
+}
+
+// Retain keeps the workload in the state even while it has no pod, until Release.
+func (w *Workload) Retain() { w.retained++ }
+
+// Release undoes one Retain.
+func (w *Workload) Release() { w.retained-- }
+
+// SetReserved says which of the workload's Pending pods have a stand-in.
+func (w *Workload) SetReserved(pods []*Pod) { w.reserved = pods }
+
+func (w *Workload) count(pod *Pod, sign int) {
+	if !pod.Live() {
+		return
+	}
+	w.live += sign
+	if pod.Ready {
+		w.ready += sign
+	}
 }
 
 // Workload returns the workload of a pod in the state, or nil for a bare pod.
@@ -31,32 +81,31 @@ func (s *State) Workload(pod *Pod) *Workload {
 	return s.workloads[pod.Workload.ID]
 }
 
-// Replicas is the number of pods that the workload wants. Where its owner does
-// not tell, that is inferred from the pods.
-func (s *State) Replicas(w *Workload) int {
-	if replicas, ok := s.declaredReplicas(w); ok {
-		return replicas
+// EnsureWorkload returns the workload with an ID, and adds it if it has no pod.
+func (s *State) EnsureWorkload(id string) *Workload {
+	if s.workloads[id] == nil {
+		s.workloads[id] = &Workload{Ref: ParseRef(id)}
 	}
-	return w.Expected()
+	return s.workloads[id]
 }
 
-func (s *State) declaredReplicas(w *Workload) (int, bool) {
+// WorkloadsThatWantPods returns, in no order, those that have pods, and the Deployments and
+// StatefulSets that have lost their only one.
+func (s *State) WorkloadsThatWantPods() []*Workload {
+	for id, owner := range s.owners {
+		if owner.replicas > 0 && (owner.Kind == KindDeployment || owner.Kind == KindStatefulSet) {
+			s.EnsureWorkload(id)
+		}
+	}
+	return slices.Collect(maps.Values(s.workloads))
+}
+
+// DeclaredReplicas returns the number of pods that the workload's owner wants, if the owner tells.
+func (s *State) DeclaredReplicas(w *Workload) (replicas int, declared bool) {
 	if owner := s.owners[w.ID]; owner != nil {
 		return owner.replicas, owner.hasReplicas
 	}
 	return 0, false
-}
-
-// Ready counts the Ready pods that are staying. A dry run's replacements count
-// too, as they stand for moves that have landed.
-func (w *Workload) Ready() int {
-	ready := w.ready
-	for _, move := range w.moves {
-		if move.stage == rehearsed && !move.Homeless() {
-			ready++
-		}
-	}
-	return ready
 }
 
 // PodsOf returns the pods, in every state, of the workload with an ID.
@@ -67,80 +116,24 @@ func (s *State) PodsOf(id string) []*Pod {
 	return nil
 }
 
-// Siblings returns the pods of a pod's workload in every state, and the
-// stand-ins for their replacements.
+// Siblings returns the pods of a pod's workload in every state, and the stand-ins for their replacements.
 func (s *State) Siblings(pod *Pod) []*Pod {
 	w := s.Workload(pod)
 	if w == nil {
 		return nil
 	}
-	pods := append(slices.Clip(w.pods), w.supposed...)
-	for _, move := range w.moves {
-		if move.reservation != nil {
-			pods = append(pods, move.reservation)
-		}
-	}
-	return pods
+	return append(slices.Clip(w.pods), w.standIns...)
 }
 
-// Expected counts the live pods and the replacements that are still to appear.
-func (w *Workload) Expected() int {
-	expected := w.live
-	for _, move := range w.moves {
-		if move.replacement == nil {
-			expected++
-		}
+// TouchWorkload names a change to a workload, which may be nil, and drops it if nothing is left of it.
+func (s *State) TouchWorkload(w *Workload) {
+	if w == nil {
+		return
 	}
-	return expected
-}
-
-// ExpectedOf is Expected for the pods of one controller.
-func (w *Workload) ExpectedOf(controller types.UID) int {
-	expected := 0
-	for _, pod := range w.pods {
-		if pod.Live() && pod.ControllerUID == controller {
-			expected++
-		}
-	}
-	for _, move := range w.moves {
-		if move.replacement == nil && move.Victim.ControllerUID == controller {
-			expected++
-		}
-	}
-	return expected
-}
-
-// SeveralRevisions reports whether pods of more than one revision are live.
-func (w *Workload) SeveralRevisions() bool {
-	first := slices.IndexFunc(w.pods, (*Pod).Live)
-	return first >= 0 && slices.ContainsFunc(w.pods[first:], func(pod *Pod) bool {
-		return pod.Identity != w.pods[first].Identity && pod.Live() && pod.revision() != w.pods[first].revision()
-	})
-}
-
-// Pods returns the workload's pods in every state. The caller must not change the slice.
-func (w *Workload) Pods() []*Pod { return w.pods }
-
-// Moves returns the workload's moves, oldest first.
-func (w *Workload) Moves() []*Move { return w.moves }
-
-// Slots returns the pacing slots that the move holds: for a pod that was Ready,
-// and for one that was not. It holds both if it took over from another move.
-func (m *Move) Slots() (ready, unready int) { return m.readySlots, m.unreadySlots }
-
-func (w *Workload) newest() (created uint32) {
-	for _, pod := range w.pods {
-		created = max(created, pod.created)
-	}
-	return created
-}
-
-func (w *Workload) count(pod *Pod, sign int) {
-	if pod.Live() {
-		w.live += sign
-		if pod.Ready {
-			w.ready += sign
-		}
+	s.observer.WorkloadChanged(w)
+	s.emit(WorkloadChanged, w.ID)
+	if len(w.pods) == 0 && w.retained == 0 && s.workloads[w.ID] == w {
+		delete(s.workloads, w.ID)
 	}
 }
 
@@ -159,7 +152,7 @@ func (s *State) join(pod *Pod, since time.Time) *Workload {
 	return w
 }
 
-// leave undoes join. The caller settles the workload afterwards.
+// leave undoes join. The caller touches the workload afterwards.
 func (s *State) leave(pod *Pod) *Workload {
 	w := s.Workload(pod)
 	if w != nil {
@@ -167,24 +160,4 @@ func (s *State) leave(pod *Pod) *Workload {
 		w.count(pod, -1)
 	}
 	return w
-}
-
-// markLeaving ties a pod to the move that evicts it, or with nil unties it.
-func (s *State) markLeaving(pod *Pod, move *Move) {
-	s.emitPlacement(pod)
-	if s.pods[pod.Key] != pod {
-		pod.move = move
-		return
-	}
-	recount := func(sign int) {
-		if w := s.Workload(pod); w != nil {
-			w.count(pod, sign)
-		}
-		if pod.Node != "" && !pod.Finished() {
-			s.count(pod, s.nodes[pod.Node], int64(sign))
-		}
-	}
-	recount(-1)
-	pod.move = move
-	recount(1)
 }

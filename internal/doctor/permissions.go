@@ -12,6 +12,7 @@ import (
 	authorizationclient "k8s.io/client-go/kubernetes/typed/authorization/v1"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 	"github.com/reflex-descheduler/reflex/internal/policy"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
@@ -56,7 +57,7 @@ func permissionsFor(p *policy.Policy, install Install) []permission {
 	evictors := func(test func(policy.Evictor) bool) bool {
 		return slices.ContainsFunc(p.Profiles, func(profile policy.Profile) bool { return test(profile.Evictor) })
 	}
-	method := func(methods ...cluster.Method) Level {
+	method := func(methods ...moves.Method) Level {
 		return need(evictors(func(e policy.Evictor) bool { return slices.Contains(methods, e.Method) }), Error)
 	}
 	var steers, readsMetricsAPI bool
@@ -71,9 +72,9 @@ func permissionsFor(p *policy.Policy, install Install) []permission {
 	all := []permission{
 		{resource: "nodes", verbs: "list watch", lacking: Error, without: "Reflex does not start"},
 		{resource: "pods", verbs: "list watch", lacking: Error, without: "Reflex does not start"},
-		{resource: "pods/eviction", verbs: "create", lacking: method(cluster.Eviction, cluster.Surge), without: "no pod is evicted"},
-		{resource: "pods", verbs: "patch", lacking: method(cluster.Soft, cluster.Surge), without: "no Surge and no SoftEviction"},
-		{resource: "pods", verbs: "delete", lacking: method(cluster.Delete), without: "no evictionPolicy Delete"},
+		{resource: "pods/eviction", verbs: "create", lacking: method(moves.Eviction, moves.Surge), without: "no pod is evicted"},
+		{resource: "pods", verbs: "patch", lacking: method(moves.Soft, moves.Surge), without: "no Surge and no SoftEviction"},
+		{resource: "pods", verbs: "delete", lacking: method(moves.Delete), without: "no evictionPolicy Delete"},
 		{resource: "nodes", verbs: "get patch", lacking: need(steers, Warning), without: "no steering"},
 		{resource: "nodes.metrics.k8s.io", verbs: "list", lacking: need(readsMetricsAPI, Error), without: "no load without Prometheus"},
 		{resource: "pods.metrics.k8s.io", verbs: "list", lacking: need(readsMetricsAPI, Warning), without: "no usage of pods without Prometheus"},

@@ -12,6 +12,7 @@ import (
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/evict"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 )
 
 const (
@@ -134,7 +135,7 @@ func (e *Engine) leftovers(failed []*call) (left Leftovers) {
 		}
 	}
 	// Some surges got no call: the view was stale, or the reply to the release never came.
-	for _, move := range e.state.Moves() {
+	for _, move := range e.moves.All() {
 		if e.awaitsRestore(move) {
 			left.ReleasedPods = append(left.ReleasedPods, move.Victim.Key)
 		}
@@ -147,11 +148,12 @@ func (e *Engine) leftovers(failed []*call) (left Leftovers) {
 
 // awaitsRestore reports whether a pod may be released that this Reflex should have given back. A
 // surge whose replacement is available is left for the next leader on purpose.
-func (e *Engine) awaitsRestore(move *cluster.Move) bool {
-	mayBeReleased := e.releasedBy(move) || move.Method == cluster.Surge && move.Unanswered()
+func (e *Engine) awaitsRestore(move *moves.Move) bool {
+	mayBeReleased := e.releasedBy(move) || move.Method == moves.Surge && move.Phase() == moves.Requested
 	if !mayBeReleased {
 		return false
 	}
 	ownSurge := move.Release.Instance == "" || move.Release.Instance == e.steering.owner
-	return ownSurge && !e.state.Relieved(move) && e.state.CanRestore(move)
+	status := e.moves.SurgeStatus(move)
+	return ownSurge && !status.Relieved && status.Restorable
 }

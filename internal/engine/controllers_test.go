@@ -10,7 +10,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 	. "github.com/reflex-descheduler/reflex/internal/testing/build"
 )
 
@@ -132,9 +132,9 @@ func (w *world) syncJob(job *batchv1.Job) {
 }
 
 // countJobFailure is for a pod that Reflex has had removed.
-func (w *world) countJobFailure(pod *v1.Pod, method cluster.Method) {
+func (w *world) countJobFailure(pod *v1.Pod, method moves.Method) {
 	for _, job := range all[*batchv1.Job](w) {
-		ignored := job.Spec.PodFailurePolicy != nil && method == cluster.Eviction
+		ignored := job.Spec.PodFailurePolicy != nil && method == moves.Eviction
 		if owner := metav1.GetControllerOf(pod); owner != nil && owner.Name == job.Name && !ignored {
 			w.jobFailures[job.Name]++
 		}

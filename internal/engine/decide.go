@@ -6,7 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
-	"github.com/reflex-descheduler/reflex/internal/guard"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 	"github.com/reflex-descheduler/reflex/internal/policy"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 	"github.com/reflex-descheduler/reflex/queue"
@@ -33,11 +33,7 @@ func (e *Engine) begin() {
 	if !e.acting {
 		e.acting, e.began = true, e.clock.Now()
 		e.adoptAll()
-		for _, change := range e.recalled {
-			e.follow(change)
-		}
-		e.recalled = nil
-		for _, move := range e.state.Moves() {
+		for _, move := range e.moves.All() {
 			e.pursueSurge(move)
 			e.noteDrawnOn(move)
 		}
@@ -54,9 +50,9 @@ func (e *Engine) decide(work queue.Work) {
 	defer e.dispatch()
 	switch work.Rule {
 	case expiryTask:
-		e.state.Expire()
+		e.moves.Expire()
 		if e.shadow != nil {
-			e.shadow.state.Expire()
+			e.shadow.moves.Expire()
 		}
 		e.scheduleExpiry()
 	case refineTask:
@@ -115,7 +111,7 @@ func (e *Engine) react(work queue.Work) {
 			progressed = true
 			checked.Insert(pod)
 		}
-		why := cluster.Why{Strategy: r.strategy, Profile: r.profile, ProfileIndex: r.profileIndex, Cause: proposal.Cause, Since: work.Added}
+		why := moves.Why{Strategy: r.strategy, Profile: r.profile, ProfileIndex: r.profileIndex, Cause: proposal.Cause, Since: work.Added}
 		if proposal.Blocked = e.attempt(r, work.Key, proposal, why); proposal.Blocked != nil {
 			blocked = append(blocked, r.parked(work.Key, proposal, why))
 		}
@@ -138,7 +134,7 @@ func (e *Engine) revisit(r *activeRule, revisit *rule.Revisit) {
 // mustBreakOff reports whether to leave the rest of a decision for later. A
 // watcher that waits for the lock may have something urgent.
 func (e *Engine) mustBreakOff(work queue.Work) bool {
-	return e.calls.Len() >= e.maxRequests || work.Lane == rule.Routine && e.waiting.Load() > 0
+	return e.pendingRequests >= e.maxRequests || work.Lane == rule.Routine && e.waiting.Load() > 0
 }
 
 func (e *Engine) report(news []rule.Parked) {
@@ -147,7 +143,7 @@ func (e *Engine) report(news []rule.Parked) {
 	}
 }
 
-func (e *Engine) attempt(r *activeRule, key rule.Key, proposal *rule.Proposal, why cluster.Why) *rule.Block {
+func (e *Engine) attempt(r *activeRule, key rule.Key, proposal *rule.Proposal, why moves.Why) *rule.Block {
 	if proposal.Pod == nil {
 		return proposal.Wait
 	}
@@ -167,9 +163,9 @@ func (e *Engine) attempt(r *activeRule, key rule.Key, proposal *rule.Proposal, w
 		return block.Until(cluster.AnyPodChange, proposal.Pod.Key).UntilTime(proposal.Expires).Eventually(proposal.LapsesOn)
 	case e.rehearses(r):
 		if !move.Optional {
-			guard.Refine(&r.view, move, false)
+			r.guard.Refine(&r.view, move, false)
 		}
-		r.view.Rehearse(move, r.view.Now.Add(rehearsalLife))
+		r.moves.Simulate(move, r.view.Now.Add(rehearsalLife))
 		e.reporter.Evicted(move)
 	default:
 		e.noteDrawnOn(move)
@@ -178,7 +174,7 @@ func (e *Engine) attempt(r *activeRule, key rule.Key, proposal *rule.Proposal, w
 	return nil
 }
 
-func (r *activeRule) parked(key rule.Key, proposal *rule.Proposal, why cluster.Why) rule.Parked {
+func (r *activeRule) parked(key rule.Key, proposal *rule.Proposal, why moves.Why) rule.Parked {
 	// A balancer picks among a node's pods, so it always looks at them all.
 	if proposal.Pod != nil && r.point != policy.Balance {
 		key.Pod = proposal.Pod.Key

@@ -5,7 +5,6 @@ package engine
 import (
 	"cmp"
 	"context"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -16,6 +15,7 @@ import (
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/evict"
 	"github.com/reflex-descheduler/reflex/internal/guard"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 	"github.com/reflex-descheduler/reflex/internal/placement"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 	"github.com/reflex-descheduler/reflex/queue"
@@ -63,6 +63,7 @@ type Engine struct {
 
 	mu    sync.Mutex
 	state *cluster.State
+	moves *moves.Tracker
 	guard *guard.Guard
 	rules []*activeRule
 	// guardConfig is what guard was made with. shadow is nil unless the policy has a dry run of its own.
@@ -77,18 +78,13 @@ type Engine struct {
 	evacuations map[string]*evacuation
 	steering    steering
 	sweeping    sweeping
-	// recalled are the changes to moves from before the engine began to act.
-	recalled []cluster.Change
-	began    time.Time
+	began       time.Time
 	// acting is false on a standby, which queues nothing.
 	acting bool
 	// halted is whether the brake held required moves when that was last reported.
 	halted bool
-	// calls are the moves whose request has no reply yet.
-	calls sets.Set[*cluster.Move]
-	// inherited are surges that another Reflex began. restored are those that have
-	// been undone, until the watch shows it.
-	inherited, restored sets.Set[*cluster.Move]
+	// pendingRequests counts the requests about pods that have no reply yet.
+	pendingRequests int
 	// drawnOn has the IDs of the workloads and PDBs that a single pass has
 	// moved or used. It is nil in a lasting run.
 	drawnOn sets.Set[string]
@@ -109,16 +105,14 @@ func New(config Config) *Engine {
 		queue:        queue.New(config.Clock),
 		progress:     make(chan struct{}, 1),
 		guardConfig:  config.Config,
-		guard:        guard.New(config.Config),
 		unsaved:      make(chan struct{}, 1),
 		starved:      make(chan struct{}, 1),
 		evacuations:  map[string]*evacuation{},
 		steering:     steering{owner: config.TaintOwner, asked: map[string]cluster.Role{}, busy: map[string]bool{}, resting: map[string]time.Time{}},
-		calls:        sets.New[*cluster.Move](),
-		inherited:    sets.New[*cluster.Move](),
-		restored:     sets.New[*cluster.Move](),
 	}
 	e.state = cluster.NewState(config.Clock)
+	e.moves = moves.NewTracker(e.state, config.Clock)
+	e.guard = guard.New(config.Config, e.moves)
 	e.setRules(config.Policy, config.Window)
 	return e
 }
@@ -138,10 +132,8 @@ func (e *Engine) Update(change func(*cluster.State)) {
 // go, so no change can fall between a decision and its parking.
 func (e *Engine) dispatch() {
 	if !e.acting {
-		changes := e.state.TakeChanges()
-		e.dispatchInShadow(changes)
-		// What happens to a recalled move is still to be judged.
-		e.recalled = append(e.recalled, slices.DeleteFunc(changes, func(c cluster.Change) bool { return c.Move == nil })...)
+		// The events of moves that were resumed wait in the tracker until the engine acts.
+		e.dispatchInShadow(e.state.TakeChanges())
 		return
 	}
 	now := e.clock.Now()
@@ -149,12 +141,16 @@ func (e *Engine) dispatch() {
 		r.view.Now = now
 	}
 	for {
-		changes := e.state.TakeChanges()
+		changes, events := e.state.TakeChanges(), e.moves.TakeEvents()
+		for _, event := range events {
+			e.guard.ObserveMove(e.state, event, now)
+			e.follow(event)
+		}
 		for _, change := range changes {
 			e.dispatchOne(change)
 		}
 		e.dispatchInShadow(changes)
-		if len(changes) == 0 {
+		if len(changes)+len(events) == 0 {
 			break
 		}
 		e.scheduleExpiry()
@@ -169,9 +165,11 @@ func (e *Engine) dispatchOne(change cluster.Change) {
 	if change.Is(cluster.BrakeChanged) {
 		signal(e.unsaved)
 	}
-	e.guard.Observe(e.state, change, e.clock.Now())
+	e.guard.Observe(e.state, change)
 	e.watchBrake(change)
-	e.follow(change)
+	if change.Is(cluster.PodAdded | cluster.PodChanged) {
+		e.adopt(e.state.Pod(change.ID))
+	}
 	e.notifyRules(change)
 	e.watchReservations(change)
 	e.watchEvacuations(change)
@@ -191,14 +189,14 @@ func (e *Engine) notifyRules(change cluster.Change) {
 
 // scheduleExpiry has the moves looked at when the next of their deadlines passes.
 func (e *Engine) scheduleExpiry() {
-	next := e.state.NextDeadline()
+	next := e.moves.NextDeadline()
 	if e.shadow != nil {
-		next = cluster.Earliest(next, e.shadow.state.NextDeadline())
+		next = cluster.Earliest(next, e.shadow.moves.NextDeadline())
 	}
 	e.queue.AddAt(rule.Key{Rule: expiryTask}, next)
 }
 
 // view is for the work that belongs to no one rule.
 func (e *Engine) view() *rule.View {
-	return &rule.View{State: e.state, Now: e.clock.Now(), Schedulers: e.schedulers}
+	return &rule.View{State: e.state, Moves: &e.moves.Index, Now: e.clock.Now(), Schedulers: e.schedulers}
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/evict"
-	"github.com/reflex-descheduler/reflex/internal/guard"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
 
@@ -61,9 +61,9 @@ func (m *Manual) Answer(request evict.Request, reply evict.Reply) {
 
 // Predict has a move's To be where the scheduler would put the replacement, which a required
 // move otherwise finds out in its own time.
-func (m *Manual) Predict(move *cluster.Move) {
+func (m *Manual) Predict(move *moves.Move) {
 	if !move.Optional {
-		m.Update(func(*cluster.State) { guard.Refine(m.view(), move, false) })
+		m.Update(func(*cluster.State) { m.guard.Refine(m.view(), move, false) })
 	}
 }
 

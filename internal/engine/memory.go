@@ -6,6 +6,7 @@ import (
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/memory"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 	"github.com/reflex-descheduler/reflex/internal/policy"
 )
 
@@ -27,11 +28,7 @@ func (e *Engine) Recall(d *memory.Document) {
 	}
 	now := e.clock.Now()
 	e.guard.Recall(d, now)
-	for _, move := range e.state.Resume(d.Moves, d.Complete) {
-		if move.Method == cluster.Surge && !move.Ended() {
-			e.inherited.Insert(move)
-		}
-	}
+	e.moves.Recovery().Resume(d.Moves, d.Complete)
 	e.adoptAll()
 	if !d.Complete {
 		since := now.Add(-longestGap)
@@ -41,7 +38,7 @@ func (e *Engine) Recall(d *memory.Document) {
 		if !d.LeftOut.IsZero() && d.LeftOut.Before(since) {
 			since = d.LeftOut
 		}
-		e.state.Presume(since, policy.DefaultTimeout)
+		e.moves.Recovery().Infer(since, policy.DefaultTimeout)
 	}
 	e.dispatch()
 }
@@ -65,9 +62,9 @@ func (e *Engine) Snapshot(last bool) (memory.Document, func()) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	d := memory.Document{Written: e.clock.Now(), Complete: last}
-	for _, move := range e.state.Moves() {
-		if !move.Rehearsed() {
-			d.Moves = append(d.Moves, move.Note())
+	for _, move := range e.moves.All() {
+		if move.Phase() != moves.DryRun {
+			d.Moves = append(d.Moves, move.Checkpoint())
 		}
 	}
 	stored := e.guard.Describe(&d, last)

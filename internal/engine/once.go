@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
 
@@ -32,14 +33,14 @@ func (e *Engine) RunOnce(ctx context.Context) (over bool) {
 	return true
 }
 
-func (e *Engine) noteDrawnOn(move *cluster.Move) {
+func (e *Engine) noteDrawnOn(move *moves.Move) {
 	if e.drawnOn == nil || move.Overdue() {
 		return
 	}
 	if move.Budget != "" {
 		e.drawnOn.Insert(move.Budget)
 	}
-	if move.Replaced {
+	if move.ExpectsReplacement {
 		e.drawnOn.Insert(move.Victim.Workload.ID)
 	}
 }
@@ -47,8 +48,9 @@ func (e *Engine) noteDrawnOn(move *cluster.Move) {
 func (e *Engine) passIsOver() bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	restoring := func(move *moves.Move) bool { return move.Phase() == moves.Restoring }
 	unpolled := func(gauge Gauge) bool { return e.state.Gauge(gauge.Name) == nil }
-	return e.acting && e.calls.Len()+len(e.steering.busy) == 0 && e.restored.Len() == 0 && e.queue.Idle() && e.queue.Merging() == 0 &&
+	return e.acting && e.pendingRequests+len(e.steering.busy) == 0 && !slices.ContainsFunc(e.moves.All(), restoring) && e.queue.Idle() && e.queue.Merging() == 0 &&
 		!slices.ContainsFunc(e.Gauges(), unpolled) && !slices.ContainsFunc(e.queue.Parked(), e.awaitsItsTurn)
 }
 

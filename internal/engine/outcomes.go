@@ -4,58 +4,52 @@ import (
 	"fmt"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 	"github.com/reflex-descheduler/reflex/internal/policy"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
 
 // follow takes each move to its outcome.
-func (e *Engine) follow(change cluster.Change) {
-	if change.Is(cluster.PodAdded | cluster.PodChanged) {
-		e.adopt(e.state.Pod(change.ID))
-	}
-	move := change.Move
-	if move == nil {
-		return
-	}
+func (e *Engine) follow(event moves.Event) {
+	move := event.Move
 	e.pursueSurge(move)
-	if !move.Unanswered() && !move.Rehearsed() {
+	if move.Phase() != moves.Requested && move.Phase() != moves.DryRun {
 		signal(e.unsaved)
 	}
-	if !move.Ours() && change.Is(cluster.MoveOverdue) {
-		e.reporter.Progressed(move, change.Kind)
+	if !move.Ours() && event.Kind == moves.BecameOverdue {
+		e.reporter.Progressed(move, event.Kind)
 	}
-	if !move.Ours() || move.Unanswered() || move.Rehearsed() || move.Ended() && move.Outcome == "" {
+	if !move.Ours() || move.Phase() == moves.Requested || move.Phase() == moves.DryRun || move.Phase() == moves.Done && move.Outcome == moves.Undecided {
 		return
 	}
-	switch change.Kind {
-	case cluster.MoveAccepted, cluster.MovePlaced:
+	switch event.Kind {
+	case moves.Accepted, moves.ReplacementBound:
 		e.judgeArrival(move)
-	case cluster.MoveEvicted:
-		if move.Method == cluster.Soft || move.Method == cluster.Background {
+	case moves.VictimEvicted:
+		if move.Method == moves.Soft || move.Method == moves.Background {
 			e.reporter.Evicted(move)
-		} else if move.Replaced && !move.Optional {
+		} else if move.ExpectsReplacement && !move.Optional {
 			e.refineLater(refinement{move: move})
 		}
-	case cluster.MoveEnded:
+	case moves.Ended:
 		e.judgeEnd(move)
 	}
-	e.reporter.Progressed(move, change.Kind)
+	e.reporter.Progressed(move, event.Kind)
 }
 
 // adopt makes a move of a pod that was asked to leave before this Reflex acted, or
 // by someone else.
 func (e *Engine) adopt(pod *cluster.Pod) {
-	if pod == nil || !pod.Unclaimed() {
+	if pod == nil {
 		return
 	}
-	move := e.state.Adopt(pod, policy.DefaultTimeout)
+	move := e.moves.Recovery().Adopt(pod, policy.DefaultTimeout)
 	release := pod.Release
-	if release == nil {
+	if move == nil || release == nil {
 		return
 	}
-	e.inherited.Insert(move)
 	// The pod's owner can write the annotation too, so only the names in the policy are believed.
-	why := cluster.Why{
+	why := moves.Why{
 		Strategy:     release.Strategy,
 		Profile:      release.Profile,
 		ProfileIndex: release.ProfileIndex,
@@ -64,13 +58,13 @@ func (e *Engine) adopt(pod *cluster.Pod) {
 	}
 	ownSurge := release.Instance == "" || release.Instance == e.steering.owner
 	if ownSurge && len(e.rulesFor(why)) > 0 {
-		move.Why = why
+		move.Origin, move.Why = moves.Recovered, why
 	}
 }
 
 // rulesFor returns the reactors of the rule that asked for a move. A profile is found by its name, as
 // a reload may reorder them, and by its position only where several have that name.
-func (e *Engine) rulesFor(why cluster.Why) []*activeRule {
+func (e *Engine) rulesFor(why moves.Why) []*activeRule {
 	var named, positioned []*activeRule
 	for _, r := range e.rules {
 		if r.inShadow || r.strategy != why.Strategy || r.profile != why.Profile {
@@ -89,7 +83,7 @@ func (e *Engine) rulesFor(why cluster.Why) []*activeRule {
 
 // judgeArrival only suspects a replacement that breaks the rule: the watch on nodes
 // may be behind the scheduler's.
-func (e *Engine) judgeArrival(move *cluster.Move) {
+func (e *Engine) judgeArrival(move *moves.Move) {
 	pod := move.Arrived()
 	if pod == nil {
 		return
@@ -99,23 +93,23 @@ func (e *Engine) judgeArrival(move *cluster.Move) {
 		e.bounce(move, "a replacement came back to node "+pod.Node)
 	case move.ArrivedUnseen:
 		// What is wrong with its node now may have come later.
-	case move.Futile != nil && node != nil && move.Futile(node):
+	case move.Ineffective != nil && node != nil && move.Ineffective(node):
 		e.bounce(move, "a replacement was no better off on node "+pod.Node)
 	case !move.Optional:
 		move.Suspect = move.InPlace || e.breaksRule(move, pod)
 	}
 }
 
-func (e *Engine) judgeEnd(move *cluster.Move) {
-	if pod := move.Arrived(); move.Outcome == cluster.Landed && move.Suspect && pod != nil && e.breaksRule(move, pod) {
+func (e *Engine) judgeEnd(move *moves.Move) {
+	if pod := move.Arrived(); move.Outcome == moves.Landed && move.Suspect && pod != nil && e.breaksRule(move, pod) {
 		e.bounceSuspect(move)
 	}
 	switch {
-	case move.Outcome == cluster.Landed:
+	case move.Outcome == moves.Landed:
 		e.guard.Landed(move)
-	case move.Outcome == cluster.Stuck:
+	case move.Outcome == moves.Stuck:
 		e.guard.Failed(e.state, move, move.Victim, "a move was given up after "+move.Timeout.String(), e.clock.Now())
-	case move.Outcome == cluster.Withdrawn && move.Method != cluster.Surge:
+	case move.Outcome == moves.Withdrawn && move.Method != moves.Surge:
 		e.guard.Failed(e.state, move, move.Victim, "pod "+move.Victim.Name()+" was asked to leave, and stayed", e.clock.Now())
 	}
 }
@@ -127,13 +121,13 @@ func (e *Engine) judgeProposal(r *activeRule, proposal *rule.Proposal) {
 	if workload == nil || proposal.Wait != nil || proposal.Optional {
 		return
 	}
-	if move := workload.Answered(proposal.Pod); move != nil && move.Suspect && move.Arrived() != nil && move.Why.Strategy == r.strategy && move.Outcome == "" {
+	if move := e.moves.ReplacedBy(proposal.Pod); move != nil && move.Suspect && move.Arrived() != nil && move.Why.Strategy == r.strategy && move.Outcome == moves.Undecided {
 		e.bounceSuspect(move)
-		e.reporter.Progressed(move, cluster.MovePlaced)
+		e.reporter.Progressed(move, moves.ReplacementBound)
 	}
 }
 
-func (e *Engine) breaksRule(move *cluster.Move, pod *cluster.Pod) bool {
+func (e *Engine) breaksRule(move *moves.Move, pod *cluster.Pod) bool {
 	for _, r := range e.rulesFor(move.Why) {
 		r.view.Now = e.clock.Now()
 		for proposal := range r.React(&r.view, rule.Subject{Node: pod.Node, Pod: pod.Key}) {
@@ -145,13 +139,13 @@ func (e *Engine) breaksRule(move *cluster.Move, pod *cluster.Pod) bool {
 	return false
 }
 
-func (e *Engine) bounceSuspect(move *cluster.Move) {
+func (e *Engine) bounceSuspect(move *moves.Move) {
 	e.bounce(move, fmt.Sprintf("a replacement broke the same rule on node %s", move.Arrived().Node))
 }
 
-func (e *Engine) bounce(move *cluster.Move, why string) {
-	if move.Outcome == "" || move.Outcome == cluster.Landed {
-		move.Outcome = cluster.Bounced
+func (e *Engine) bounce(move *moves.Move, why string) {
+	if move.Outcome == moves.Undecided || move.Outcome == moves.Landed {
+		move.Outcome = moves.Bounced
 		e.guard.Failed(e.state, move, move.Arrived(), why, e.clock.Now())
 	}
 }

@@ -4,14 +4,14 @@ import (
 	"slices"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
-	"github.com/reflex-descheduler/reflex/internal/guard"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
 
 // refinement is a reservation to look at again, in the routine lane, so that no
 // eviction waits for the scoring.
 type refinement struct {
-	move *cluster.Move
+	move *moves.Move
 	// ifLost leaves a reservation where it is as long as it still fits.
 	ifLost bool
 }
@@ -29,8 +29,8 @@ func (e *Engine) watchReservations(change cluster.Change) {
 	if change.Node == "" || !crowded && !change.Is(cluster.AnyNodeChange) {
 		return
 	}
-	for _, move := range e.state.ReservedOn(change.Node) {
-		if !move.Rehearsed() {
+	for _, move := range e.moves.ReservedOn(change.Node) {
+		if move.Phase() != moves.DryRun {
 			e.refineLater(refinement{move: move, ifLost: true})
 		}
 	}
@@ -44,5 +44,5 @@ func (e *Engine) refineNext() {
 	if e.unrefined = slices.Delete(e.unrefined, 0, 1); len(e.unrefined) > 0 {
 		e.queue.Add(rule.Key{Rule: refineTask}, rule.Routine)
 	}
-	guard.Refine(e.view(), next.move, next.ifLost)
+	e.guard.Refine(e.view(), next.move, next.ifLost)
 }

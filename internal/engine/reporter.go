@@ -4,21 +4,22 @@ import (
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/evict"
 	"github.com/reflex-descheduler/reflex/internal/guard"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
 
 // Reporter is told what the engine does. It is called under the engine's lock,
 // so it must not wait for anything.
 type Reporter interface {
-	Evicted(*cluster.Move)
-	NotEvicted(*cluster.Move, evict.Reply)
+	Evicted(*moves.Move)
+	NotEvicted(*moves.Move, evict.Reply)
 	// Progressed is called for each change to a move whose request was accepted.
-	Progressed(*cluster.Move, cluster.ChangeKind)
+	Progressed(*moves.Move, cluster.ChangeKind)
 	// Parked is called when a move is first blocked, and when the reason changes.
 	Parked(rule.Parked)
 	BackedOff(guard.Notice)
 	// Halted is called when the brake begins to hold required moves, and with no moves when that ends.
-	Halted(stuck []*cluster.Move)
+	Halted(stuck []*moves.Move)
 	// Evacuating is called when a node is cleared, or other pods on it are blocked.
 	Evacuating(node string, evacuation Evacuation)
 	Steered(evict.Request, evict.Reply)
@@ -31,16 +32,16 @@ type Reporter interface {
 // Silent is a Reporter that tells no one. Others embed it.
 type Silent struct{}
 
-func (Silent) Evicted(*cluster.Move)                        {}
-func (Silent) NotEvicted(*cluster.Move, evict.Reply)        {}
-func (Silent) Progressed(*cluster.Move, cluster.ChangeKind) {}
-func (Silent) Parked(rule.Parked)                           {}
-func (Silent) BackedOff(guard.Notice)                       {}
-func (Silent) Halted([]*cluster.Move)                       {}
-func (Silent) Evacuating(string, Evacuation)                {}
-func (Silent) Steered(evict.Request, evict.Reply)           {}
-func (Silent) Emptied(*cluster.Node, bool)                  {}
-func (Silent) Shrunk(func(node, namespace string) bool)     {}
+func (Silent) Evicted(*moves.Move)                        {}
+func (Silent) NotEvicted(*moves.Move, evict.Reply)        {}
+func (Silent) Progressed(*moves.Move, cluster.ChangeKind) {}
+func (Silent) Parked(rule.Parked)                         {}
+func (Silent) BackedOff(guard.Notice)                     {}
+func (Silent) Halted([]*moves.Move)                       {}
+func (Silent) Evacuating(string, Evacuation)              {}
+func (Silent) Steered(evict.Request, evict.Reply)         {}
+func (Silent) Emptied(*cluster.Node, bool)                {}
+func (Silent) Shrunk(func(node, namespace string) bool)   {}
 
 func (e *Engine) watchRemovals(change cluster.Change) {
 	namespaceExists := func(name string) bool {
@@ -53,10 +54,10 @@ func (e *Engine) watchRemovals(change cluster.Change) {
 }
 
 func (e *Engine) watchBrake(change cluster.Change) {
-	if !change.Is(cluster.BrakeChanged | cluster.MoveAdopted) {
+	if !change.Is(cluster.BrakeChanged | moves.Adopted) {
 		return
 	}
-	stuck := e.guard.Brake(e.state, e.clock.Now()).HaltedBy
+	stuck := e.guard.Brake(e.clock.Now()).HaltedBy
 	if halted := len(stuck) > 0; halted != e.halted {
 		e.halted = halted
 		e.reporter.Halted(stuck)

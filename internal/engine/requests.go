@@ -6,12 +6,13 @@ import (
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/evict"
 	"github.com/reflex-descheduler/reflex/internal/guard"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 )
 
 // call is a request on its way to the API server.
 type call struct {
 	// move is nil for a request about a node.
-	move    *cluster.Move
+	move    *moves.Move
 	request evict.Request
 	// first says that it is the move's first request, and not the end of a surge.
 	first bool
@@ -19,11 +20,11 @@ type call struct {
 	budgets []*cluster.Budget
 }
 
-var firstActions = map[cluster.Method]evict.Action{
-	cluster.Eviction: evict.Evict, cluster.Delete: evict.Delete, cluster.Soft: evict.Annotate, cluster.Surge: evict.Release,
+var firstActions = map[moves.Method]evict.Action{
+	moves.Eviction: evict.Evict, moves.Delete: evict.Delete, moves.Soft: evict.Annotate, moves.Surge: evict.Release,
 }
 
-func (e *Engine) request(move *cluster.Move, action evict.Action) {
+func (e *Engine) request(move *moves.Move, action evict.Action) {
 	pod := move.Victim
 	request := evict.Request{
 		Action: action, Namespace: pod.Namespace, Name: pod.Name(), UID: pod.UID, Node: pod.Node, Why: move.Why,
@@ -32,31 +33,35 @@ func (e *Engine) request(move *cluster.Move, action evict.Action) {
 	if rules := e.rulesFor(move.Why); len(rules) > 0 {
 		request.GracePeriodSeconds, request.Propagation = cmp.Or(rules[0].evictor.GracePeriodSeconds, e.gracePeriod), rules[0].evictor.Propagation
 	}
-	e.calls.Insert(move)
-	e.send(&call{move: move, request: request, first: move.Unanswered(), budgets: e.state.Budgets(pod)})
+	move.RequestPending = true
+	e.pendingRequests++
+	e.send(&call{move: move, request: request, first: move.Phase() == moves.Requested, budgets: e.state.Budgets(pod)})
 }
 
 // finish records a reply.
 func (e *Engine) finish(sent *call, reply evict.Reply) {
-	e.Update(func(state *cluster.State) {
+	e.Update(func(*cluster.State) {
 		move, action := sent.move, sent.request.Action
 		if move == nil {
 			e.steered(sent.request, reply)
 			return
 		}
-		e.calls.Delete(move)
+		if move.RequestPending { // a stop may send a request again
+			move.RequestPending = false
+			e.pendingRequests--
+		}
 		switch {
 		case reply.Outcome == evict.Background && sent.first:
-			state.Await(move, cluster.Background)
+			e.moves.AwaitTermination(move, moves.Background)
 		case reply.Outcome != evict.Done:
 			e.refused(sent, reply)
 		case action == evict.Evict, action == evict.Delete:
 			e.reporter.Evicted(move)
-			state.Confirm(move)
+			e.moves.Confirm(move)
 		case action == evict.Restore:
-			e.restored.Insert(move)
+			e.moves.ConfirmRestore(move)
 		default:
-			state.Await(move, move.Method)
+			e.moves.AwaitTermination(move, move.Method)
 		}
 		e.pursueSurge(move)
 	})

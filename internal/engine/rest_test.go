@@ -12,7 +12,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/engine"
 	"github.com/reflex-descheduler/reflex/internal/evict"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 	. "github.com/reflex-descheduler/reflex/internal/testing/build"
 	"github.com/reflex-descheduler/reflex/internal/testing/sim"
 )
@@ -98,8 +100,8 @@ func (w *world) play() {
 
 func (w *world) replace(victim *v1.Pod) {
 	pod := victim.DeepCopy()
-	w.Update(func(state *cluster.State) {
-		pod.Spec.NodeName = state.Pod(cluster.Key(pod.Namespace, pod.Name)).Move().To
+	w.Look(func(o engine.Overview) {
+		pod.Spec.NodeName = o.Moves.Of(o.State.Pod(cluster.Key(pod.Namespace, pod.Name))).To
 	})
 	if pod.Name, pod.CreationTimestamp = fmt.Sprint("new", w.uids), metav1.NewTime(w.Clock.Now()); pod.Spec.NodeName == "" {
 		Phase(v1.PodPending)(pod)
@@ -141,8 +143,8 @@ func TestADryRunChangesNothingForRealRules(t *testing.T) {
 }
 
 // realMoves leaves out those of dry runs, which are reported again for as long as they are due.
-func (w *world) realMoves() []*cluster.Move {
-	return slices.DeleteFunc(slices.Clone(w.Moves), func(move *cluster.Move) bool {
-		return move.Rehearsed() || move.Ended() && move.Outcome == ""
+func (w *world) realMoves() []*moves.Move {
+	return slices.DeleteFunc(slices.Clone(w.Moves), func(move *moves.Move) bool {
+		return move.Phase() == moves.DryRun || move.Phase() == moves.Done && move.Outcome == moves.Undecided
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/reflex-descheduler/reflex/internal/guard"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 	"github.com/reflex-descheduler/reflex/internal/policy"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
@@ -26,6 +27,7 @@ type activeRule struct {
 	enqueue func(rule.Subject)
 	evictor *policy.Evictor
 	view    rule.View
+	moves   *moves.Tracker
 	guard   *guard.Guard
 	// inShadow says that view and guard are the shadow's.
 	inShadow bool

@@ -78,5 +78,5 @@ func signal(c chan<- struct{}) {
 func (e *Engine) backlogged() bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return e.calls.Len() >= e.maxRequests
+	return e.pendingRequests >= e.maxRequests
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/reflex-descheduler/reflex/internal/engine"
 	"github.com/reflex-descheduler/reflex/internal/evict"
 	"github.com/reflex-descheduler/reflex/internal/guard"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 	"github.com/reflex-descheduler/reflex/internal/policy"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 	. "github.com/reflex-descheduler/reflex/internal/testing/build"
@@ -58,7 +59,7 @@ func (r *running) Do(ctx context.Context, request evict.Request) evict.Reply {
 	return r.evict(ctx, request)
 }
 
-func (r *running) Evicted(move *cluster.Move) {
+func (r *running) Evicted(move *moves.Move) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.evicted = append(r.evicted, move.Victim.Name())

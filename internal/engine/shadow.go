@@ -5,12 +5,14 @@ import (
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/guard"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 )
 
 // shadow is where the rules of a dry run work while other rules really evict. With a state and a
 // guard of their own, they cannot take a pod, room or budget from those others.
 type shadow struct {
 	state *cluster.Shadow
+	moves *moves.Tracker
 	guard *guard.Guard
 }
 
@@ -22,15 +24,18 @@ func (e *Engine) placeRules(config guard.Config) {
 		e.shadow = nil
 	case e.shadow == nil:
 		config.DryRun = true
-		e.shadow = &shadow{state: cluster.NewShadow(e.state), guard: guard.New(config)}
+		state := cluster.NewShadow(e.state)
+		tracker := moves.NewTracker(state.State, e.clock)
+		e.shadow = &shadow{state: state, moves: tracker, guard: guard.New(config, tracker)}
 	default:
 		e.shadow.guard.SetPolicy(config.Policy, config.Window)
 	}
 	for _, r := range e.rules {
-		r.view.State, r.guard, r.inShadow = e.state, e.guard, needsShadow(r)
+		r.view.State, r.moves, r.guard, r.inShadow = e.state, e.moves, e.guard, needsShadow(r)
 		if r.inShadow {
-			r.view.State, r.guard = e.shadow.state.State, e.shadow.guard
+			r.view.State, r.moves, r.guard = e.shadow.state.State, e.shadow.moves, e.shadow.guard
 		}
+		r.view.Moves = &r.moves.Index
 	}
 }
 
@@ -53,9 +58,12 @@ func (e *Engine) dispatchInShadow(live []cluster.Change) {
 		state.Follow(change)
 	}
 	for changes := state.TakeChanges(); len(changes) > 0 && e.acting; changes = state.TakeChanges() {
+		for _, event := range e.shadow.moves.TakeEvents() {
+			e.shadow.guard.ObserveMove(state.State, event, e.clock.Now())
+		}
 		for _, change := range changes {
 			change.InShadow = true
-			e.shadow.guard.Observe(state.State, change, e.clock.Now())
+			e.shadow.guard.Observe(state.State, change)
 			e.notifyRules(change)
 		}
 		e.scheduleExpiry()

@@ -7,6 +7,7 @@ import (
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/guard"
 	"github.com/reflex-descheduler/reflex/internal/memory"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
 
@@ -39,10 +40,10 @@ func (e *Engine) Status() Status {
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	status.Moves, status.BackOffs = len(e.state.Moves()), e.guard.BackOffs(e.clock.Now())
-	brake := e.guard.Brake(e.state, e.clock.Now())
+	status.Moves, status.BackOffs = len(e.moves.All()), e.guard.BackOffs(e.clock.Now())
+	brake := e.guard.Brake(e.clock.Now())
 	status.OptionalMoves, status.Halted = brake.Window, len(brake.HaltedBy) > 0
-	for _, move := range e.state.Moves() {
+	for _, move := range e.moves.All() {
 		if move.Overdue() {
 			status.Stuck[move.Victim.Subject().ID]++
 		}
@@ -69,6 +70,7 @@ func (e *Engine) Watches() map[cluster.Kind]bool {
 // Overview is the engine's work in detail. It is good only within Look.
 type Overview struct {
 	State    *cluster.State
+	Moves    *moves.Index
 	Now      time.Time
 	Acting   bool
 	DryRun   bool
@@ -84,5 +86,5 @@ func (e *Engine) Look(read func(Overview)) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	now := e.clock.Now()
-	read(Overview{e.state, now, e.acting, e.dryRun, e.Gauges(), parked, e.guard.BackOffs(now), e.guard.Spending(now)})
+	read(Overview{e.state, &e.moves.Index, now, e.acting, e.dryRun, e.Gauges(), parked, e.guard.BackOffs(now), e.guard.Spending(now)})
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/evict"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 	. "github.com/reflex-descheduler/reflex/internal/testing/build"
 	"github.com/reflex-descheduler/reflex/internal/testing/sim"
 )
@@ -144,8 +145,8 @@ func (m *mixed) checkEviction(request evict.Request, pod *v1.Pod) {
 		m.t.Fatalf("%s evicts %s, although %s", request.Why.Strategy, pod.Name, fmt.Sprintf(format, args...))
 	}
 	inFlight := m.InFlight()
-	move := inFlight[slices.IndexFunc(inFlight, func(move *cluster.Move) bool { return move.Victim.UID == pod.UID })]
-	if move.Method == cluster.Surge {
+	move := inFlight[slices.IndexFunc(inFlight, func(move *moves.Move) bool { return move.Victim.UID == pod.UID })]
+	if move.Method == moves.Surge {
 		m.checkAvailability(pod, true, fail)
 		return
 	}
@@ -172,7 +173,7 @@ func (m *mixed) checkEviction(request evict.Request, pod *v1.Pod) {
 	}
 }
 
-func (m *mixed) checkMember(pod *v1.Pod, move *cluster.Move, fail func(string, ...any)) {
+func (m *mixed) checkMember(pod *v1.Pod, move *moves.Move, fail func(string, ...any)) {
 	set := all[*appsv1.StatefulSet](m.world)[0]
 	ordinal := int(pod.Name[len(pod.Name)-1] - '0')
 	if move.Optional && nextRevision(set, ordinal) != pod.Labels[appsv1.ControllerRevisionHashLabelKey] {

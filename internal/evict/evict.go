@@ -18,6 +18,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
 
@@ -52,7 +53,7 @@ type Request struct {
 	// Node is where the pod runs.
 	Node string
 	// Why is shown to admission webhooks and in the audit log.
-	Why                cluster.Why
+	Why                moves.Why
 	GracePeriodSeconds *int64
 	Propagation        *metav1.DeletionPropagation
 	// RequestOnly says that the pod's controller may take the eviction over.

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
 
@@ -28,10 +29,10 @@ func (r *review) spared() *rule.Block {
 }
 
 func (r *review) majorityReady() *rule.Block {
-	if !r.move.Replaced || !r.Consent.RequireMajorityReady && !r.evictor.RequireMajorityReady {
+	if !r.move.ExpectsReplacement || !r.Consent.RequireMajorityReady && !r.evictor.RequireMajorityReady {
 		return nil
 	}
-	ready, replicas := r.workload.Ready(), r.view.Replicas(r.workload)
+	ready, replicas := r.view.Moves.ReadyPods(r.workload), r.view.Moves.Replicas(r.workload)
 	if 2*ready > replicas {
 		return nil
 	}
@@ -45,7 +46,7 @@ func (r *review) untilWorkloadChanges(block *rule.Block) *rule.Block {
 // budgetAllows leaves out the methods that do not begin with an eviction that a
 // PDB could refuse. A surge is only kept from a start that could have no end.
 func (r *review) budgetAllows() *rule.Block {
-	if r.move.Method == cluster.Eviction && !r.Pod.Marks.RequestOnly || r.move.Method == cluster.Surge && len(r.view.Budgets(r.Pod)) > 1 {
+	if r.move.Method == moves.Eviction && !r.Pod.Marks.RequestOnly || r.move.Method == moves.Surge && len(r.view.Budgets(r.Pod)) > 1 {
 		return r.disruptionBudget()
 	}
 	return nil
@@ -73,7 +74,7 @@ func (r *review) disruptionBudget() *rule.Block {
 		return nil
 	case budget.Stale:
 		return rule.Blocked(rule.DisruptionBudget, "the status of PodDisruptionBudget %s is out of date", budget.Key).Until(cluster.BudgetChanged, budget.Key)
-	case r.view.Allowance(budget) <= 0:
+	case r.view.Moves.DisruptionsAllowed(budget) <= 0:
 		return rule.Blocked(rule.DisruptionBudget, "PodDisruptionBudget %s allows no disruption", budget.Key).Until(cluster.BudgetChanged, budget.Key)
 	}
 	r.move.Budget = budget.Key

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 )
 
 const (
@@ -46,53 +47,53 @@ func newBrake(window int) brake { return brake{window: window, initialWindow: wi
 
 // watched reports whether the move says something about whether pods start. One that was only
 // found from an annotation does not, as any tenant could stop Reflex with a few of those.
-func watched(move *cluster.Move) bool {
+func watched(move *moves.Move) bool {
 	// A victim that someone else has been asked to remove is not due a replacement yet.
-	awaitsOthers := move.Asked() && move.Method != cluster.Surge
-	return move.Ours() && !move.Adopted && move.Replaced && !move.Rehearsed() && !(awaitsOthers && move.Overdue())
+	awaitsOthers := move.VictimRunsOn() && move.Method != moves.Surge
+	return move.Origin == moves.Decided && move.ExpectsReplacement && move.Phase() != moves.DryRun && !(awaitsOthers && move.Overdue())
 }
 
-func stalled(move *cluster.Move) bool {
-	return watched(move) && (move.Stall == cluster.Stalled || move.Stall == cluster.Overtaken)
+func stalled(move *moves.Move) bool {
+	return watched(move) && (move.Stall == moves.Stalled || move.Stall == moves.Overtaken)
 }
 
-func takesWindow(move *cluster.Move) bool {
-	return stalled(move) || watched(move) && move.Optional && move.Stall == ""
+func takesWindow(move *moves.Move) bool {
+	return stalled(move) || watched(move) && move.Optional && move.Stall == moves.NotStalled
 }
 
 // survey is the state of the moves that bear on the brake.
 type survey struct {
 	// inWindow counts the optional moves in flight, and the stalled ones of any kind.
 	inWindow int
-	stalled  []*cluster.Move
+	stalled  []*moves.Move
 	// halting has one move for each workload that has stalled since a replacement last started.
-	halting []*cluster.Move
+	halting []*moves.Move
 	// trialInFlight says that a trial has neither landed nor stalled yet.
 	trialInFlight bool
 }
 
-func surveyOf(state *cluster.State) survey {
+func surveyOf(inFlight *moves.Index) survey {
 	var s survey
-	for _, move := range state.Moves() {
+	for _, move := range inFlight.All() {
 		if takesWindow(move) {
 			s.inWindow++
 		}
-		if move.Trial && move.Stall == "" && watched(move) {
+		if move.Trial && move.Stall == moves.NotStalled && watched(move) {
 			s.trialInFlight = true
 		}
 		if !stalled(move) {
 			continue
 		}
 		s.stalled = append(s.stalled, move)
-		if move.Stall == cluster.Stalled && len(s.halting) < haltingWorkloads && !hasWorkloadOf(s.halting, move) {
+		if move.Stall == moves.Stalled && len(s.halting) < haltingWorkloads && !hasWorkloadOf(s.halting, move) {
 			s.halting = append(s.halting, move)
 		}
 	}
 	return s
 }
 
-func hasWorkloadOf(moves []*cluster.Move, move *cluster.Move) bool {
-	return slices.ContainsFunc(moves, func(other *cluster.Move) bool { return other.Victim.Subject().ID == move.Victim.Subject().ID })
+func hasWorkloadOf(list []*moves.Move, move *moves.Move) bool {
+	return slices.ContainsFunc(list, func(other *moves.Move) bool { return other.Victim.Subject().ID == move.Victim.Subject().ID })
 }
 
 func (s *survey) halted() bool { return len(s.halting) >= haltingWorkloads }
@@ -106,11 +107,11 @@ func (b *brake) windowAt(s *survey, now time.Time) int {
 }
 
 // began is told of each move once that is in the state.
-func (b *brake) began(state *cluster.State, move *cluster.Move) {
+func (b *brake) began(inFlight *moves.Index, move *moves.Move) {
 	if !takesWindow(move) {
 		return
 	}
-	s := surveyOf(state)
+	s := surveyOf(inFlight)
 	s.inWindow--
 	if b.windowAt(&s, move.Started) == b.initialWindow {
 		b.fallBack()
@@ -120,28 +121,12 @@ func (b *brake) began(state *cluster.State, move *cluster.Move) {
 
 func (b *brake) fallBack() { b.window, b.busiest = b.initialWindow, min(b.busiest, b.initialWindow) }
 
-func (b *brake) observe(state *cluster.State, change cluster.Change, now time.Time) {
-	switch {
-	case change.Is(cluster.MoveOverdue):
-		b.stall(change.Move)
-		state.Announce(cluster.BrakeChanged, "")
-	case change.Is(cluster.PodAdded | cluster.PodChanged):
-		if move := moveFailingToStart(state, state.Pod(change.ID)); move != nil && move.Stall == "" {
-			b.stall(move)
-			state.Announce(cluster.BrakeChanged, "")
-		}
-	case change.Is(cluster.MoveEnded) && change.Move.Replaced:
-		b.ended(state, change.Move, now)
-		state.Announce(cluster.BrakeChanged, "")
-	}
-}
-
 // stall passes over a required move whose victim was not Ready either, as nothing new is learned
 // from its replacement.
-func (b *brake) stall(move *cluster.Move) {
+func (b *brake) stall(move *moves.Move) {
 	readySlots, _ := move.Slots()
-	if watched(move) && move.Stall == "" && (readySlots > 0 || move.Optional) {
-		move.Stall = cluster.Stalled
+	if watched(move) && move.Stall == moves.NotStalled && (readySlots > 0 || move.Optional) {
+		move.Stall = moves.Stalled
 		b.fallBack()
 	}
 }
@@ -154,18 +139,18 @@ var startFailures = []string{
 
 // moveFailingToStart returns the move that the pod is the replacement of, if the pod cannot start.
 // The brake then need not wait for the move to be overdue.
-func moveFailingToStart(state *cluster.State, pod *cluster.Pod) *cluster.Move {
-	if pod == nil || pod.Ready || state.Workload(pod) == nil {
+func moveFailingToStart(inFlight *moves.Index, pod *cluster.Pod) *moves.Move {
+	if pod == nil || pod.Ready {
 		return nil
 	}
 	failing := func(stop cluster.Stop) bool { return slices.Contains(startFailures, stop.Reason) }
 	if !slices.ContainsFunc(pod.Status.App, failing) && !slices.ContainsFunc(pod.Status.Init, failing) {
 		return nil
 	}
-	return state.Workload(pod).Answered(pod)
+	return inFlight.ReplacedBy(pod)
 }
 
-func (b *brake) ended(state *cluster.State, move *cluster.Move, now time.Time) {
+func (b *brake) ended(inFlight *moves.Index, move *moves.Move, now time.Time) {
 	if !watched(move) {
 		return
 	}
@@ -175,13 +160,13 @@ func (b *brake) ended(state *cluster.State, move *cluster.Move, now time.Time) {
 	if pod := move.Arrived(); pod == nil || !pod.Ready && pod.Phase != cluster.Succeeded {
 		return // the move was cancelled, or its replacement is no longer wanted
 	}
-	for _, other := range surveyOf(state).stalled {
-		other.Stall = cluster.Overtaken
+	for _, other := range surveyOf(inFlight).stalled {
+		other.Stall = moves.Overtaken
 		if move.Trial {
-			other.Stall = cluster.WrittenOff
+			other.Stall = moves.WrittenOff
 		}
 	}
-	if move.Optional && move.Stall == "" {
+	if move.Optional && move.Stall == moves.NotStalled {
 		b.window = max(min(b.window+1, 2*b.busiest, largestWindow), b.initialWindow)
 	}
 }
@@ -191,12 +176,12 @@ type BrakeStatus struct {
 	// Window is how many optional moves may await their replacements at once.
 	Window int
 	// HaltedBy is empty unless required moves are held. It then has the first few stalled moves.
-	HaltedBy []*cluster.Move
+	HaltedBy []*moves.Move
 }
 
 // Brake returns the state of the brake.
-func (g *Guard) Brake(state *cluster.State, now time.Time) BrakeStatus {
-	s := surveyOf(state)
+func (g *Guard) Brake(now time.Time) BrakeStatus {
+	s := surveyOf(&g.moves.Index)
 	status := BrakeStatus{Window: g.brake.windowAt(&s, now)}
 	if s.halted() {
 		status.HaltedBy = s.halting

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 	"github.com/reflex-descheduler/reflex/internal/policy"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
@@ -15,11 +16,11 @@ import (
 // replacementsStart applies the brake across workloads. It lets through what takes no Ready pod
 // away for a required reason: a pod that is not Ready, or a surge.
 func (r *review) replacementsStart() *rule.Block {
-	harmless := !r.Pod.Ready || r.move.Method == cluster.Surge
-	if !r.move.Replaced || !r.Optional && harmless {
+	harmless := !r.Pod.Ready || r.move.Method == moves.Surge
+	if !r.move.ExpectsReplacement || !r.Optional && harmless {
 		return nil
 	}
-	s := surveyOf(r.view.State)
+	s := surveyOf(r.view.Moves)
 	window := r.brake.windowAt(&s, r.view.Now)
 	var block *rule.Block
 	switch {
@@ -52,28 +53,28 @@ func (r *review) replacementsStart() *rule.Block {
 }
 
 // nextTrial returns when this move may go in spite of the stalled ones.
-func (r *review) nextTrial(stalled []*cluster.Move) time.Time {
+func (r *review) nextTrial(stalled []*moves.Move) time.Time {
 	var lastStart time.Time
 	down := sets.New[string]()
 	for _, move := range stalled {
 		if move.Started.After(lastStart) {
 			lastStart = move.Started
 		}
-		if workload := r.view.Workload(move.Victim); workload != nil && workload.Ready() == 0 && move.Method != cluster.Surge {
+		if workload := r.view.Workload(move.Victim); workload != nil && r.view.Moves.ReadyPods(workload) == 0 && move.Method != moves.Surge {
 			down.Insert(workload.ID)
 		}
 	}
 	spacing := time.Duration(trialSpacing)
-	takesServiceDown := r.Pod.Ready && r.workload.Ready() <= 1 && r.move.Method != cluster.Surge
+	takesServiceDown := r.Pod.Ready && r.view.Moves.ReadyPods(r.workload) <= 1 && r.move.Method != moves.Surge
 	if takesServiceDown && down.Len() >= mostServicesDown {
 		spacing = longTrialSpacing
 	}
 	return lastStart.Add(spacing * cmp.Or(r.evictor.Timeout, policy.DefaultTimeout))
 }
 
-func workloadsOf(moves []*cluster.Move) string {
+func workloadsOf(stalled []*moves.Move) string {
 	names := sets.New[string]()
-	for _, move := range moves {
+	for _, move := range stalled {
 		names.Insert(move.Victim.Subject().String())
 	}
 	return strings.Join(sets.List(names), ", ")

@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 	. "github.com/reflex-descheduler/reflex/internal/testing/build"
 	"github.com/reflex-descheduler/reflex/internal/testing/sim"
@@ -51,7 +51,7 @@ func (f *fleet) addOptional(count int, prefix string) {
 	f.add(count, prefix, "plain", Preferring(5, "disk=ssd"))
 }
 
-func (f *fleet) replacementOf(move *cluster.Move, options ...PodOption) *v1.Pod {
+func (f *fleet) replacementOf(move *moves.Move, options ...PodOption) *v1.Pod {
 	app := move.Victim.Labels["app"]
 	pod := Pod(app+"-new", "better", append(options, Of(app))...)
 	pod.CreationTimestamp = metav1.NewTime(move.Started)

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 	"github.com/reflex-descheduler/reflex/internal/placement"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
@@ -16,7 +17,7 @@ var (
 
 // destination finds the node on which the move reserves room.
 func (r *review) destination() *rule.Block {
-	if !r.move.Replaced {
+	if !r.move.ExpectsReplacement {
 		return r.needsNoNode()
 	}
 	if block := r.notPinned(); block != nil {
@@ -33,7 +34,7 @@ func (r *review) destination() *rule.Block {
 	}
 	queries := []*placement.Query{query}
 	node, misfits := query.First(r.view.Nodes(), r.suits(query))
-	if node == nil && !r.mustFit() && r.move.Method != cluster.Surge {
+	if node == nil && !r.mustFit() && r.move.Method != moves.Surge {
 		// The replacement may wait for what the victim still holds.
 		query = query.OnceGone()
 		queries = append(queries, query)
@@ -51,6 +52,7 @@ func (r *review) destination() *rule.Block {
 	if block := r.homeless(query, misfits); block != nil {
 		return r.untilRoom(block, queries, misfits)
 	}
+	r.move.Unschedulable = true
 	return nil
 }
 
@@ -75,8 +77,8 @@ func (r *review) pinnedBlock() *rule.Block {
 	return r.untilOwnersChange(block).Until(cluster.AnyNodeChange, r.node.Name)
 }
 
-func ask(view *rule.View, move *cluster.Move) *placement.Query {
-	if move.Method == cluster.Surge {
+func ask(view *rule.View, move *moves.Move) *placement.Query {
+	if move.Method == moves.Surge {
 		return view.Schedulers.AskBeside(view.State, move.Victim)
 	}
 	return view.Ask(move.Victim)

@@ -9,7 +9,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 	. "github.com/reflex-descheduler/reflex/internal/testing/build"
 	"github.com/reflex-descheduler/reflex/internal/testing/sim"
@@ -136,11 +135,9 @@ func TestARequiredMoveIsSentFirstAndRefinedAfterwards(t *testing.T) {
 	s := retiring(t, true)
 	s.Apply(objects...)
 	s.Decide()
-	s.Update(func(state *cluster.State) {
-		if to := state.Moves()[0].To; to != "b" {
-			t.Errorf("it reserves %s, not the first node with room", to)
-		}
-	})
+	if to := s.InFlight()[0].To; to != "b" {
+		t.Errorf("it reserves %s, not the first node with room", to)
+	}
 	dry := retiring(t, true, sim.DryRun)
 	dry.Apply(objects...)
 

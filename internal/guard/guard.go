@@ -12,6 +12,7 @@ import (
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/memory"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 	"github.com/reflex-descheduler/reflex/internal/policy"
 	"github.com/reflex-descheduler/reflex/internal/replacement"
 	"github.com/reflex-descheduler/reflex/internal/rule"
@@ -35,6 +36,7 @@ type Config struct {
 // Guard holds what the checks remember between moves. Like the state, it is
 // used by one goroutine at a time.
 type Guard struct {
+	moves      *moves.Tracker
 	self, home string
 	instance   string
 	dryRun     bool
@@ -53,9 +55,10 @@ type Guard struct {
 }
 
 // New returns a guard that remembers nothing yet.
-func New(config Config) *Guard {
+func New(config Config, tracker *moves.Tracker) *Guard {
 	g := &Guard{
-		self: config.Self, instance: config.Instance, home: config.Home, dryRun: config.DryRun, ledger: ledger{accounts: map[account]memory.Tally{}},
+		moves: tracker,
+		self:  config.Self, instance: config.Instance, home: config.Home, dryRun: config.DryRun, ledger: ledger{accounts: map[account]memory.Tally{}},
 		refusals: map[string]*refusal{}, backOffs: map[backOffKey]memory.BackOff{}, brake: newBrake(cmp.Or(config.InitialWindow, defaultInitialWindow)),
 	}
 	g.SetPolicy(config.Policy, config.Window)
@@ -103,10 +106,10 @@ type review struct {
 	// prediction is set once the method has been chosen.
 	prediction *replacement.Prediction
 	// move is filled in as the checks pass.
-	move *cluster.Move
+	move *moves.Move
 }
 
-func (g *Guard) newReview(view *rule.View, evictor *policy.Evictor, proposal *rule.Proposal, move *cluster.Move) *review {
+func (g *Guard) newReview(view *rule.View, evictor *policy.Evictor, proposal *rule.Proposal, move *moves.Move) *review {
 	pod := proposal.Pod
 	return &review{
 		Guard: g, Proposal: proposal, view: view, evictor: evictor,
@@ -158,20 +161,27 @@ var checks = slices.Concat(permissions, []func(*review) *rule.Block{
 // Admit checks a proposal. If it passes, the move is assumed into the state and
 // charged to the limits in the same step, so the next proposal cannot count on
 // the same room or budget.
-func (g *Guard) Admit(view *rule.View, evictor *policy.Evictor, proposal *rule.Proposal, why cluster.Why) (*cluster.Move, *rule.Block) {
-	r := g.newReview(view, evictor, proposal, &cluster.Move{
-		Victim: proposal.Pod, Shift: proposal.Shift, Futile: proposal.Futile, Why: why,
-		Terms: cluster.Terms{
-			Started: view.Now, Timeout: evictor.Timeout, Optional: proposal.Optional, InPlace: proposal.InPlace,
-			Recorded: evictor.Records, Reserved: evictor.ReservationFirst,
+func (g *Guard) Admit(view *rule.View, evictor *policy.Evictor, proposal *rule.Proposal, why moves.Why) (*moves.Move, *rule.Block) {
+	r := g.newReview(view, evictor, proposal, &moves.Move{
+		Why: why,
+		Spec: moves.Spec{
+			Started:  view.Now,
+			Timeout:  evictor.Timeout,
+			Optional: proposal.Optional,
+			InPlace:  proposal.InPlace,
+			Recorded: evictor.Records,
+			Reserved: evictor.ReservationFirst,
 		},
+		Victim:      proposal.Pod,
+		Destination: moves.Destination{Ineffective: proposal.Futile},
+		Shift:       proposal.Shift,
 	})
 	if block := r.run(checks); block != nil {
 		return nil, block
 	}
-	view.Assume(r.move)
+	g.moves.Assume(r.move)
 	r.spend()
-	r.brake.began(r.view.State, r.move)
+	g.brake.began(view.Moves, r.move)
 	return r.move, nil
 }
 
@@ -197,11 +207,30 @@ func (r *review) orUntilMethodChanges(block *rule.Block) *rule.Block {
 }
 
 // Observe keeps what the guard remembers in step with a change to the state.
-func (g *Guard) Observe(state *cluster.State, change cluster.Change, now time.Time) {
+func (g *Guard) Observe(state *cluster.State, change cluster.Change) {
 	if change.Is(cluster.PodRemoved) {
 		delete(g.refusals, change.ID)
 	}
-	g.brake.observe(state, change, now)
+	if !change.Is(cluster.PodAdded | cluster.PodChanged) {
+		return
+	}
+	if move := moveFailingToStart(&g.moves.Index, state.Pod(change.ID)); move != nil && move.Stall == moves.NotStalled {
+		g.brake.stall(move)
+		state.Announce(cluster.BrakeChanged, "")
+	}
+}
+
+// ObserveMove is Observe for a change to a move.
+func (g *Guard) ObserveMove(state *cluster.State, event moves.Event, now time.Time) {
+	switch {
+	case event.Kind == moves.BecameOverdue:
+		g.brake.stall(event.Move)
+	case event.Kind == moves.Ended && event.Move.ExpectsReplacement:
+		g.brake.ended(&g.moves.Index, event.Move, now)
+	default:
+		return
+	}
+	state.Announce(cluster.BrakeChanged, "")
 }
 
 // reactorReady also holds a replacement until its own move has been answered, and
@@ -210,7 +239,7 @@ func (r *review) reactorReady() *rule.Block {
 	if r.Wait != nil || r.workload == nil {
 		return r.Wait
 	}
-	if move := r.workload.Answered(r.Pod); move != nil && move.Unanswered() {
+	if move := r.view.Moves.ReplacedBy(r.Pod); move != nil && move.Phase() == moves.Requested {
 		return r.untilWorkloadChanges(rule.Blocked(rule.Syncing, "the eviction that it answers awaits its reply"))
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 	"github.com/reflex-descheduler/reflex/internal/placement"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
@@ -19,10 +20,10 @@ func (r *review) homeless(query *placement.Query, misfits *placement.Misfits) *r
 			}
 		}
 	}
-	for _, move := range r.view.Moves() {
+	for _, move := range r.view.Moves.All() {
 		if move.WaitsForNode() && r.competesWith(move.Victim) {
 			return rule.Blocked(rule.AwaitingCapacity, "%v; the replacement of %s is already waiting for a node", misfits, move.Victim.Key).
-				Until(cluster.MovePlaced|cluster.MoveEnded, move.Victim.Key).
+				Until(moves.ReplacementBound|moves.Ended, move.Victim.Key).
 				Until(cluster.WorkloadChanged, move.Victim.Subject().ID).
 				UntilAny(cluster.NodeScopeChanged, nil)
 		}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 	"github.com/reflex-descheduler/reflex/internal/placement"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
@@ -56,8 +57,8 @@ func (r *review) badLanding(query *placement.Query, node *cluster.Node) *rule.Bl
 // Refine moves a reservation to where the scheduler is likely to put the
 // replacement, or gives it up if no node has room any more. With ifLost it leaves
 // one alone that still fits.
-func Refine(view *rule.View, move *cluster.Move, ifLost bool) {
-	view.Redirect(move, func() string {
+func (g *Guard) Refine(view *rule.View, move *moves.Move, ifLost bool) {
+	g.moves.Redirect(move, func() string {
 		query, held := ask(view, move), view.Node(move.To)
 		for _, query := range []*placement.Query{query, query.OnceGone()} {
 			if ifLost && held != nil && query.Fit(held).Fits() {

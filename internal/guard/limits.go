@@ -9,6 +9,7 @@ import (
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/memory"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 	"github.com/reflex-descheduler/reflex/internal/policy"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
@@ -55,15 +56,15 @@ func (r *review) withinLimits() *rule.Block {
 		if spent+r.stillInBackground(account) >= l.max {
 			block := rule.Blocked(rule.Limit, "%s of %d is reached", l.arg, l.max).UntilTime(drops)
 			block.Limit = l.label
-			return block.UntilAny(cluster.MoveCancelled|cluster.MoveEvicted, func(change cluster.Change) bool {
-				return change.Is(cluster.MoveCancelled) || change.Move.Method == cluster.Background
+			return block.UntilAny(moves.Cancelled|moves.VictimEvicted, func(change cluster.Change) bool {
+				return change.Is(moves.Cancelled) || change.Pod.Marks.RequestOnly
 			})
 		}
 	}
 	return nil
 }
 
-func ruleNodeAccount(move *cluster.Move) account {
+func ruleNodeAccount(move *moves.Move) account {
 	return account{memory.RuleNode, move.Why.Strategy + "/" + move.Victim.Node}
 }
 
@@ -75,15 +76,15 @@ func (r *review) withinNodeLimit() *rule.Block {
 	if int64(spent) < int64(*r.NodeLimit) {
 		return nil
 	}
-	return rule.Blocked(rule.RateLimited, "evictionLimits.node of %d is reached", *r.NodeLimit).UntilTime(drops).UntilAny(cluster.MoveCancelled, nil)
+	return rule.Blocked(rule.RateLimited, "evictionLimits.node of %d is reached", *r.NodeLimit).UntilTime(drops).UntilAny(moves.Cancelled, nil)
 }
 
 // stillInBackground counts the background evictions that the window does not.
 // They hold their place in the limits for as long as they last.
 func (r *review) stillInBackground(a account) (count int) {
-	for _, move := range r.view.Moves() {
+	for _, move := range r.view.Moves.All() {
 		charged := move.Ours() && move.Started.Add(r.window).After(r.view.Now)
-		if move.Method == cluster.Background && move.Asked() && !charged && accountOf(a.scope, move.Victim) == a {
+		if move.Method == moves.Background && move.VictimRunsOn() && !charged && accountOf(a.scope, move.Victim) == a {
 			count++
 		}
 	}
@@ -93,8 +94,8 @@ func (r *review) stillInBackground(a account) (count int) {
 func (r *review) withinLimiters() *rule.Block {
 	budgets := &r.evictor.Budgets
 	block := r.limiter(budgets.Namespace, memory.Namespace, math.MaxInt32)
-	if r.move.Replaced {
-		block = cmp.Or(block, r.limiter(budgets.Workload, memory.Workload, r.view.Replicas(r.workload)))
+	if r.move.ExpectsReplacement {
+		block = cmp.Or(block, r.limiter(budgets.Workload, memory.Workload, r.view.Moves.Replicas(r.workload)))
 		if block != nil {
 			r.untilWorkloadChanges(block)
 		}
@@ -111,7 +112,7 @@ func (r *review) limiter(l policy.Limiter, scope memory.Scope, replicas int) *ru
 		if spent < most {
 			return nil
 		}
-		return rule.Blocked(rule.RateLimited, "objectLimiters.%s allows %d in %v", scope, most, window).UntilTime(drops).UntilAny(cluster.MoveCancelled, nil)
+		return rule.Blocked(rule.RateLimited, "objectLimiters.%s allows %d in %v", scope, most, window).UntilTime(drops).UntilAny(moves.Cancelled, nil)
 	}
 	most := l.Max.Of(replicas)
 	if l.Burst == 0 || l.Burst >= most {
@@ -164,7 +165,7 @@ func (r *review) spend() {
 	r.credit.spent++
 }
 
-func (g *Guard) refund(move *cluster.Move) {
+func (g *Guard) refund(move *moves.Move) {
 	g.ledger.refund(ruleNodeAccount(move), move.Started)
 	for _, scope := range append(limitScopes, memory.Churn) {
 		g.ledger.refund(accountOf(scope, move.Victim), move.Started)

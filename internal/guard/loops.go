@@ -14,6 +14,7 @@ import (
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/memory"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
 
@@ -36,7 +37,7 @@ type Notice struct {
 	Pod       *cluster.Pod
 	Regarding v1.ObjectReference
 	// Outcome is that of the move which earned it, if one did.
-	Outcome cluster.Outcome
+	Outcome moves.Outcome
 }
 
 // TakeNotices returns the back-offs begun since it was last called.
@@ -109,7 +110,7 @@ func lifted(b *memory.BackOff, state *cluster.State, pod *cluster.Pod) bool {
 	return strings.HasPrefix(revision, ownersRevision) || pod.Created().After(b.Since)
 }
 
-func (g *Guard) backOff(state *cluster.State, pod *cluster.Pod, strategy, why string, outcome cluster.Outcome, now, atLeastUntil time.Time) {
+func (g *Guard) backOff(state *cluster.State, pod *cluster.Pod, strategy, why string, outcome moves.Outcome, now, atLeastUntil time.Time) {
 	key := backOffKey{pod.Subject().ID, strategy}
 	strikes := 1
 	if last, ok := g.backOffs[key]; ok && !lifted(&last, state, pod) && last.Until.Add(lastBackOff).After(now) {
@@ -137,13 +138,13 @@ func (g *Guard) forgetOldBackOffs(now time.Time) {
 
 // Failed backs off the rule of a move that did no good. pod is the one that the rule
 // would move next.
-func (g *Guard) Failed(state *cluster.State, move *cluster.Move, pod *cluster.Pod, why string, now time.Time) {
+func (g *Guard) Failed(state *cluster.State, move *moves.Move, pod *cluster.Pod, why string, now time.Time) {
 	g.backOff(state, pod, move.Why.Strategy, why, move.Outcome, now, time.Time{})
 }
 
 // Landed clears the strikes against a move's rule. A move that was already under
 // way when they were earned proves nothing.
-func (g *Guard) Landed(move *cluster.Move) {
+func (g *Guard) Landed(move *moves.Move) {
 	key := backOffKey{move.Victim.Subject().ID, move.Why.Strategy}
 	if b, ok := g.backOffs[key]; ok && move.Arrived() != nil && move.Started.After(b.Since) {
 		delete(g.backOffs, key)
@@ -166,17 +167,18 @@ func (r *review) notLooping() *rule.Block {
 	}
 	replicas := 1
 	if r.workload != nil {
-		replicas = max(r.view.Replicas(r.workload), 1)
+		replicas = max(r.view.Moves.Replicas(r.workload), 1)
 	}
-	moves, drops := r.ledger.spent(accountOf(memory.Churn, r.Pod), churnWindow, r.view.Now)
-	if moves < movesPerReplica*replicas {
+	count, drops := r.ledger.spent(accountOf(memory.Churn, r.Pod), churnWindow, r.view.Now)
+	if count < movesPerReplica*replicas {
 		return nil
 	}
 	// A request that may yet be refused is not held against the workload.
-	if r.workload != nil && slices.ContainsFunc(r.workload.Moves(), (*cluster.Move).Unanswered) {
+	requested := func(move *moves.Move) bool { return move.Phase() == moves.Requested }
+	if slices.ContainsFunc(r.view.Moves.OfWorkload(r.workload), requested) {
 		return r.untilWorkloadChanges(rule.Blocked(rule.Paced, "an eviction of %v awaits its reply", r.workload.Ref))
 	}
-	r.backOff(r.view.State, r.Pod, "", fmt.Sprintf("its %d replicas were moved %d times within an hour", replicas, moves), "", r.view.Now, drops)
+	r.backOff(r.view.State, r.Pod, "", fmt.Sprintf("its %d replicas were moved %d times within an hour", replicas, count), moves.Undecided, r.view.Now, drops)
 	return r.heldBack("")
 }
 

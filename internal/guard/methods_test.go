@@ -13,6 +13,7 @@ import (
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/evict"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 	. "github.com/reflex-descheduler/reflex/internal/testing/build"
 	"github.com/reflex-descheduler/reflex/internal/testing/sim"
@@ -72,7 +73,7 @@ func TestASurgeEvictsOnceTheReplacementIsReadyAndThePDBAllows(t *testing.T) {
 	s.Apply(Budget("web", 1))
 	expectActions(t, s, evict.Evict)
 	s.ExpectBlocked(nil)
-	if outcome := s.Moves[0].Outcome; outcome != cluster.Landed {
+	if outcome := s.Moves[0].Outcome; outcome != moves.Landed {
 		t.Errorf("the outcome is %q", outcome)
 	}
 }

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 	"github.com/reflex-descheduler/reflex/internal/replacement"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
@@ -10,20 +11,20 @@ import (
 // are not Ready count apart, so that they never hold up the others. With
 // maxMigratingPerWorkload, all count together against that.
 func (r *review) paced() *rule.Block {
-	if !r.move.Replaced {
+	if !r.move.ExpectsReplacement {
 		return nil
 	}
-	replicas, own := r.view.Replicas(r.workload), r.evictor.Budgets.PerWorkload
+	replicas, own := r.view.Moves.Replicas(r.workload), r.evictor.Budgets.PerWorkload
 	slots := max((replicas+9)/10, 1)
 	if own != nil {
 		slots = own.Of(replicas)
 	}
 	held, stuck := 0, 0
-	for _, move := range r.workload.Moves() {
+	for _, move := range r.view.Moves.OfWorkload(r.workload) {
 		ready, unready := move.Slots()
 		holds := min(ready+unready, 1)
 		switch {
-		case move == r.workload.Answered(r.Pod) && !move.Asked():
+		case move == r.view.Moves.ReplacedBy(r.Pod) && !move.VictimRunsOn():
 			holds = 0 // moving a replacement on takes no further pod away
 		case replacement.HeldUpBy(r.view.State, move, r.Pod):
 			holds = 0 // that move cannot end before this pod is mended
@@ -49,12 +50,12 @@ func (r *review) paced() *rule.Block {
 // enoughAvailable lets through what makes no further pod unavailable.
 func (r *review) enoughAvailable() *rule.Block {
 	share := r.evictor.Budgets.Unavailable
-	if !r.move.Replaced || !share.Limited() || !r.Pod.Ready || r.move.Method == cluster.Surge {
+	if !r.move.ExpectsReplacement || !share.Limited() || !r.Pod.Ready || r.move.Method == moves.Surge {
 		return nil
 	}
-	replicas := r.view.Replicas(r.workload)
+	replicas := r.view.Moves.Replicas(r.workload)
 	warming, nextAvailable := r.view.Warming(r.workload)
-	unavailable := replicas - r.workload.Ready() + warming
+	unavailable := replicas - r.view.Moves.ReadyPods(r.workload) + warming
 	if unavailable >= share.Of(replicas) {
 		block := rule.Blocked(rule.TooFewReady, "%d replicas of %v are unavailable, and maxUnavailablePerWorkload is %d",
 			unavailable, r.workload.Ref, share.Of(replicas))
@@ -65,10 +66,10 @@ func (r *review) enoughAvailable() *rule.Block {
 
 func (r *review) expectedReplicas() *rule.Block {
 	budgets := &r.evictor.Budgets
-	if !r.move.Replaced || !budgets.CheckReplicas || r.Pod.Marks.Evict || r.move.Method == cluster.Surge {
+	if !r.move.ExpectsReplacement || !budgets.CheckReplicas || r.Pod.Marks.Evict || r.move.Method == moves.Surge {
 		return nil
 	}
-	replicas := r.view.Replicas(r.workload)
+	replicas := r.view.Moves.Replicas(r.workload)
 	allAtOnce := budgets.Unavailable.Limited() && budgets.Unavailable.Of(replicas) == replicas ||
 		budgets.PerWorkload != nil && budgets.PerWorkload.Limited() && budgets.PerWorkload.Of(replicas) == replicas
 	if replicas > 1 && !allAtOnce {
@@ -84,24 +85,24 @@ func (r *review) fewInFlight() *rule.Block {
 	for _, c := range []struct {
 		arg    string
 		max    int
-		counts func(*cluster.Move) bool
+		counts func(victim *cluster.Pod) bool
 	}{
-		{"maxMigratingGlobally", budgets.Total, func(*cluster.Move) bool { return true }},
-		{"maxMigratingPerNamespace", budgets.PerNamespace, func(m *cluster.Move) bool { return m.Victim.Namespace == r.Pod.Namespace }},
-		{"maxMigratingPerNode", budgets.PerNode, func(m *cluster.Move) bool { return m.From == r.node.Name }},
+		{"maxMigratingGlobally", budgets.Total, func(*cluster.Pod) bool { return true }},
+		{"maxMigratingPerNamespace", budgets.PerNamespace, func(victim *cluster.Pod) bool { return victim.Namespace == r.Pod.Namespace }},
+		{"maxMigratingPerNode", budgets.PerNode, func(victim *cluster.Pod) bool { return victim.Node == r.node.Name }},
 	} {
 		if c.max == 0 {
 			continue
 		}
 		inFlight := 0
-		for _, move := range r.view.Moves() {
-			if !move.Overdue() && !move.Rehearsed() && c.counts(move) {
+		for _, move := range r.view.Moves.All() {
+			if !move.Overdue() && move.Phase() != moves.DryRun && c.counts(move.Victim) {
 				inFlight++
 			}
 		}
 		if inFlight >= c.max {
 			return rule.Blocked(rule.Concurrency, "%s of %d is reached", c.arg, c.max).
-				UntilAny(cluster.MoveEnded|cluster.MoveOverdue, func(change cluster.Change) bool { return c.counts(change.Move) })
+				UntilAny(moves.Ended|moves.BecameOverdue, func(change cluster.Change) bool { return c.counts(change.Pod) })
 		}
 	}
 	return nil

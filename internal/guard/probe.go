@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 	"github.com/reflex-descheduler/reflex/internal/policy"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
@@ -27,7 +28,7 @@ var probes = slices.Concat(permissions, []func(*review) *rule.Block{
 
 // Probe implements rule.Guard for one rule.
 func (g *Guard) Probe(view *rule.View, evictor *policy.Evictor, proposal *rule.Proposal, strategy string) *rule.Block {
-	r := g.newReview(view, evictor, proposal, &cluster.Move{Victim: proposal.Pod, Why: cluster.Why{Strategy: strategy}})
+	r := g.newReview(view, evictor, proposal, &moves.Move{Victim: proposal.Pod, Why: moves.Why{Strategy: strategy}})
 	return r.run(probes)
 }
 
@@ -56,10 +57,10 @@ func (r *review) anyAllowed() *rule.Block {
 }
 
 func (r *review) placeable() *rule.Block {
-	if !r.move.Replaced && r.Optional {
+	if !r.move.ExpectsReplacement && r.Optional {
 		return rule.Blocked(rule.Protected, "nothing would replace it")
 	}
-	if !r.move.Replaced {
+	if !r.move.ExpectsReplacement {
 		return nil
 	}
 	if block := r.notPinned(); block != nil {

@@ -75,7 +75,7 @@ func (r *review) tooFewReplicas() *rule.Block {
 	if r.evictor.MinReplicas < 2 || len(r.Pod.OwnerKinds) != 1 {
 		return nil
 	}
-	replicas := r.workload.ExpectedOf(r.Pod.ControllerUID)
+	replicas := r.view.Moves.ExpectedPodsOf(r.workload, r.Pod.ControllerUID)
 	if replicas >= r.evictor.MinReplicas {
 		return nil
 	}

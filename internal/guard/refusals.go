@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
 
@@ -37,10 +38,11 @@ type refusal struct {
 // Refuse backs off a pod about which a request was refused. If that was the move's
 // first, the move is undone.
 // budgets are the pod's PDBs as they were when the move was admitted.
-func (g *Guard) Refuse(state *cluster.State, move *cluster.Move, budgets []*cluster.Budget, no Refusal, now time.Time) {
-	if state.RefundBudget(move); move.Unanswered() {
+func (g *Guard) Refuse(state *cluster.State, move *moves.Move, budgets []*cluster.Budget, no Refusal, now time.Time) {
+	g.moves.RefundBudget(move)
+	if move.Phase() == moves.Requested {
 		g.refund(move)
-		state.Cancel(move)
+		g.moves.Cancel(move)
 	}
 
 	key := move.Victim.Key

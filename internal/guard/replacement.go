@@ -45,8 +45,8 @@ const longestExtension = time.Hour
 // predict is the one place where the guard asks what the eviction would lead to. It has to follow
 // chooseMethod, because a Job and a quota treat the methods differently.
 func (r *review) predict() *rule.Block {
-	r.prediction = replacement.Predict(r.view.State, r.Pod, r.move.Method, r.view.Now)
-	r.move.Replaced = r.prediction.Expected()
+	r.prediction = replacement.Predict(r.view.State, r.view.Moves, r.Pod, r.move.Method, r.view.Now)
+	r.move.ExpectsReplacement = r.prediction.Expected()
 	r.move.Template = r.prediction.Pod.Template
 	r.move.Extend(min(r.prediction.Delay+r.prediction.MinReady, longestExtension))
 	return nil
@@ -54,7 +54,7 @@ func (r *review) predict() *rule.Block {
 
 // replacementComes blocks a move for the first of its risks that does not merely make it wait its turn.
 func (r *review) replacementComes() *rule.Block {
-	if r.move.Replaced {
+	if r.move.ExpectsReplacement {
 		for _, kind := range replacement.Kinds {
 			if block := r.synced(kind); block != nil {
 				return block

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 	"github.com/reflex-descheduler/reflex/internal/replacement"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
@@ -16,30 +17,30 @@ const koordinatorMethodLabel = "koordinator.sh/evict-policy"
 // chooseMethod lets an annotation pick anything but Delete, which would let a pod's
 // owner get round its PDB.
 func (r *review) chooseMethod() *rule.Block {
-	method := cluster.Methods[r.Pod.Labels[koordinatorMethodLabel]]
+	method := moves.Methods[r.Pod.Labels[koordinatorMethodLabel]]
 	if name := annotated(r.Pod, r.owners, func(m *cluster.Marks) string { return m.Method }); name != "" {
-		if method = cluster.Methods[name]; method == "" {
+		if method = moves.Methods[name]; method == "" {
 			return r.untilOwnersChange(rule.Blocked(rule.BadAnnotation, "%s is %q, but must be Eviction, Soft or Surge", cluster.MethodAnnotation, name))
 		}
 	}
-	if method == "" || method == cluster.Delete {
+	if method == "" || method == moves.Delete {
 		method = r.evictor.Method
 	}
-	if r.EvictionOnly || r.Pod.Finished() && method != cluster.Delete {
-		method = cluster.Eviction
+	if r.EvictionOnly || r.Pod.Finished() && method != moves.Delete {
+		method = moves.Eviction
 	}
 	r.move.Method = method
 	return nil
 }
 
 func (r *review) canSurge() *rule.Block {
-	if r.move.Method != cluster.Surge {
+	if r.move.Method != moves.Surge {
 		return nil
 	}
 	unsafe := func(format string, args ...any) *rule.Block {
 		return r.untilOwnersChange(rule.Blocked(rule.SurgeUnsafe, "it cannot surge: "+format, args...))
 	}
-	support := replacement.CanSurge(r.view.State, r.Pod)
+	support := replacement.CanSurge(r.view.State, r.view.Moves, r.Pod)
 	if support.Deployment == nil {
 		return unsafe("%s", support.WhyNot)
 	}

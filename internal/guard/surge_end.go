@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 	"github.com/reflex-descheduler/reflex/internal/policy"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
@@ -25,17 +26,18 @@ const takeoverDelay = 10 * time.Minute
 
 // EndSurge says how to end the surge of a released pod, or why not yet. With
 // giveUp it does not wait for the replacement any longer.
-func (g *Guard) EndSurge(view *rule.View, move *cluster.Move, giveUp bool) (Ending, *rule.Block) {
+func (g *Guard) EndSurge(view *rule.View, move *moves.Move, giveUp bool) (Ending, *rule.Block) {
 	r := g.newReview(view, &policy.Evictor{}, &rule.Proposal{Pod: move.Victim}, move)
 	if block := cmp.Or(r.ownSurge(), r.viewCurrent(), r.ownersKnown(), r.backedOff()); block != nil {
 		return 0, block
 	}
 	held := cmp.Or(r.consent(), r.noOutage(), r.notPaused())
-	relieved := view.Relieved(move)
+	status := view.Moves.SurgeStatus(move)
+	relieved := status.Relieved
 	switch {
-	case giveUp && view.CanRestore(move) && (!relieved || held != nil || r.workload.Ready() == 0):
+	case giveUp && status.Restorable && (!relieved || held != nil || r.view.Moves.ReadyPods(r.workload) == 0):
 		return Restore, nil
-	case !relieved && (!giveUp || view.Abandoned(move)):
+	case !relieved && (!giveUp || status.Abandoned):
 		held = rule.Blocked(rule.Surging, "it runs on until its replacement is available")
 	case held == nil:
 		held = r.disruptionBudget()

@@ -10,7 +10,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 )
 
 const (
@@ -35,11 +35,11 @@ type spec struct {
 	Mode   string             `json:"mode"`
 	TTL    metav1.Duration    `json:"ttl"`
 
-	Rule           string         `json:"rule"`
-	Profile        string         `json:"profile,omitempty"`
-	Cause          string         `json:"cause"`
-	SourceNode     string         `json:"sourceNode"`
-	EvictionPolicy cluster.Method `json:"evictionPolicy"`
+	Rule           string       `json:"rule"`
+	Profile        string       `json:"profile,omitempty"`
+	Cause          string       `json:"cause"`
+	SourceNode     string       `json:"sourceNode"`
+	EvictionPolicy moves.Method `json:"evictionPolicy"`
 }
 
 type phase string
@@ -61,8 +61,8 @@ type status struct {
 	NodeName string              `json:"nodeName,omitempty"`
 	PodRef   *v1.ObjectReference `json:"podRef,omitempty"`
 
-	Outcome        cluster.Outcome `json:"outcome,omitempty"`
-	CompletionTime *metav1.Time    `json:"completionTime,omitempty"`
+	Outcome        moves.Outcome `json:"outcome,omitempty"`
+	CompletionTime *metav1.Time  `json:"completionTime,omitempty"`
 }
 
 type condition struct {
@@ -74,25 +74,25 @@ type condition struct {
 }
 
 // nameOf is the same for the next Reflex, should that take the move over.
-func nameOf(move *cluster.Move) string {
+func nameOf(move *moves.Move) string {
 	return string(move.Victim.UID) + "-" + strconv.FormatInt(move.Started.UnixMilli(), 36)
 }
 
-func evicting(move *cluster.Move) condition {
+func evicting(move *moves.Move) condition {
 	return condition{
 		Type: "Eviction", Status: v1.ConditionFalse, Reason: "Evicting", LastTransitionTime: metav1.NewTime(move.Started),
 		Message: fmt.Sprintf("Pod %s is being evicted from node %s by %s: %s", move.Victim.Key, move.From, move.Why.Strategy, move.Why.Cause),
 	}
 }
 
-func evictComplete(move *cluster.Move, now time.Time) condition {
+func evictComplete(move *moves.Move, now time.Time) condition {
 	return condition{
 		Type: "Eviction", Status: v1.ConditionTrue, Reason: "EvictComplete", LastTransitionTime: metav1.NewTime(now),
 		Message: fmt.Sprintf("Pod %s has left node %s", move.Victim.Key, move.From),
 	}
 }
 
-func newJob(move *cluster.Move) job {
+func newJob(move *moves.Move) job {
 	mode := "EvictDirectly"
 	if move.Reserved {
 		mode = "ReservationFirst"
@@ -109,29 +109,29 @@ func newJob(move *cluster.Move) job {
 }
 
 // follow brings the status up to date with the move.
-func (s *status) follow(move *cluster.Move, now time.Time) {
+func (s *status) follow(move *moves.Move, now time.Time) {
 	if pod := move.Arrived(); pod != nil {
 		s.NodeName, s.PodRef = pod.Node, new(pod.Reference())
 	}
-	if !move.Ended() {
+	if move.Phase() != moves.Done {
 		s.CompletionTime = nil
 	} else if s.CompletionTime == nil {
 		s.CompletionTime = new(metav1.NewTime(now))
 	}
 	if s.Outcome = move.Outcome; move.Overdue() {
-		s.Outcome = cmp.Or(s.Outcome, cluster.Stuck)
+		s.Outcome = cmp.Or(s.Outcome, moves.Stuck)
 	}
 
 	eviction := s.Conditions[0]
 	s.Phase, s.Status, s.Reason, s.Message = running, eviction.Type, eviction.Reason, eviction.Message
 	switch s.Outcome {
-	case cluster.Landed:
+	case moves.Landed:
 		s.Phase, s.Status = succeeded, "Complete"
-	case cluster.Bounced:
+	case moves.Bounced:
 		s.Phase, s.Reason, s.Message = failed, "Bounced", "The replacement is no better off"
-	case cluster.Stuck:
+	case moves.Stuck:
 		s.Phase, s.Reason, s.Message = failed, "Timeout", "The move did not finish within its TTL"
-	case cluster.Withdrawn:
+	case moves.Withdrawn:
 		s.Phase, s.Reason, s.Message = aborted, "Withdrawn", "The pod stays where it is"
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 )
 
 const (
@@ -72,7 +73,7 @@ func (r *Recorder) Close() {
 }
 
 // Record notes a change to a move. It does not wait for anything.
-func (r *Recorder) Record(move *cluster.Move, change cluster.ChangeKind) {
+func (r *Recorder) Record(move *moves.Move, change cluster.ChangeKind) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	name, now := nameOf(move), time.Now()
@@ -83,9 +84,9 @@ func (r *Recorder) Record(move *cluster.Move, change cluster.ChangeKind) {
 		r.entries[name] = e
 	}
 	switch change {
-	case cluster.MoveAccepted:
+	case moves.Accepted:
 		e.news = append(e.news, evicting(move))
-	case cluster.MoveVacated:
+	case moves.VictimDeleted:
 		if e.Status.Conditions[0].Status != v1.ConditionTrue {
 			e.Status.Conditions = []condition{evictComplete(move, now)}
 			e.news = append(e.news, e.Status.Conditions...)

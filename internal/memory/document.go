@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 )
 
 // Version is that of the format. A field may be added without raising it.
@@ -31,10 +31,10 @@ type Document struct {
 	Advance int `json:"advance,omitempty"`
 	// Unplaced are evictions that count against every limit, because where they
 	// were made is not known.
-	Unplaced Tally          `json:"unplaced,omitempty"`
-	Accounts []Account      `json:"accounts,omitempty"`
-	BackOffs []BackOff      `json:"backOffs,omitempty"`
-	Moves    []cluster.Note `json:"moves,omitempty"`
+	Unplaced Tally              `json:"unplaced,omitempty"`
+	Accounts []Account          `json:"accounts,omitempty"`
+	BackOffs []BackOff          `json:"backOffs,omitempty"`
+	Moves    []moves.Checkpoint `json:"moves,omitempty"`
 }
 
 // Scope is what an Account counts by.
@@ -155,7 +155,7 @@ func (d *Document) check() error {
 		return errors.New("a count is out of range or out of order")
 	case slices.ContainsFunc(d.BackOffs, func(b BackOff) bool { return b.Strikes < 1 }):
 		return errors.New("a back-off has no strikes")
-	case slices.ContainsFunc(d.Moves, func(n cluster.Note) bool {
+	case slices.ContainsFunc(d.Moves, func(n moves.Checkpoint) bool {
 		return n.ReadySlots < 0 || n.UnreadySlots < 0 || !strings.Contains(n.Pod, "/")
 	}):
 		return errors.New("a move is malformed")

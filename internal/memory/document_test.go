@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/memory"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 	"github.com/reflex-descheduler/reflex/internal/testing/build"
 )
 
@@ -67,7 +67,7 @@ func TestTheDocumentIsBoundedAndUndercountsNothing(t *testing.T) {
 		long = long.With(build.Epoch.Add(time.Duration(i-many)*time.Millisecond), 1)
 		huge.Accounts = append(huge.Accounts, memory.Account{Scope: memory.Node, Name: name, Tally: memory.Tally{{At: build.Epoch, Count: 1 + i%3}}})
 		huge.BackOffs = append(huge.BackOffs, memory.BackOff{Workload: name, Strikes: 1})
-		huge.Moves = append(huge.Moves, cluster.Note{Pod: name})
+		huge.Moves = append(huge.Moves, moves.Checkpoint{Pod: name})
 	}
 	huge.Accounts = append(huge.Accounts, memory.Account{Scope: memory.Total, Tally: long})
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/engine"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 	"github.com/reflex-descheduler/reflex/internal/replacement"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
@@ -176,7 +177,7 @@ func (w *World) describe(pod *cluster.Pod) PodExplanation {
 		x.State = "it is leaving already"
 	}
 	if pod.Node != "" {
-		prediction := replacement.Predict(w.state, pod, cluster.Eviction, w.clock.Now())
+		prediction := replacement.Predict(w.state, w.moves, pod, moves.Eviction, w.clock.Now())
 		x.Replacement = replacementOf(prediction)
 		if !prediction.Expected() {
 			x.LandingNote = "nothing would replace it"
@@ -197,10 +198,10 @@ func (w *World) describe(pod *cluster.Pod) PodExplanation {
 
 func (w *World) judge(pod *cluster.Pod, first engine.Verdict, parked []rule.Parked) Verdict {
 	verdict := Verdict{Profile: first.Profile, Strategy: first.Strategy, Finding: Stays, Reason: first.Cause, Obstacle: obstacleOf(first.Block)}
-	ours := func(why cluster.Why) bool {
+	ours := func(why moves.Why) bool {
 		return why.ProfileIndex == first.ProfileIndex && why.Strategy == first.Strategy
 	}
-	moved := slices.IndexFunc(w.record.moves, func(move *cluster.Move) bool { return move.Victim.UID == pod.UID })
+	moved := slices.IndexFunc(w.record.moves, func(move *moves.Move) bool { return move.Victim.UID == pod.UID })
 	blocked := slices.IndexFunc(parked, func(p rule.Parked) bool { return p.Pod != nil && p.Pod.UID == pod.UID && ours(p.Why) })
 	waiting := slices.IndexFunc(parked, func(p rule.Parked) bool {
 		return p.Pod == nil && ours(p.Why) && (p.Retry.Node == pod.Node || p.Retry.Node == "")

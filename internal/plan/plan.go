@@ -79,7 +79,7 @@ func (p *player) plan(ctx context.Context) (*Plan, error) {
 		plan.Nodes[i].After = utilizationOf(node)
 	}
 	for _, move := range p.record.moves {
-		plan.Moves = append(plan.Moves, Move{move.Victim.Namespace, move.Victim.Name(), move.From, move.To, move.Why.Strategy, move.Why.Cause, move.Replaced})
+		plan.Moves = append(plan.Moves, Move{move.Victim.Namespace, move.Victim.Name(), move.From, move.To, move.Why.Strategy, move.Why.Cause, move.ExpectsReplacement})
 	}
 	for _, parked := range p.manual.Parked() {
 		// A node that has shed its pods waits for readings that a plan never gets.

@@ -10,13 +10,14 @@ import (
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/engine"
 	"github.com/reflex-descheduler/reflex/internal/evict"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
 
 // record is what has happened in a world.
 type record struct {
 	engine.Silent
-	moves []*cluster.Move
+	moves []*moves.Move
 	// waited has the first block of each pod, by rule.
 	waited    map[waiter]*rule.Block
 	orphans   []*cluster.Pod
@@ -32,8 +33,8 @@ type waiter struct {
 func newRecord() *record { return &record{waited: map[waiter]*rule.Block{}} }
 
 // Evicted catches the moves of a rule that has a dry run of its own. They send no request.
-func (r *record) Evicted(move *cluster.Move) {
-	if move.Rehearsed() {
+func (r *record) Evicted(move *moves.Move) {
+	if move.Phase() == moves.DryRun {
 		r.moves = append(r.moves, move)
 	}
 }
@@ -109,8 +110,8 @@ func (p *player) steer(request evict.Request) {
 // move has the victim go, and its replacement turn Ready where the scheduler would put it. In
 // a surge those are two requests, and the other way round.
 func (p *player) move(request evict.Request) {
-	move := p.state.Pod(cluster.Key(request.Namespace, request.Name)).Move()
-	first := move.Unanswered()
+	move := p.moves.Of(p.state.Pod(cluster.Key(request.Namespace, request.Name)))
+	first := move.Phase() == moves.Requested
 	if p.manual.Answer(request, evict.Reply{Outcome: evict.Done}); first {
 		p.manual.Predict(move)
 	}
@@ -119,7 +120,7 @@ func (p *player) move(request evict.Request) {
 		p.record.moves = append(p.record.moves, move)
 		p.remove(move.Victim)
 	}
-	if first && move.Replaced {
+	if first && move.ExpectsReplacement {
 		p.create(next)
 	}
 }

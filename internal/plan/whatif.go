@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 	"github.com/reflex-descheduler/reflex/internal/replacement"
 )
 
@@ -163,7 +164,7 @@ func (w *World) replaceOrphans() {
 	replaced := map[*cluster.Pod]bool{}
 	for _, pod := range lost {
 		// The pod of a deleted node gets the condition DisruptionTarget, as an evicted one does.
-		replaced[pod] = replacement.Predict(w.state, pod, cluster.Eviction, w.clock.Now()).Expected()
+		replaced[pod] = replacement.Predict(w.state, w.moves, pod, moves.Eviction, w.clock.Now()).Expected()
 	}
 	for _, pod := range orphans {
 		w.remove(pod)

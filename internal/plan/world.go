@@ -22,6 +22,7 @@ import (
 	"github.com/reflex-descheduler/reflex/internal/engine"
 	"github.com/reflex-descheduler/reflex/internal/guard"
 	"github.com/reflex-descheduler/reflex/internal/memory"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 	"github.com/reflex-descheduler/reflex/internal/placement"
 	"github.com/reflex-descheduler/reflex/internal/policy"
 )
@@ -46,6 +47,7 @@ type World struct {
 	clock      *clocktesting.FakeClock
 	schedulers placement.Schedulers
 	state      *cluster.State
+	moves      *moves.Index
 	record     *record
 
 	// nodes, csiNodes and budgets are kept whole, so that they can be changed and copied.
@@ -81,7 +83,7 @@ func NewWorld(config Config) *World {
 		Schedulers: w.schedulers, TaintOwner: config.TaintOwner, Reporter: w.record, Clock: w.clock,
 	})
 	// Only this goroutine uses the engine, so the state can be read at any time.
-	w.Engine.Update(func(state *cluster.State) { w.state = state })
+	w.Engine.Look(func(o engine.Overview) { w.state, w.moves = o.State, o.Moves })
 	return w
 }
 

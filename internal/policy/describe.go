@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 )
 
 // Describe says in plain words which pods the evictor lets go, which it keeps, and how
@@ -39,7 +39,7 @@ func (e *Evictor) Describe() (evictable, kept []string, how string) {
 	sort(has(PodsWithoutPDB), "pods that no PodDisruptionBudget selects")
 	sort(has(FailedBarePods) && !e.AllBarePods, "failed pods with no owner")
 	sort(!e.AllBarePods, "running pods with no owner, which nothing would replace")
-	sort(e.MinReplicas > 1 || e.Budgets.CheckReplicas && e.Method != cluster.Surge, "a workload's only replica")
+	sort(e.MinReplicas > 1 || e.Budgets.CheckReplicas && e.Method != moves.Surge, "a workload's only replica")
 	keepIf(e.MinReplicas > 2, "pods of workloads with fewer than %d replicas", e.MinReplicas)
 	keepIf(e.MinPodAge > 0, "pods younger than %v", e.MinPodAge)
 	keepIf(!e.Labels.Empty(), "pods that do not match %v", e.Labels)
@@ -52,9 +52,9 @@ func (e *Evictor) Describe() (evictable, kept []string, how string) {
 	sort(e.NodeFit, "pods that no other node can take")
 	kept = append(kept, "static and terminating pods, and those that are opted out or paused")
 
-	how = map[cluster.Method]string{
-		cluster.Eviction: "evicted, within their PodDisruptionBudgets", cluster.Delete: "deleted, whatever their PodDisruptionBudgets say",
-		cluster.Soft: "annotated, for something else to remove", cluster.Surge: "evicted once a replacement is Ready",
+	how = map[moves.Method]string{
+		moves.Eviction: "evicted, within their PodDisruptionBudgets", moves.Delete: "deleted, whatever their PodDisruptionBudgets say",
+		moves.Soft: "annotated, for something else to remove", moves.Surge: "evicted once a replacement is Ready",
 	}[e.Method]
 	if e.DryRun {
 		how = "not touched: this is a dry run"

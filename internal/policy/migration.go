@@ -13,6 +13,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 	"github.com/reflex-descheduler/reflex/internal/window"
 )
 
@@ -105,8 +106,8 @@ func (a *migrationArgs) applyTo(e *Evictor, path *field.Path) field.ErrorList {
 	e.Timeout, errs = a.JobTTL.Duration, append(errs, NotNegative(*a.JobTTL, path.Child("defaultJobTTL"))...)
 
 	var known bool
-	if e.Method, known = cluster.Methods[a.EvictionPolicy]; !known {
-		errs = append(errs, field.NotSupported(path.Child("evictionPolicy"), a.EvictionPolicy, slices.Sorted(maps.Keys(cluster.Methods))))
+	if e.Method, known = moves.Methods[a.EvictionPolicy]; !known {
+		errs = append(errs, field.NotSupported(path.Child("evictionPolicy"), a.EvictionPolicy, slices.Sorted(maps.Keys(moves.Methods))))
 	}
 	if grace := a.DeleteOptions.GracePeriodSeconds; grace != nil {
 		e.GracePeriodSeconds = new(int64(*grace))

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 	"github.com/reflex-descheduler/reflex/internal/window"
 )
@@ -129,7 +130,7 @@ type Evictor struct {
 	Budgets Budgets
 	Windows window.Set
 
-	Method cluster.Method
+	Method moves.Method
 	// GracePeriodSeconds, unless nil, overrides the policy's.
 	GracePeriodSeconds *int64
 	Propagation        *metav1.DeletionPropagation

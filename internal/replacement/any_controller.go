@@ -61,7 +61,7 @@ func (p *predictor) checkSchedulingGates() {
 
 // checkSettled looks for signs that the controller is adding or removing pods anyway.
 func (p *predictor) checkSettled() {
-	if p.workload.SeveralRevisions() || p.workload.Expected() != p.state.Replicas(p.workload) {
+	if p.workload.SeveralRevisions() || p.moves.ExpectedPods(p.workload) != p.moves.Replicas(p.workload) {
 		p.unsettled()
 	}
 }

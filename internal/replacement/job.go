@@ -9,6 +9,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 )
 
 const (
@@ -53,7 +54,7 @@ func (p *predictor) jobFailures(job *cluster.Job) int {
 		}
 	}
 	// The watch on Jobs may be behind the one on pods.
-	for _, move := range p.workload.Moves() {
+	for _, move := range p.moves.OfWorkload(p.workload) {
 		if p.state.Pod(move.Victim.Key) != move.Victim && move.Replacement() == nil {
 			leaving++
 		}
@@ -144,7 +145,7 @@ func (p *predictor) matchesFailureRule(rule *batchv1.PodFailurePolicyRule, exitC
 func (p *predictor) finalCondition(conditionType v1.PodConditionType) v1.ConditionStatus {
 	switch conditionType {
 	case v1.DisruptionTarget:
-		if p.method == cluster.Eviction { // a plain deletion does not set it
+		if p.method == moves.Eviction { // a plain deletion does not set it
 			return v1.ConditionTrue
 		}
 		return ""

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 )
 
 // podCount is the quota on pod objects. Unlike the one named "pods", it counts finished pods too.
@@ -47,7 +48,7 @@ func (p *predictor) quotaProblem(quota *cluster.Quota, name v1.ResourceName) str
 
 	// A terminating pod is charged until it is gone. The controller keeps trying, and gets in then.
 	exceeded := fmt.Sprintf("%v of %v for %s is used", &used, &hard, name)
-	if p.method == cluster.Surge {
+	if p.method == moves.Surge {
 		return exceeded + ", and a surge needs room for both pods; raise the quota"
 	}
 	stillCounted := name == podCount && p.jobKeepsVictim()
@@ -67,15 +68,15 @@ func (p *predictor) quotaProblem(quota *cluster.Quota, name v1.ResourceName) str
 // chargesOfMoves adds up what the moves in flight will take from a quota for the replacements that do
 // not exist yet, and what they will give back for the victims that still do.
 func (p *predictor) chargesOfMoves(quota *cluster.Quota, name v1.ResourceName) (pending, returning int64) {
-	for _, move := range p.state.Moves() {
+	for _, move := range p.moves.All() {
 		victim := move.Victim
-		if victim.Namespace != quota.Namespace || !move.Replaced || move.Rehearsed() || move.Overdue() {
+		if victim.Namespace != quota.Namespace || !move.ExpectsReplacement || move.Phase() == moves.DryRun || move.Overdue() {
 			continue
 		}
 		if template := move.ExpectedTemplate(); move.Replacement() == nil && inScope(quota, template) {
 			pending += charge(template, name)
 		}
-		if move.Method != cluster.Surge && p.state.Pod(victim.Key) == victim && inScope(quota, victim.Template) {
+		if move.Method != moves.Surge && p.state.Pod(victim.Key) == victim && inScope(quota, victim.Template) {
 			returning += charge(victim.Template, name)
 		}
 	}
@@ -89,8 +90,8 @@ func (p *predictor) quotaRisk(format string, args ...any) {
 	for _, rival := range p.state.ShortOfQuota(namespace) {
 		risk.endsOn(cluster.OwnerChanged, rival)
 	}
-	for _, move := range p.state.Moves() {
-		if move.Victim.Namespace == namespace && move.Replaced {
+	for _, move := range p.moves.All() {
+		if move.Victim.Namespace == namespace && move.ExpectsReplacement {
 			risk.endsOn(cluster.WorkloadChanged, move.Victim.Subject().ID)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 )
 
 // Answer says whether a pod is created again.
@@ -53,10 +54,11 @@ func (p *Prediction) Expected() bool { return p.Recreated != No }
 var Kinds = []cluster.Kind{cluster.KindQuota, cluster.KindLimitRange}
 
 // Predict answers for a victim that is made to leave by the given method.
-func Predict(state *cluster.State, victim *cluster.Pod, method cluster.Method, now time.Time) *Prediction {
+func Predict(state *cluster.State, inFlight *moves.Index, victim *cluster.Pod, method moves.Method, now time.Time) *Prediction {
 	p := &predictor{
 		Prediction: Prediction{Recreated: Yes, Pod: victim},
 		state:      state,
+		moves:      inFlight,
 		victim:     victim,
 		owner:      state.Controller(victim),
 		workload:   state.Workload(victim),
@@ -96,11 +98,12 @@ func Predict(state *cluster.State, victim *cluster.Pod, method cluster.Method, n
 type predictor struct {
 	Prediction
 	state  *cluster.State
+	moves  *moves.Index
 	victim *cluster.Pod
 	// owner is nil if the controller's object cannot be read.
 	owner    *cluster.Owner
 	workload *cluster.Workload
-	method   cluster.Method
+	method   moves.Method
 	now      time.Time
 }
 

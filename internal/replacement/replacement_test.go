@@ -14,6 +14,7 @@ import (
 	clocktesting "k8s.io/utils/clock/testing"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 	"github.com/reflex-descheduler/reflex/internal/replacement"
 	. "github.com/reflex-descheduler/reflex/internal/testing/build"
 )
@@ -21,13 +22,14 @@ import (
 type objects = []runtime.Object
 
 // predict answers for a victim on the node "a".
-func predict(method cluster.Method, victim *v1.Pod, others ...runtime.Object) *replacement.Prediction {
-	state := cluster.NewState(clocktesting.NewFakeClock(Epoch))
+func predict(method moves.Method, victim *v1.Pod, others ...runtime.Object) *replacement.Prediction {
+	clock := clocktesting.NewFakeClock(Epoch)
+	state := cluster.NewState(clock)
 	state.SetSource(cluster.KindLimitRange, cluster.Synced)
 	for _, object := range append(objects{Node("a"), victim}, others...) {
 		Store(state, object, Epoch)
 	}
-	return replacement.Predict(state, state.Pod(cluster.Key(victim.Namespace, victim.Name)), method, Epoch)
+	return replacement.Predict(state, &moves.NewTracker(state, clock).Index, state.Pod(cluster.Key(victim.Namespace, victim.Name)), method, Epoch)
 }
 
 // edited returns the object after a change.
@@ -39,7 +41,7 @@ func edited[T any](object T, change func(T)) T {
 type predictionCase struct {
 	victim *v1.Pod
 	others objects
-	method cluster.Method
+	method moves.Method
 
 	want replacement.Answer
 	// risk is part of the wording of the last risk, whose cause is cause. If it is empty there is no risk.
@@ -51,7 +53,7 @@ func checkPredictions(t *testing.T, cases map[string]predictionCase) {
 	for name, tc := range cases {
 		t.Run(name, func(t *testing.T) {
 			if tc.method == "" {
-				tc.method = cluster.Eviction
+				tc.method = moves.Eviction
 			}
 			got := predict(tc.method, tc.victim, tc.others...)
 			risks := slices.DeleteFunc(got.Risks, func(risk replacement.Risk) bool {
@@ -147,7 +149,7 @@ func TestJobs(t *testing.T) {
 		"suspended":              lost("suspended", Job("train", 6, func(job *batchv1.Job) { job.Spec.Suspend = new(true) })),
 		"a drained work queue":   lost("no completions", Job("train", 6, func(job *batchv1.Job) { job.Spec.Completions, job.Status.Succeeded = nil, 1 })),
 		"a deletion is no disruption": {
-			victim: pod, others: objects{Job("train", 0, OnDisruption(ignore))}, method: cluster.Delete,
+			victim: pod, others: objects{Job("train", 0, OnDisruption(ignore))}, method: moves.Delete,
 			want: replacement.No, risk: "backoffLimit", cause: replacement.LosesWork,
 		},
 		"no retry for its index": {
@@ -257,11 +259,11 @@ func TestAdmission(t *testing.T) {
 			want: replacement.NotYet, risk: "default limit", cause: replacement.CannotStart,
 		},
 		"a surge in a full quota": {
-			victim: web, others: objects{Quota("pods=1", "pods=1")}, method: cluster.Surge,
+			victim: web, others: objects{Quota("pods=1", "pods=1")}, method: moves.Surge,
 			want: replacement.NotYet, risk: "both pods", cause: replacement.CannotStart,
 		},
 	})
-	if !predict(cluster.Eviction, web, Quota("pods=1", "pods=1")).AfterVictim {
+	if !predict(moves.Eviction, web, Quota("pods=1", "pods=1")).AfterVictim {
 		t.Error("under a full quota the replacement is expected before the victim is gone")
 	}
 }
@@ -290,7 +292,7 @@ func TestTheReplacementsRequests(t *testing.T) {
 		"a template with a limit": {Member("db", 0, "a"), objects{StatefulSet("db", 1, UpdatedTo("r2", Requests(""), Limits("cpu=3")))}, 3000},
 		"behind the partition":    {Member("db", 0, "a"), objects{StatefulSet("db", 1, UpdatedTo("r2", Requests("cpu=1")), Partitioned(1))}, 100},
 	} {
-		if got := predict(cluster.Eviction, tc.victim, tc.others...).Pod.Requests.CPU; got != tc.want {
+		if got := predict(moves.Eviction, tc.victim, tc.others...).Pod.Requests.CPU; got != tc.want {
 			t.Errorf("%s: the replacement requests %dm, want %dm", name, got, tc.want)
 		}
 	}
@@ -309,7 +311,7 @@ func TestManagedFieldsShowWhoChoseTheNode(t *testing.T) {
 	} {
 		pod := Pod("main-1", "a", OwnedBy("example.com/v1", "Database", "main"))
 		pod.ManagedFields = []metav1.ManagedFieldsEntry{{Manager: "operator", FieldsV1: metav1.NewFieldsV1(fields)}}
-		if got := predict(cluster.Eviction, pod, database).Pinned; got != want {
+		if got := predict(moves.Eviction, pod, database).Pinned; got != want {
 			t.Errorf("with the fields %s, pinned = %t", fields, got)
 		}
 	}

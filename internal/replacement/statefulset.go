@@ -8,6 +8,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 )
 
 func (p *predictor) askStatefulSet() {
@@ -64,8 +65,8 @@ func (p *predictor) checkPredecessors(first, victim int) {
 
 // checkVisiblePredecessors assumes OrderedReady, which is the default, for a set that cannot be read.
 func (p *predictor) checkVisiblePredecessors() {
-	for _, move := range p.workload.Moves() {
-		if !move.Rehearsed() && precedes(move.Victim, p.victim) {
+	for _, move := range p.moves.OfWorkload(p.workload) {
+		if move.Phase() != moves.DryRun && precedes(move.Victim, p.victim) {
 			p.waitsForPredecessor(move.Victim.Key)
 			return
 		}
@@ -80,8 +81,8 @@ func (p *predictor) checkVisiblePredecessors() {
 
 func (p *predictor) waitsForPredecessor(key string) {
 	cause := CannotStart
-	for _, move := range p.workload.Moves() {
-		if move.Victim.Key == key && move.Rehearsed() {
+	for _, move := range p.moves.OfWorkload(p.workload) {
+		if move.Victim.Key == key && move.Phase() == moves.DryRun {
 			return // a dry run's replacement is available at once
 		}
 		if move.Victim.Key == key && !move.Overdue() {
@@ -105,15 +106,15 @@ func precedes(a, b *cluster.Pod) bool {
 
 // HeldUpBy reports whether a move's replacement cannot be created before another pod of its
 // workload is Ready. If that pod had to wait for the move in turn, both would wait for ever.
-func HeldUpBy(state *cluster.State, move *cluster.Move, pod *cluster.Pod) bool {
+func HeldUpBy(state *cluster.State, move *moves.Move, pod *cluster.Pod) bool {
 	if move.Replacement() != nil || pod.Ready || !pod.OwnedBy(cluster.KindStatefulSet) {
 		return false
 	}
 	if owner := state.Controller(pod); owner != nil && owner.StatefulSet != nil && owner.StatefulSet.Parallel {
 		return false
 	}
-	if _, known := ordinalOf(move.Victim); !known {
-		return true // the move was inferred after a crash, from a missing pod that may be any later one
+	if move.Origin == moves.Inferred {
+		return true // the missing pod may be any later one
 	}
 	return precedes(pod, move.Victim)
 }

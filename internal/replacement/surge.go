@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 )
 
 // SurgeSupport says whether a controller can be made to start a replacement beside its victim.
@@ -18,7 +19,7 @@ type SurgeSupport struct {
 }
 
 // CanSurge answers for a victim that would be released from its ReplicaSet.
-func CanSurge(state *cluster.State, victim *cluster.Pod) SurgeSupport {
+func CanSurge(state *cluster.State, inFlight *moves.Index, victim *cluster.Pod) SurgeSupport {
 	workload := state.Workload(victim)
 	if workload == nil {
 		return SurgeSupport{WhyNot: "it has no owner to replace it"}
@@ -36,6 +37,6 @@ func CanSurge(state *cluster.State, victim *cluster.Pod) SurgeSupport {
 	}
 	return SurgeSupport{
 		Deployment: owner,
-		Unsettled:  owner.Deployment.Rolling || workload.SeveralRevisions() || workload.Expected() > state.Replicas(workload),
+		Unsettled:  owner.Deployment.Rolling || workload.SeveralRevisions() || inFlight.ExpectedPods(workload) > inFlight.Replicas(workload),
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 	"github.com/reflex-descheduler/reflex/internal/placement"
 )
 
@@ -157,6 +158,6 @@ type Parked struct {
 	Pod *cluster.Pod
 	// Rank is the pod's place among those woken together.
 	Rank  cluster.Rank
-	Why   cluster.Why
+	Why   moves.Why
 	Block *Block
 }

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 	"github.com/reflex-descheduler/reflex/internal/placement"
 )
 
@@ -129,6 +130,7 @@ func (l Lane) String() string {
 // View is the cluster as one rule sees it at one instant. It is read-only.
 type View struct {
 	*cluster.State
+	Moves      *moves.Index
 	Now        time.Time
 	Schedulers placement.Schedulers
 	// Scope is the policy's nodeSelector.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 )
 
 // longestHistory is how many moves the page shows.
@@ -14,12 +14,12 @@ const longestHistory = 100
 type History struct{ evictions []eviction }
 
 type eviction struct {
-	move *cluster.Move
+	move *moves.Move
 	at   time.Time
 }
 
 // Add records one. On a nil *History it does nothing.
-func (h *History) Add(move *cluster.Move, at time.Time) {
+func (h *History) Add(move *moves.Move, at time.Time) {
 	if h == nil {
 		return
 	}
@@ -29,22 +29,22 @@ func (h *History) Add(move *cluster.Move, at time.Time) {
 	h.evictions = append(h.evictions, eviction{move, at})
 }
 
-func (h *History) moves() (moves []move) {
+func (h *History) rows() (rows []move) {
 	for _, e := range slices.Backward(h.evictions) {
 		m := e.move
-		moves = append(moves, move{
+		rows = append(rows, move{
 			At: e.at, Pod: m.Victim.Key, From: m.From, To: m.To, Strategy: m.Why.Strategy, Cause: m.Why.Cause,
 			ReactionSeconds: e.at.Sub(m.Why.Since).Seconds(), Outcome: outcomeOf(m),
 		})
 	}
-	return moves
+	return rows
 }
 
-func outcomeOf(m *cluster.Move) string {
+func outcomeOf(m *moves.Move) string {
 	switch {
-	case m.Outcome != "":
+	case m.Outcome != moves.Undecided:
 		return string(m.Outcome)
-	case m.Rehearsed(), m.Ended():
+	case m.Phase() == moves.DryRun, m.Phase() == moves.Done:
 		return "dry run"
 	case m.Overdue():
 		return "overdue"

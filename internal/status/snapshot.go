@@ -85,8 +85,8 @@ const mostRows = 50
 
 func takeSnapshot(o engine.Overview, history *History) snapshot {
 	s := snapshot{
-		Now: o.Now, Acting: o.Acting, DryRun: o.DryRun, InFlight: len(o.State.Moves()),
-		Measures: measuresOf(o), Moves: history.moves(), Blocked: blockedOf(o.Parked), Budgets: budgetsOf(o),
+		Now: o.Now, Acting: o.Acting, DryRun: o.DryRun, InFlight: len(o.Moves.All()),
+		Measures: measuresOf(o), Moves: history.rows(), Blocked: blockedOf(o.Parked), Budgets: budgetsOf(o),
 	}
 	for _, n := range o.State.Nodes() {
 		shown := node{Name: n.Name, NotReady: !n.Ready}
@@ -151,7 +151,7 @@ func budgetsOf(o engine.Overview) (budgets []budget) {
 		budgets = append(budgets, budget{"Back-off", cluster.ParseRef(b.Workload).String(), float64(left) / float64(max(b.Until.Sub(b.Since), 1)), fmt.Sprint(left.Round(time.Second), " left")})
 	}
 	workloads, disruptions := map[*cluster.Workload]int{}, map[*cluster.Budget]int{}
-	for _, m := range o.State.Moves() {
+	for _, m := range o.Moves.All() {
 		if workload := o.State.Workload(m.Victim); workload != nil {
 			workloads[workload]++
 		}
@@ -167,11 +167,11 @@ func budgetsOf(o engine.Overview) (budgets []budget) {
 		}
 	}
 	for workload, moving := range workloads {
-		replicas := o.State.Replicas(workload)
+		replicas := o.Moves.Replicas(workload)
 		budgets = append(budgets, budget{"Pacing", workload.String(), share(moving, replicas), fmt.Sprintf("%d of %d replicas moving", moving, replicas)})
 	}
 	for b, moving := range disruptions {
-		allowed := max(o.State.Allowance(b), 0)
+		allowed := max(o.Moves.DisruptionsAllowed(b), 0)
 		budgets = append(budgets, budget{"PodDisruptionBudget", b.Key, share(moving, moving+allowed), fmt.Sprintf("%d moving, %d more allowed", moving, allowed)})
 	}
 	slices.SortFunc(budgets, func(a, b budget) int {

@@ -11,24 +11,25 @@ import (
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/guard"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 )
 
 // Progressed implements engine.Reporter.
-func (r *Reporter) Progressed(move *cluster.Move, change cluster.ChangeKind) {
+func (r *Reporter) Progressed(move *moves.Move, change cluster.ChangeKind) {
 	if move.Recorded && r.Jobs != nil {
 		r.Jobs.Record(move, change)
 	}
 	switch change {
-	case cluster.MoveAccepted:
-		if move.Method == cluster.Background {
+	case moves.Accepted:
+		if move.Method == moves.Background {
 			r.count("background", move.Victim, move.Why)
 		}
-		if move.Method != cluster.Eviction && move.Method != cluster.Delete {
+		if move.Method != moves.Eviction && move.Method != moves.Delete {
 			r.Log.Info("Asked pod to leave", fields(move.Victim, move.Why, zap.String("by", string(move.Method)))...)
 		}
-	case cluster.MoveOverdue:
+	case moves.BecameOverdue:
 		waitingFor := "no replacement is Ready"
-		if !move.Replaced || move.Asked() && move.Method != cluster.Surge {
+		if !move.ExpectsReplacement || move.VictimRunsOn() && move.Method != moves.Surge {
 			waitingFor = "the pod is still there"
 		}
 		r.Log.Warn("Move is stuck: "+waitingFor, fields(move.Victim, move.Why, zap.Stringer("workload", move.Victim.Subject()))...)
@@ -37,10 +38,10 @@ func (r *Reporter) Progressed(move *cluster.Move, change cluster.ChangeKind) {
 			began = move.Why.Strategy + " began to move pod " + move.Victim.Name() + " of"
 		}
 		r.Events.Record(move.Workload, v1.EventTypeWarning, "MoveStuck", fmt.Sprintf("%v after %s %v, %s", move.Timeout, began, move.Victim.Subject(), waitingFor))
-	case cluster.MoveEnded:
+	case moves.Ended:
 		r.Metrics.outcomes.WithLabelValues(string(move.Outcome), move.Why.Strategy).Inc()
 		r.Log.Debug("Move is over", fields(move.Victim, move.Why, zap.String("outcome", string(move.Outcome)), zap.String("to", move.To))...)
-		if move.Method == cluster.Background && move.Outcome != cluster.Landed {
+		if move.Method == moves.Background && move.Outcome != moves.Landed {
 			r.count("error", move.Victim, move.Why)
 		}
 	}
@@ -53,7 +54,7 @@ func (r *Reporter) BackedOff(notice guard.Notice) {
 	reason := "MoveBounced"
 	if notice.Strategy == "" {
 		reason = "MovedTooOften"
-	} else if notice.Outcome != cluster.Bounced {
+	} else if notice.Outcome != moves.Bounced {
 		reason = "MoveAbandoned"
 	}
 	r.Events.Record(notice.Regarding, v1.EventTypeWarning, reason,
@@ -61,7 +62,7 @@ func (r *Reporter) BackedOff(notice guard.Notice) {
 }
 
 // Halted implements engine.Reporter.
-func (r *Reporter) Halted(stuck []*cluster.Move) {
+func (r *Reporter) Halted(stuck []*moves.Move) {
 	if len(stuck) == 0 {
 		r.Log.Info("Required moves are no longer held, as replacements have started or are no longer wanted")
 		return

@@ -11,6 +11,7 @@ import (
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/evict"
 	"github.com/reflex-descheduler/reflex/internal/jobs"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 	"github.com/reflex-descheduler/reflex/internal/status"
 )
@@ -38,13 +39,13 @@ var limitResults = map[rule.LimitScope]string{
 }
 
 // Evicted implements engine.Reporter.
-func (r *Reporter) Evicted(move *cluster.Move) {
+func (r *Reporter) Evicted(move *moves.Move) {
 	pod, why := move.Victim, move.Why
 	reaction := r.Clock.Since(why.Since)
 	r.count("success", pod, why)
 	r.History.Add(move, r.Clock.Now())
 	r.Metrics.reaction.WithLabelValues(why.Strategy).Observe(reaction.Seconds())
-	if move.Rehearsed() {
+	if move.Phase() == moves.DryRun {
 		r.Log.Info("Would evict pod (dry run)", fields(pod, why, zap.String("to", move.To))...)
 		return
 	}
@@ -53,7 +54,7 @@ func (r *Reporter) Evicted(move *cluster.Move) {
 }
 
 // NotEvicted implements engine.Reporter.
-func (r *Reporter) NotEvicted(move *cluster.Move, reply evict.Reply) {
+func (r *Reporter) NotEvicted(move *moves.Move, reply evict.Reply) {
 	details := fields(move.Victim, move.Why, zap.String("reply", reply.Message))
 	switch {
 	case reply.Reason == rule.Stale:
@@ -97,7 +98,7 @@ func (r *Reporter) Parked(parked rule.Parked) {
 	}
 }
 
-func (r *Reporter) count(result string, pod *cluster.Pod, why cluster.Why) {
+func (r *Reporter) count(result string, pod *cluster.Pod, why moves.Why) {
 	r.Metrics.evicted.add(evictionLabels{result, why.Strategy, why.Profile, pod.Namespace, pod.Node})
 }
 
@@ -106,13 +107,13 @@ func (r *Reporter) Shrunk(exists func(node, namespace string) bool) {
 	r.Metrics.evicted.retire(exists, r.Clock.Now())
 }
 
-func (r *Reporter) failed(pod *cluster.Pod, why cluster.Why, message string) {
+func (r *Reporter) failed(pod *cluster.Pod, why moves.Why, message string) {
 	if r.FailureEvents {
 		r.Events.Record(pod.Reference(), v1.EventTypeWarning, "EvictionFailed", fmt.Sprintf("Not evicted from node %s by %s: %s", pod.Node, why.Strategy, message))
 	}
 }
 
-func fields(pod *cluster.Pod, why cluster.Why, more ...zap.Field) []zap.Field {
+func fields(pod *cluster.Pod, why moves.Why, more ...zap.Field) []zap.Field {
 	var all []zap.Field
 	if pod != nil {
 		all = append(all, zap.String("pod", pod.Key), zap.String("node", pod.Node))

@@ -10,9 +10,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	eventsv1client "k8s.io/client-go/kubernetes/typed/events/v1"
 
-	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/engine"
 	"github.com/reflex-descheduler/reflex/internal/guard"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 	"github.com/reflex-descheduler/reflex/internal/status"
 	"github.com/reflex-descheduler/reflex/internal/telemetry"
 )
@@ -42,7 +42,7 @@ type reporter struct {
 	sim *Sim
 }
 
-func (r reporter) Evicted(move *cluster.Move) {
+func (r reporter) Evicted(move *moves.Move) {
 	r.Reporter.Evicted(move)
 	r.sim.Moves = append(r.sim.Moves, move)
 }

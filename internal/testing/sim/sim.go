@@ -18,6 +18,7 @@ import (
 	"github.com/reflex-descheduler/reflex/internal/engine"
 	"github.com/reflex-descheduler/reflex/internal/evict"
 	"github.com/reflex-descheduler/reflex/internal/guard"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 	"github.com/reflex-descheduler/reflex/internal/policy"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 	"github.com/reflex-descheduler/reflex/internal/testing/build"
@@ -63,7 +64,7 @@ type Sim struct {
 	*engine.Manual
 	Clock *clocktesting.FakeClock
 	// Moves are the evictions so far, real or rehearsed.
-	Moves []*cluster.Move
+	Moves []*moves.Move
 	// Notices and Evacuations are what else was reported.
 	Notices     []guard.Notice
 	Evacuations []engine.Evacuation
@@ -273,7 +274,7 @@ func (s *Sim) Read(readings map[string]cluster.Reading) {
 }
 
 // InFlight returns the moves that the state assumes.
-func (s *Sim) InFlight() (moves []*cluster.Move) {
-	s.Update(func(state *cluster.State) { moves = slices.Clone(state.Moves()) })
-	return moves
+func (s *Sim) InFlight() (inFlight []*moves.Move) {
+	s.Look(func(o engine.Overview) { inFlight = slices.Clone(o.Moves.All()) })
+	return inFlight
 }

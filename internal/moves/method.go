@@ -1,0 +1,39 @@
+package moves
+
+import "github.com/reflex-descheduler/reflex/internal/cluster"
+
+// Method is how a pod is made to leave.
+type Method string
+
+const (
+	Eviction Method = "Eviction"
+	Delete   Method = "Delete"
+	// Soft annotates the pod, for someone else to remove it.
+	Soft Method = "SoftEviction"
+	// Surge has a replacement created, and evicts the pod once that is available.
+	Surge Method = "Surge"
+	// Background is an Eviction that the pod's controller has taken over, as KubeVirt does to
+	// migrate a virtual machine.
+	Background Method = "Background"
+)
+
+// Methods are the values of evictionPolicy.
+var Methods = map[string]Method{"Eviction": Eviction, "Delete": Delete, "Soft": Soft, "SoftEviction": Soft, "Surge": Surge}
+
+// markedMethod returns the method by which the pod's own metadata shows that it has been asked to leave.
+func markedMethod(pod *cluster.Pod) (method Method, marked bool) {
+	switch {
+	case pod.Release != nil:
+		return Surge, true
+	case pod.Marks.SoftEvicted:
+		return Soft, true
+	case pod.Marks.RequestOnly && pod.Marks.Evacuating:
+		return Background, true
+	}
+	return method, false
+}
+
+func isMarkedFor(pod *cluster.Pod, method Method) bool {
+	found, marked := markedMethod(pod)
+	return marked && found == method
+}

@@ -1,0 +1,182 @@
+// Package moves follows each move from the decision until its replacement is available.
+//
+// The watch lags behind Reflex's own requests, so a Tracker assumes every move into the cluster state
+// at once: the victim counts as leaving, and a stand-in holds room for the replacement. phase.go has
+// the life cycle.
+package moves
+
+import (
+	"cmp"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+)
+
+// ID numbers the moves of one process, from 1.
+type ID uint64
+
+// Origin says how Reflex came to know of a move.
+type Origin uint8
+
+const (
+	// Decided is a move that one of the policy's rules asked for.
+	Decided Origin = iota
+	// Recovered is a surge that was found from the annotation on its pod, which names one of the
+	// policy's rules. The pod's owner could have written that annotation too.
+	Recovered
+	// Foreign is a move that someone else began, found from a mark on its pod.
+	Foreign
+	// Inferred is a pod that a workload lacked after a crash. An eviction may have gone out just
+	// before, but its victim is unknown.
+	Inferred
+)
+
+// Move is one pod's way off its node. Only its Tracker changes the phase.
+type Move struct {
+	ID     ID
+	Origin Origin
+	Why    Why
+	Spec
+
+	Victim *cluster.Pod
+	// Workload is the object that gets the Events about the victim's workload.
+	Workload v1.ObjectReference
+	From     string
+	Destination
+	Result
+
+	// Budget is the key of the PDB that the eviction draws on, until that PDB's status shows it.
+	Budget string
+	// Shift is the measured load that the move takes with it, if any.
+	Shift *cluster.Shift
+	// Release is set when the Method is Surge.
+	Release *cluster.Release
+
+	// RequestPending says that a request about the victim awaits its reply.
+	RequestPending bool
+	// Inherited says that another process began the move.
+	Inherited bool
+
+	phase    Phase
+	timers   timers
+	progress replacementProgress
+}
+
+// Spec is what was settled about a move when it was decided. Its JSON is part of the stored state.
+type Spec struct {
+	Method  Method    `json:"method"`
+	Started time.Time `json:"started"`
+	// Timeout is how long the move may take before it is overdue. 0 is for ever.
+	Timeout time.Duration `json:"timeout,omitempty"`
+	// Optional says that the move improves on a placement that is not wrong.
+	Optional bool `json:"optional,omitempty"`
+	// InPlace says that a new pod on the same node would do.
+	InPlace bool `json:"inPlace,omitempty"`
+	// Recorded says that the move has a PodMigrationJob, and Reserved that the job is of the mode
+	// ReservationFirst.
+	Recorded bool `json:"recorded,omitempty"`
+	Reserved bool `json:"reserved,omitempty"`
+}
+
+// Why names the rule that asked for a move, and its reason. Its JSON is part of the stored state.
+type Why struct {
+	Strategy string `json:"strategy,omitempty"`
+	Profile  string `json:"profile,omitempty"`
+	// ProfileIndex is the profile's position in the policy. It tells apart profiles without a name.
+	ProfileIndex int    `json:"profileIndex,omitempty"`
+	Cause        string `json:"cause,omitempty"`
+	// Since is when Reflex learned of the cause.
+	Since time.Time `json:"-"`
+}
+
+// Destination is what is expected of the replacement.
+type Destination struct {
+	// ExpectsReplacement says that a controller will create a new pod. The other fields need that.
+	ExpectsReplacement bool
+	// To is the node on which the replacement is expected, and later the one that it was bound to.
+	To string
+	// Unschedulable says that no node has room, so the replacement will be Pending.
+	Unschedulable bool
+	// Template is the one that the replacement will have, unless that is the victim's.
+	Template *cluster.Template
+	// Ineffective, if set, says whether a replacement on the node is no better off than the victim.
+	Ineffective func(*cluster.Node) bool
+}
+
+// Result is what has been concluded about a move so far.
+type Result struct {
+	Outcome Outcome
+	// Suspect says that the replacement may have broken the rule on arrival.
+	Suspect bool
+	// ArrivedUnseen says that the replacement was bound before this process took the move over.
+	ArrivedUnseen bool
+	Stall         Stall
+	// Trial says that the move was let through the brake to find out whether pods start again.
+	Trial bool
+}
+
+// Outcome is how a move went. Its values are those of a metric's label.
+type Outcome string
+
+const (
+	Undecided Outcome = ""
+	// Landed also covers a move that needed no replacement, or no longer does.
+	Landed Outcome = "landed"
+	// Bounced says that the replacement is no better off than the victim was.
+	Bounced Outcome = "bounced"
+	// Stuck is the outcome of a move that was given up. One that is merely overdue has none yet.
+	Stuck Outcome = "stuck"
+	// Withdrawn says that the victim stays, although it had been asked to leave.
+	Withdrawn Outcome = "withdrawn"
+)
+
+// Stall says what is known about a replacement that has failed to start. Its values are part of
+// the stored state.
+type Stall string
+
+const (
+	NotStalled Stall = ""
+	// Stalled says that no other replacement has started since, so the fault may be the cluster's.
+	Stalled Stall = "stalled"
+	// Overtaken says that another replacement has started since.
+	Overtaken Stall = "overtaken"
+	// WrittenOff says that a trial move has landed since, so the fault is taken to be the workload's.
+	WrittenOff Stall = "writtenOff"
+)
+
+// Ours reports whether one of the policy's rules asked for the move.
+func (m *Move) Ours() bool { return m.Origin == Decided || m.Origin == Recovered }
+
+// WaitsForNode reports whether the move has, or is about to have, a Pending pod that no node has room
+// for. A pod that a workload has lacked for long, or for an unknown reason, is not waiting for a node.
+func (m *Move) WaitsForNode() bool {
+	return m.Unschedulable && (m.progress.replacement != nil || m.Origin != Inferred && !m.Overdue())
+}
+
+// Replacement returns the pod that was created for the victim, or nil if there is none yet.
+func (m *Move) Replacement() *cluster.Pod { return m.progress.replacement }
+
+// Arrived returns the replacement once it is bound, and otherwise nil.
+func (m *Move) Arrived() *cluster.Pod {
+	if !m.progress.bound {
+		return nil
+	}
+	return m.progress.replacement
+}
+
+// ExpectedTemplate returns the Template that the replacement is expected to have.
+func (m *Move) ExpectedTemplate() *cluster.Template { return cmp.Or(m.Template, m.Victim.Template) }
+
+// Slots returns the pacing slots that the move holds: for a pod that was Ready, and for one that was
+// not. It holds both if it took over from another move.
+func (m *Move) Slots() (ready, unready int) { return m.progress.readySlots, m.progress.unreadySlots }
+
+// sendTo records where the replacement is expected, or has been bound. No node means no room.
+func (m *Move) sendTo(node string) {
+	m.To, m.Unschedulable = node, node == ""
+	if m.Shift != nil {
+		m.Shift.To = node
+	}
+}

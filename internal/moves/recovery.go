@@ -1,0 +1,204 @@
+package moves
+
+import (
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+)
+
+// mostInferred keeps a large scale-up from being taken for thousands of moves.
+const mostInferred = 256
+
+// Recovery finds the moves that this process did not begin: in the stored state, from marks on pods,
+// and from the pods that workloads lack after a crash.
+type Recovery struct{ tracker *Tracker }
+
+// Recovery returns the one that adds moves to this Tracker.
+func (t *Tracker) Recovery() Recovery { return Recovery{t} }
+
+// Adopt begins a move for a pod whose metadata shows that it was asked to leave, unless some move
+// accounts for that. It returns nil if it begins none.
+func (r Recovery) Adopt(pod *cluster.Pod, timeout time.Duration) *Move {
+	t := r.tracker
+	method, marked := markedMethod(pod)
+	running := pod.Node != "" && !pod.Terminating && (!pod.Finished() || method == Surge)
+	if !marked || !running || t.byVictim[pod] != nil {
+		return nil
+	}
+	move := &Move{
+		Origin:      Foreign,
+		Spec:        Spec{Method: method, Started: t.clock.Now(), Timeout: timeout},
+		Victim:      pod,
+		Destination: Destination{ExpectsReplacement: t.state.Workload(pod) != nil},
+		Release:     pod.Release,
+		Inherited:   true,
+		phase:       AwaitingTermination,
+	}
+	t.Assume(move)
+	t.emit(Adopted, move)
+	return move
+}
+
+// Resume takes up moves from their Checkpoints, oldest first. It leaves out those whose request turns
+// out not to have been carried out. complete says that no move can have begun since they were stored.
+func (r Recovery) Resume(checkpoints []Checkpoint, complete bool) {
+	t := r.tracker
+	var resumed []*Move
+	byVictim, replacementUID := map[types.UID]*Move{}, map[*Move]types.UID{}
+	for i := range checkpoints {
+		if move := r.fromCheckpoint(&checkpoints[i]); move != nil {
+			resumed = append(resumed, move)
+			byVictim[move.Victim.UID], replacementUID[move] = move, checkpoints[i].Replacement
+		}
+	}
+	resumed = slices.DeleteFunc(resumed, func(move *Move) bool {
+		next := byVictim[replacementUID[move]]
+		superseded := move.progress.everReplaced && next != nil && next.supersedes(move)
+		if superseded {
+			next.takeOverSlots(move)
+		}
+		return superseded
+	})
+	for _, move := range resumed {
+		t.add(move)
+		if workload := move.progress.workload; workload != nil {
+			move.progress.replacement = podWithUID(workload, replacementUID[move])
+		}
+	}
+	for _, move := range resumed {
+		r.findReplacement(move, complete)
+		t.emit(Adopted, move)
+		if !t.exists(move.Victim) {
+			t.emit(VictimDeleted, move)
+		}
+	}
+	for _, move := range resumed {
+		t.review(move)
+	}
+}
+
+// fromCheckpoint returns nil if the victim shows no sign of the move.
+func (r Recovery) fromCheckpoint(c *Checkpoint) *Move {
+	state := r.tracker.state
+	move := &Move{
+		Origin:      c.origin(),
+		Why:         c.Why,
+		Spec:        c.Spec,
+		From:        c.From,
+		Destination: Destination{ExpectsReplacement: c.Workload != "", To: c.To},
+		Result:      Result{Suspect: c.Suspect, Stall: c.Stall, Trial: c.Trial},
+		Inherited:   true,
+		phase:       AwaitingReplacement,
+		timers:      timers{extension: c.Extension, overdue: c.Overdue},
+		progress: replacementProgress{
+			everReplaced: c.Replacement != "",
+			readySlots:   c.ReadySlots,
+			unreadySlots: c.UnreadySlots,
+			size:         c.Size,
+			newest:       time.Unix(c.Newest, 0),
+		},
+	}
+	move.Why.Since = c.Started
+	move.Unschedulable = move.ExpectsReplacement && c.To == "" && !c.Adopted
+	if c.Bounced {
+		move.Outcome = Bounced
+	}
+	if move.ExpectsReplacement {
+		move.progress.workload = state.EnsureWorkload(c.Workload)
+	}
+
+	pod := state.Pod(c.Pod)
+	if pod == nil || pod.UID != c.UID {
+		move.Victim = cluster.DeletedPod(c.Pod, c.UID, c.From, move.progress.workload)
+		return move
+	}
+	move.Victim = pod
+	method, marked := markedMethod(pod)
+	switch {
+	case r.tracker.byVictim[pod] != nil:
+		return nil
+	case pod.Terminating:
+	case marked:
+		move.phase, move.Method, move.Release = AwaitingTermination, method, pod.Release
+	case c.Method == Background && pod.Marks.RequestOnly:
+		move.phase, move.timers.giveUpAt = AwaitingTermination, c.Started.Add(backgroundGrace)
+	default:
+		return nil
+	}
+	return move
+}
+
+func podWithUID(w *cluster.Workload, uid types.UID) *cluster.Pod {
+	for _, pod := range w.Pods() {
+		if pod.UID == uid && !pod.Terminating {
+			return pod
+		}
+	}
+	return nil
+}
+
+func (r Recovery) findReplacement(move *Move, complete bool) {
+	progress := &move.progress
+	if progress.workload != nil && progress.replacement == nil {
+		if !complete {
+			// The pod that the workload lacks may be that of a later move, which was not stored. So the
+			// move gets its whole time again.
+			move.timers.overdue, move.timers.extension = false, r.tracker.clock.Since(move.Started)
+		}
+		progress.replacement = r.tracker.guessReplacement(move)
+		progress.everReplaced = progress.everReplaced || progress.replacement != nil
+	}
+	move.ArrivedUnseen = progress.replacement != nil && progress.replacement.Node != ""
+}
+
+// Infer is for after a crash, which may have come between an eviction and its Checkpoint. It takes for
+// moves in flight the pods that a workload lacks, and its pods that were created after since and are
+// not available.
+func (r Recovery) Infer(since time.Time, timeout time.Duration) {
+	t := r.tracker
+	since = time.Unix(max(since.Unix(), 0), 0)
+	for _, workload := range t.state.WorkloadsThatWantPods() {
+		hasRoom := func() bool { return len(t.byWorkload[workload]) < mostInferred }
+		before := len(t.byWorkload[workload])
+		for _, pod := range workload.Pods() {
+			starting := pod.Live() && !t.state.IsAvailable(pod) && !pod.Created().Before(since)
+			if starting && t.ReplacedBy(pod) == nil && hasRoom() {
+				r.infer(workload, pod, since, timeout)
+			}
+		}
+		replicas, declared := t.state.DeclaredReplicas(workload)
+		// A controller that says that it cannot create pods has explained why some are missing.
+		unexplained := declared && workload.Kind != cluster.KindDaemonSet && t.state.Owner(workload.ID).CreateFailure == ""
+		for unexplained && t.ExpectedPods(workload) < replicas && hasRoom() {
+			r.infer(workload, nil, since, timeout)
+		}
+		if len(t.byWorkload[workload]) > before {
+			t.syncAndAnnounce(workload)
+		}
+	}
+}
+
+// infer adds one move. Its victim's name and node are lost, so any pod of the workload will do.
+func (r Recovery) infer(workload *cluster.Workload, replacement *cluster.Pod, since time.Time, timeout time.Duration) {
+	t := r.tracker
+	namespace, _ := workload.Name()
+	t.add(&Move{
+		Origin:      Inferred,
+		Spec:        Spec{Method: Eviction, Started: t.clock.Now(), Timeout: timeout},
+		Victim:      cluster.DeletedPod(namespace+"/", "", "", workload),
+		Destination: Destination{ExpectsReplacement: true, Unschedulable: true},
+		Inherited:   true,
+		phase:       AwaitingReplacement,
+		progress: replacementProgress{
+			workload:     workload,
+			replacement:  replacement,
+			everReplaced: replacement != nil,
+			readySlots:   1,
+			size:         t.ExpectedPods(workload),
+			newest:       since,
+		},
+	})
+}

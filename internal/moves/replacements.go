@@ -1,0 +1,212 @@
+package moves
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+)
+
+// replacementGrace is how long a workload of unknown size gets to create a pod before it is taken to
+// have shrunk or gone.
+const replacementGrace = time.Minute
+
+// replacementProgress is what a move knows of its replacement. Nothing in Kubernetes says which pod
+// replaces which, so the workload's next new pod is taken for it.
+type replacementProgress struct {
+	workload *cluster.Workload
+	// standIn holds room on the destination until the replacement is bound.
+	standIn     *cluster.Pod
+	replacement *cluster.Pod
+	// bound is set while the replacement has a node. everReplaced stays set if the replacement is lost.
+	bound, everReplaced      bool
+	readySlots, unreadySlots int
+	// size is the workload's count of pods when the move began, and newest is when the newest of
+	// them was created.
+	size   int
+	newest time.Time
+}
+
+func (t *Tracker) newProgress(victim *cluster.Pod) replacementProgress {
+	workload := t.state.Workload(victim)
+	progress := replacementProgress{workload: workload, size: t.ExpectedPods(workload), newest: workload.NewestCreation()}
+	if victim.Ready {
+		progress.readySlots = 1
+	} else {
+		progress.unreadySlots = 1
+	}
+	return progress
+}
+
+// matchNewPod gives a new pod to the oldest move that still lacks a replacement.
+func (t *Tracker) matchNewPod(w *cluster.Workload, pod *cluster.Pod) {
+	for _, move := range t.byWorkload[w] {
+		if move.awaits(pod) {
+			move.progress.replacement, move.progress.everReplaced = pod, true
+			return
+		}
+	}
+}
+
+func (m *Move) awaits(pod *cluster.Pod) bool {
+	switch {
+	case m.Replacement() != nil || m.phase == DryRun:
+		return false
+	case m.Method == Soft && m.phase != AwaitingReplacement:
+		return false // the victim still runs, so a new pod is for something else
+	case m.Origin == Inferred:
+		return true
+	case pod.OwnedBy(cluster.KindStatefulSet):
+		return pod.Key == m.Victim.Key
+	default:
+		return pod.NamedNode == m.Victim.NamedNode
+	}
+}
+
+// syncAndAnnounce is for a change that the Tracker itself has made to a workload, which may be nil.
+func (t *Tracker) syncAndAnnounce(w *cluster.Workload) {
+	if w != nil {
+		t.state.TouchWorkload(w) // it calls sync, through the observer
+	}
+}
+
+// sync brings a workload's moves up to date after any change to it.
+func (t *Tracker) sync(w *cluster.Workload) {
+	for _, move := range slices.Clone(t.byWorkload[w]) {
+		t.followReplacement(move)
+	}
+	if len(t.byWorkload[w]) > 0 {
+		warming, nextAvailable := t.state.Warming(w)
+		for _, move := range t.byWorkload[w] {
+			move.timers.nextAvailable = nextAvailable
+		}
+		t.finishUnwanted(w, w.ReadyPods()-warming)
+	}
+	var reserved []*cluster.Pod
+	for _, move := range t.byWorkload[w] {
+		if move.Replacement() != nil && move.progress.standIn != nil {
+			reserved = append(reserved, move.Replacement())
+		}
+	}
+	w.SetReserved(reserved)
+}
+
+func (t *Tracker) followReplacement(move *Move) {
+	pod := move.Replacement()
+	if pod == nil {
+		return
+	}
+	next := t.byVictim[pod]
+	switch {
+	case next != nil && next.supersedes(move):
+		next.takeOverSlots(move)
+		t.finish(move)
+		return
+	case next != nil && next.phase == Requested:
+		return
+	case pod.Terminating || pod.Phase == cluster.Failed || t.state.Workload(pod) != move.progress.workload:
+		t.loseReplacement(move)
+		return
+	}
+	if pod.Node != "" && !move.progress.bound {
+		move.progress.bound = true
+		move.sendTo(pod.Node)
+		t.state.SetSent(pod, move.Optional)
+		t.unreserve(move)
+		t.emit(ReplacementBound, move)
+	}
+	if move.phase == AwaitingReplacement && (t.state.IsAvailable(pod) || pod.Phase == cluster.Succeeded) {
+		t.finish(move)
+	}
+}
+
+// supersedes is for a move whose victim is the replacement of an earlier one. It reports whether one
+// new pod will now answer both.
+func (m *Move) supersedes(earlier *Move) bool {
+	return m.phase == AwaitingReplacement && m.ExpectsReplacement && earlier.phase == AwaitingReplacement
+}
+
+func (m *Move) takeOverSlots(earlier *Move) {
+	m.progress.readySlots = max(m.progress.readySlots, earlier.progress.readySlots)
+	m.progress.unreadySlots = max(m.progress.unreadySlots, earlier.progress.unreadySlots)
+}
+
+// loseReplacement also looks for the lost pod's own successor, which may have come first, as in a
+// rolling update.
+func (t *Tracker) loseReplacement(move *Move) {
+	lost := move.Replacement()
+	move.progress.replacement, move.progress.bound = nil, false
+	next := t.guessReplacement(move)
+	if next != nil && !next.Ready && next != lost && !next.Created().Before(lost.Created()) {
+		move.progress.replacement = next
+		t.followReplacement(move)
+	}
+}
+
+// finishUnwanted ends the moves whose replacement the workload no longer needs.
+func (t *Tracker) finishUnwanted(w *cluster.Workload, available int) {
+	replicas, declared := t.state.DeclaredReplicas(w)
+	waiting := slices.DeleteFunc(slices.Clone(t.byWorkload[w]), func(move *Move) bool { return move.phase != AwaitingReplacement })
+	for _, move := range waiting {
+		if declared || !move.replacementVanished() {
+			move.timers.giveUpAt = time.Time{}
+		} else if move.timers.giveUpAt.IsZero() {
+			move.timers.giveUpAt = t.clock.Now().Add(replacementGrace)
+		}
+	}
+	if !declared {
+		return
+	}
+	surplus := len(waiting) - max(replicas-available, 0)
+	// Moves with no replacement yet are the first to give up their slot.
+	for _, hasReplacement := range []bool{false, true} {
+		for _, move := range slices.Backward(waiting) {
+			if surplus > 0 && (move.Replacement() != nil) == hasReplacement {
+				t.finish(move)
+				surplus--
+			}
+		}
+	}
+}
+
+// replacementVanished reports whether a workload of unknown size seems to have shrunk or gone. A
+// replacement that has never appeared may be failing a quota, so it is waited for as long as the
+// workload has pods to lose.
+func (m *Move) replacementVanished() bool {
+	if m.Replacement() != nil {
+		return false
+	}
+	unfinished := func(pod *cluster.Pod) bool { return !pod.Finished() }
+	return m.progress.everReplaced || !slices.ContainsFunc(m.progress.workload.Pods(), unfinished)
+}
+
+// guessReplacement picks the likeliest of the pods that were created since a move began, or nil.
+func (x *Index) guessReplacement(move *Move) *cluster.Pod {
+	workload, began := move.progress.workload, move.progress.newest
+	var candidates []*cluster.Pod
+	for _, pod := range workload.Pods() {
+		usable := pod != move.Victim && !pod.Terminating && pod.Phase != cluster.Failed && !pod.Created().Before(began)
+		// Creation times are whole seconds, so a sibling can look as new as a replacement.
+		likelySibling := workload.LivePods() < move.progress.size && pod.Ready && pod.Created().Equal(began)
+		if usable && !likelySibling && move.awaits(pod) && x.ReplacedBy(pod) == nil {
+			candidates = append(candidates, pod)
+		}
+	}
+	if len(candidates) == 0 {
+		return nil
+	}
+	// A pod that is surely new comes first, then one that is not Ready, then the newest.
+	rank := func(pod *cluster.Pod) (rank int) {
+		if pod.Created().Equal(began) {
+			rank += 2
+		}
+		if pod.Ready {
+			rank++
+		}
+		return rank
+	}
+	return slices.MinFunc(candidates, func(a, b *cluster.Pod) int {
+		return cmp.Or(cmp.Compare(rank(a), rank(b)), b.Created().Compare(a.Created()), cmp.Compare(a.Key, b.Key))
+	})
+}

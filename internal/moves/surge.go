@@ -1,0 +1,54 @@
+package moves
+
+import (
+	"slices"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+)
+
+// SurgeStatus is how a surge stands with its workload.
+type SurgeStatus struct {
+	// Relieved says that the workload can do without the released pod.
+	Relieved bool
+	// Abandoned says that the pod's Deployment is being deleted, is gone, or has been created anew.
+	// The pod is then still there only if it was orphaned on purpose.
+	Abandoned bool
+	// Restorable says that the pod's ReplicaSet would keep the pod if it got it back.
+	Restorable bool
+}
+
+// SurgeStatus is for a move whose Method is Surge.
+func (x *Index) SurgeStatus(move *Move) SurgeStatus {
+	workload := move.progress.workload
+	deployment := x.state.Owner(workload.ID)
+	status := SurgeStatus{
+		Relieved:  x.relieved(move, deployment),
+		Abandoned: deployment == nil || deployment.Deleting || deployment.UID != move.Release.DeploymentUID,
+	}
+	setHasPods := slices.ContainsFunc(workload.Pods(), func(pod *cluster.Pod) bool {
+		return pod.Live() && pod.ControllerUID == move.Release.ReplicaSetUID
+	})
+	if status.Abandoned {
+		set := x.state.Owner(move.Victim.Controller.ID)
+		status.Restorable = setHasPods || set != nil && set.UID == move.Release.ReplicaSetUID && !set.Deleting
+		return status
+	}
+	// A rollback gives the same ReplicaSet a new revision.
+	rolledBack := setHasPods && !deployment.Deployment.Rolling && !workload.SeveralRevisions()
+	status.Restorable = deployment.Revision == move.Release.Revision || rolledBack
+	return status
+}
+
+func (x *Index) relieved(move *Move, deployment *cluster.Owner) bool {
+	if replacement := move.Replacement(); replacement != nil && x.state.IsAvailable(replacement) {
+		return true
+	}
+	// An owner that is being deleted wants no replicas, but it may be leaving its pods to run on.
+	workload := move.progress.workload
+	replicas, declared := x.state.DeclaredReplicas(workload)
+	if !declared || deployment.Deleting {
+		return false
+	}
+	warming, _ := x.state.Warming(workload)
+	return workload.ReadyPods()-warming >= replicas
+}
