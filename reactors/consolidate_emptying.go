@@ -14,7 +14,9 @@ import (
 const patience = 10 * time.Minute
 
 // recovering are the reasons that are waited for while patience lasts.
-var recovering = []rule.Reason{rule.DisruptionBudget, rule.TooFewReady, rule.NoReplacement, rule.Syncing, rule.Stale, rule.Throttled}
+var recovering = []rule.Reason{
+	rule.DisruptionBudget, rule.TooFewReady, rule.NoReplacement, rule.ReplacementsStuck, rule.Syncing, rule.Stale, rule.Throttled,
+}
 
 // isPatientWith reports whether the node may keep its hard taint while nothing moves.
 func (p *packing) isPatientWith(emptying *cluster.Node) bool {

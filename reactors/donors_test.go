@@ -56,7 +56,7 @@ func TestANodeThatNoAutoscalerWouldRemoveIsNoDonor(t *testing.T) {
 		"scale-down-disabled": {Node("a", nodeAnnotated(scaleDown, "true")), Node("a", nodeAnnotated(scaleDown, "false")), scaleDown},
 		"do-not-disrupt":      {Node("a", nodeAnnotated(disrupt, "true")), Node("a"), disrupt},
 		"do-not-consolidate":  {Node("a", nodeAnnotated(consolidate, "true")), Node("a"), consolidate},
-		"a DaemonSet's pod":   {Pod("x", "a", agent, Annotated(disrupt, "true")), Pod("x", "a", agent), "default/x"},
+		"a DaemonSet's pod":   {Pod("x", "a", agent, Annotated(disrupt, "true")), Pod("x", "a", agent, Annotated(safeToEvict, "false")), "default/x"},
 		"another pod": {
 			Pod("x", "a", Annotated(safeToEvict, "false")), Pod("x", "a", Annotated(safeToEvict, "false"), Phase(v1.PodSucceeded)), "default/x",
 		},

@@ -18,7 +18,8 @@ func scaleDownBlock(node *cluster.Node, now time.Time) *rule.Block {
 		if !pod.Live() || pod.Tenant() && pod.Marks.Evict {
 			continue
 		}
-		if pod.Marks.DoNotDisrupt {
+		// The cluster autoscaler ignores its own mark on DaemonSet and static pods.
+		if pod.Marks.KarpenterDoNotDisrupt || pod.Marks.DoNotDisrupt && !pod.Fixture() {
 			return rule.Blocked(rule.Protected, "pod %s is marked for autoscalers not to disrupt", pod.Key)
 		}
 		until := pod.Started().Add(pod.Marks.DoNotDisruptFor)

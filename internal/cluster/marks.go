@@ -57,6 +57,8 @@ type Marks struct {
 	PreferNoEviction bool
 	// DoNotDisrupt is an autoscaler's mark, which optional moves respect.
 	DoNotDisrupt bool
+	// KarpenterDoNotDisrupt says that the mark is Karpenter's, which also counts on a DaemonSet's pod.
+	KarpenterDoNotDisrupt bool
 	// DoNotDisruptFor is the same mark, limited to the start of the pod's life.
 	DoNotDisruptFor time.Duration
 	// Static is set on static pods and their mirrors.
@@ -85,25 +87,25 @@ func newMarks(annotations map[string]string) Marks {
 		return strings.EqualFold(strings.TrimSpace(annotations[key]), value)
 	}
 	marks := Marks{
-		OptOut:           saysNo(annotations[EvictAnnotation]) || saysNo(annotations[EvictableAnnotation]),
-		OptIn:            is(EvictableAnnotation, "true"),
-		Evict:            has(EvictAnnotation) && !saysNo(annotations[EvictAnnotation]),
-		PreferNoEviction: has(PreferNoEvictionAnnotation),
-		DoNotDisrupt: is(DoNotDisruptAnnotation, "true") || is(doNotEvictAnnotation, "true") ||
-			is(SafeToEvictAnnotation, "false") || is(SafeToEvictAnnotation, "on-completion"),
-		Static:        has(v1.MirrorPodAnnotationKey) || has(configSourceAnnotation) && !is(configSourceAnnotation, "api"),
-		Paused:        switchedOn(annotations, PausedAnnotation),
-		RequestOnly:   has(RequestOnlyAnnotation),
-		Evacuating:    has(EvacuatingAnnotation),
-		SoftEvicted:   has(SoftEvictionAnnotation),
-		EvictionCost:  parseCost(annotations[EvictionCostAnnotation]),
-		DeletionCost:  parseCost(annotations[v1.PodDeletionCost]),
-		Method:        Shorten(strings.TrimSpace(annotations[MethodAnnotation])),
-		Windows:       shortenTo(strings.TrimSpace(annotations[WindowAnnotation]), longestSetting),
-		Reset:         Shorten(annotations[ResetAnnotation]),
-		IndexFailures: parseCost(annotations[batchv1.JobIndexFailureCountAnnotation]),
-		InGang:        inGang(annotations),
+		OptOut:                saysNo(annotations[EvictAnnotation]) || saysNo(annotations[EvictableAnnotation]),
+		OptIn:                 is(EvictableAnnotation, "true"),
+		Evict:                 has(EvictAnnotation) && !saysNo(annotations[EvictAnnotation]),
+		PreferNoEviction:      has(PreferNoEvictionAnnotation),
+		KarpenterDoNotDisrupt: is(DoNotDisruptAnnotation, "true") || is(doNotEvictAnnotation, "true"),
+		Static:                has(v1.MirrorPodAnnotationKey) || has(configSourceAnnotation) && !is(configSourceAnnotation, "api"),
+		Paused:                switchedOn(annotations, PausedAnnotation),
+		RequestOnly:           has(RequestOnlyAnnotation),
+		Evacuating:            has(EvacuatingAnnotation),
+		SoftEvicted:           has(SoftEvictionAnnotation),
+		EvictionCost:          parseCost(annotations[EvictionCostAnnotation]),
+		DeletionCost:          parseCost(annotations[v1.PodDeletionCost]),
+		Method:                Shorten(strings.TrimSpace(annotations[MethodAnnotation])),
+		Windows:               shortenTo(strings.TrimSpace(annotations[WindowAnnotation]), longestSetting),
+		Reset:                 Shorten(annotations[ResetAnnotation]),
+		IndexFailures:         parseCost(annotations[batchv1.JobIndexFailureCountAnnotation]),
+		InGang:                inGang(annotations),
 	}
+	marks.DoNotDisrupt = marks.KarpenterDoNotDisrupt || is(SafeToEvictAnnotation, "false") || is(SafeToEvictAnnotation, "on-completion")
 	if duration, err := time.ParseDuration(annotations[DoNotDisruptAnnotation]); err == nil {
 		marks.DoNotDisruptFor = duration
 	}

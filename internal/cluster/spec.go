@@ -29,22 +29,23 @@ func (e EncodedSpec) Decode() *v1.PodSpec {
 // trimSpec keeps the fields that scheduling, admission and the evictor's protections read.
 func trimSpec(spec *v1.PodSpec) *v1.PodSpec {
 	return &v1.PodSpec{
-		SchedulerName:             spec.SchedulerName,
-		SchedulingGroup:           spec.SchedulingGroup,
-		Priority:                  spec.Priority,
-		PriorityClassName:         spec.PriorityClassName,
-		RestartPolicy:             spec.RestartPolicy,
-		ActiveDeadlineSeconds:     spec.ActiveDeadlineSeconds,
-		NodeSelector:              spec.NodeSelector,
-		Affinity:                  spec.Affinity,
-		Tolerations:               spec.Tolerations,
-		TopologySpreadConstraints: spec.TopologySpreadConstraints,
-		Overhead:                  spec.Overhead,
-		Resources:                 spec.Resources,
-		ResourceClaims:            spec.ResourceClaims,
-		InitContainers:            trimContainers(spec.InitContainers),
-		Containers:                trimContainers(spec.Containers),
-		Volumes:                   trimVolumes(spec.Volumes),
+		SchedulerName:                 spec.SchedulerName,
+		SchedulingGroup:               spec.SchedulingGroup,
+		Priority:                      spec.Priority,
+		PriorityClassName:             spec.PriorityClassName,
+		RestartPolicy:                 spec.RestartPolicy,
+		ActiveDeadlineSeconds:         spec.ActiveDeadlineSeconds,
+		TerminationGracePeriodSeconds: spec.TerminationGracePeriodSeconds,
+		NodeSelector:                  spec.NodeSelector,
+		Affinity:                      spec.Affinity,
+		Tolerations:                   spec.Tolerations,
+		TopologySpreadConstraints:     spec.TopologySpreadConstraints,
+		Overhead:                      spec.Overhead,
+		Resources:                     spec.Resources,
+		ResourceClaims:                spec.ResourceClaims,
+		InitContainers:                trimContainers(spec.InitContainers),
+		Containers:                    trimContainers(spec.Containers),
+		Volumes:                       trimVolumes(spec.Volumes),
 	}
 }
 
@@ -140,6 +141,7 @@ func claimExtendedResources(spec *v1.PodSpec, status *v1.PodExtendedResourceClai
 func (t *Template) Digest() uint32 {
 	spec := t.Spec.Decode()
 	spec.PriorityClassName, spec.RestartPolicy, spec.ActiveDeadlineSeconds = "", "", nil
+	spec.TerminationGracePeriodSeconds = nil
 	for _, container := range ContainersOf(spec) {
 		container.Name, container.Resources.Limits = "", nil
 	}

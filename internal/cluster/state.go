@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/clock"
 )
 
@@ -38,8 +39,8 @@ type State struct {
 
 	quotas      byNamespace[*Quota]
 	limitRanges byNamespace[*LimitRange]
-	// shortOfQuota has, by namespace, the IDs of the owners whose pods a quota refuses.
-	shortOfQuota map[string][]string
+	// shortOfQuota has, by namespace, the IDs of the owners whose pods a quota may be refusing.
+	shortOfQuota map[string]sets.Set[string]
 
 	cohorts    cohorts
 	pending    []*Pod
@@ -72,7 +73,7 @@ func NewState(clock clock.PassiveClock) *State {
 		services:     map[string]map[string]labels.Set{},
 		quotas:       byNamespace[*Quota]{},
 		limitRanges:  byNamespace[*LimitRange]{},
-		shortOfQuota: map[string][]string{},
+		shortOfQuota: map[string]sets.Set[string]{},
 		cohorts:      newCohorts(),
 		nominated:    map[string][]*Pod{},
 		claimUsers:   map[string]int64{},

@@ -3,6 +3,8 @@ package cluster
 import (
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // SetOwner adds or updates an owner.
@@ -61,17 +63,34 @@ func (s *State) ControllerDeleted(pod *Pod) bool {
 	return workload != nil && workload.ownerDeleted && s.sources[workload.Kind] == Synced
 }
 
+// indexQuotaFailure files the owners that a quota refuses, and those that would not say so: only
+// ReplicaSets and ReplicationControllers have a condition for that.
 func (s *State) indexQuotaFailure(owner *Owner) {
 	namespace, _ := owner.Name()
-	removeFrom(s.shortOfQuota, namespace, owner.ID)
-	if strings.Contains(owner.CreateFailure, "exceeded quota") {
-		appendTo(s.shortOfQuota, namespace, owner.ID)
+	silent := owner.Kind == KindStatefulSet || owner.Kind == KindDaemonSet || owner.Kind == KindJob
+	if owner.refusedByQuota() || silent && owner.replicas > 0 {
+		if s.shortOfQuota[namespace] == nil {
+			s.shortOfQuota[namespace] = sets.New[string]()
+		}
+		s.shortOfQuota[namespace].Insert(owner.ID)
+		return
+	}
+	s.shortOfQuota[namespace].Delete(owner.ID)
+	if len(s.shortOfQuota[namespace]) == 0 {
+		delete(s.shortOfQuota, namespace)
 	}
 }
 
-// ShortOfQuota returns the IDs of a namespace's owners that are waiting for quota to create a pod.
+func (o *Owner) refusedByQuota() bool { return strings.Contains(o.CreateFailure, "exceeded quota") }
+
+// ShortOfQuota returns the IDs of a namespace's owners that are, or may be, waiting for quota to
+// create a pod.
 func (s *State) ShortOfQuota(namespace string) []string {
-	return slices.Sorted(slices.Values(s.shortOfQuota[namespace]))
+	return slices.DeleteFunc(sets.List(s.shortOfQuota[namespace]), func(id string) bool {
+		owner := s.owners[id]
+		running := slices.DeleteFunc(s.PodsOf(id), (*Pod).Finished)
+		return owner == nil || !owner.refusedByQuota() && len(running) >= owner.replicas
+	})
 }
 
 // Ancestor is one step in a pod's chain of owners. Its Owner is nil when the

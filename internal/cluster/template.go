@@ -43,7 +43,9 @@ type Template struct {
 
 	// RunsOnce is set for the restart policies Never and OnFailure.
 	RunsOnce bool
-	Quota    QuotaTraits
+	// GraceSeconds is terminationGracePeriodSeconds.
+	GraceSeconds int64
+	Quota        QuotaTraits
 	// Spec is what the Template was made from.
 	Spec EncodedSpec
 
@@ -114,6 +116,7 @@ func newTemplate(spec *v1.PodSpec) *Template {
 		DeviceClaims: len(spec.ResourceClaims) > 0,
 		Grouped:      spec.SchedulingGroup != nil,
 		RunsOnce:     spec.RestartPolicy == v1.RestartPolicyNever || spec.RestartPolicy == v1.RestartPolicyOnFailure,
+		GraceSeconds: ptr.Deref(spec.TerminationGracePeriodSeconds, v1.DefaultTerminationGracePeriodSeconds),
 		Spec:         encodeSpec(spec),
 		held:         heldBy(pod),
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/moves"
+	"github.com/reflex-descheduler/reflex/internal/policy"
 )
 
 const (
@@ -70,18 +71,35 @@ type survey struct {
 	halting []*moves.Move
 	// trialInFlight says that a trial has neither landed nor stalled yet.
 	trialInFlight bool
+	// nextSlow is when the first move without a timeout will count as stalled, or the zero time.
+	nextSlow time.Time
 }
 
-func surveyOf(inFlight *moves.Index) survey {
+// slowAt returns when a move that can never be overdue counts as stalled all the same. Two such moves
+// would otherwise fill the window for good. It returns the zero time for any other move.
+func slowAt(move *moves.Move) time.Time {
+	inWindowOrTrial := move.Optional || move.Trial
+	if move.Timeout > 0 || !inWindowOrTrial || !watched(move) || move.Stall != moves.NotStalled {
+		return time.Time{}
+	}
+	return move.Started.Add(policy.DefaultTimeout + move.Allowed())
+}
+
+func surveyOf(inFlight *moves.Index, now time.Time) survey {
 	var s survey
 	for _, move := range inFlight.All() {
-		if takesWindow(move) {
+		slowFrom := slowAt(move)
+		slow := !slowFrom.IsZero() && !slowFrom.After(now)
+		if !slow {
+			s.nextSlow = cluster.Earliest(s.nextSlow, slowFrom)
+		}
+		if takesWindow(move) || slow {
 			s.inWindow++
 		}
-		if move.Trial && move.Stall == moves.NotStalled && watched(move) {
+		if move.Trial && move.Stall == moves.NotStalled && watched(move) && !slow {
 			s.trialInFlight = true
 		}
-		if !stalled(move) {
+		if !stalled(move) && !slow {
 			continue
 		}
 		s.stalled = append(s.stalled, move)
@@ -111,7 +129,7 @@ func (b *brake) began(inFlight *moves.Index, move *moves.Move) {
 	if !takesWindow(move) {
 		return
 	}
-	s := surveyOf(inFlight)
+	s := surveyOf(inFlight, move.Started)
 	s.inWindow--
 	if b.windowAt(&s, move.Started) == b.initialWindow {
 		b.fallBack()
@@ -157,10 +175,13 @@ func (b *brake) ended(inFlight *moves.Index, move *moves.Move, now time.Time) {
 	if move.Optional {
 		b.lastEnded = now
 	}
+	if next := inFlight.Of(move.Replacement()); next != nil && stalled(next) {
+		b.fallBack()
+	}
 	if pod := move.Arrived(); pod == nil || !pod.Ready && pod.Phase != cluster.Succeeded {
 		return // the move was cancelled, or its replacement is no longer wanted
 	}
-	for _, other := range surveyOf(inFlight).stalled {
+	for _, other := range surveyOf(inFlight, now).stalled {
 		other.Stall = moves.Overtaken
 		if move.Trial {
 			other.Stall = moves.WrittenOff
@@ -181,7 +202,7 @@ type BrakeStatus struct {
 
 // Brake returns the state of the brake.
 func (g *Guard) Brake(now time.Time) BrakeStatus {
-	s := surveyOf(&g.moves.Index)
+	s := surveyOf(&g.moves.Index, now)
 	status := BrakeStatus{Window: g.brake.windowAt(&s, now)}
 	if s.halted() {
 		status.HaltedBy = s.halting

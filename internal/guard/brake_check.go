@@ -20,7 +20,7 @@ func (r *review) replacementsStart() *rule.Block {
 	if !r.move.ExpectsReplacement || !r.Optional && harmless {
 		return nil
 	}
-	s := surveyOf(r.view.Moves)
+	s := surveyOf(r.view.Moves, r.view.Now)
 	window := r.brake.windowAt(&s, r.view.Now)
 	var block *rule.Block
 	switch {
@@ -32,10 +32,10 @@ func (r *review) replacementsStart() *rule.Block {
 		block = rule.Blocked(rule.ReplacementsStuck, "optional moves wait, as the replacements of %s are stuck", workloadsOf(s.stalled[:window]))
 	default:
 		return rule.Blocked(rule.SlowStart, "%d moves await their replacements; more may go at once as those become available", s.inWindow).
-			UntilAny(cluster.BrakeChanged, nil)
+			UntilAny(cluster.BrakeChanged, nil).UntilTime(s.nextSlow)
 	}
 
-	block.UntilAny(cluster.BrakeChanged, nil)
+	block.UntilAny(cluster.BrakeChanged, nil).UntilTime(s.nextSlow)
 	if s.trialInFlight {
 		return block
 	}
@@ -57,8 +57,8 @@ func (r *review) nextTrial(stalled []*moves.Move) time.Time {
 	var lastStart time.Time
 	down := sets.New[string]()
 	for _, move := range stalled {
-		if move.Started.After(lastStart) {
-			lastStart = move.Started
+		if move.FirstStarted().After(lastStart) {
+			lastStart = move.FirstStarted()
 		}
 		if workload := r.view.Workload(move.Victim); workload != nil && r.view.Moves.ReadyPods(workload) == 0 && move.Method != moves.Surge {
 			down.Insert(workload.ID)

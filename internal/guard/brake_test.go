@@ -8,6 +8,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/reflex-descheduler/reflex/internal/moves"
 	"github.com/reflex-descheduler/reflex/internal/rule"
@@ -23,13 +24,19 @@ type fleet struct {
 	answered int
 }
 
-func newFleet(t *testing.T) *fleet {
-	const policy = `apiVersion: descheduler/v1alpha2
+func newFleet(t *testing.T) *fleet { return newFleetWith(t, "RemovePodsViolatingNodeTaints", "", "") }
+
+// newFleetWith enables another rule beside preferred node affinity.
+func newFleetWith(t *testing.T, plugin, args, evictorArgs string) *fleet {
+	policy := fmt.Sprintf(`apiVersion: descheduler/v1alpha2
 profiles:
 - name: test
-  pluginConfig: [{name: RemovePodsViolatingNodeAffinity, args: {nodeAffinityType: [preferredDuringSchedulingIgnoredDuringExecution]}}]
-  plugins: {deschedule: {enabled: [RemovePodsViolatingNodeAffinity, RemovePodsViolatingNodeTaints]}}
-`
+  pluginConfig:
+  - {name: RemovePodsViolatingNodeAffinity, args: {nodeAffinityType: [preferredDuringSchedulingIgnoredDuringExecution]}}
+  - {name: %s, args: {%s}}
+  - {name: DefaultEvictor, args: {%s}}
+  plugins: {deschedule: {enabled: [RemovePodsViolatingNodeAffinity, %[1]s]}}
+`, plugin, args, evictorArgs)
 	f := &fleet{Sim: sim.New(t, policy, sim.SlowStart), t: t}
 	f.Apply(fleetNodes()...)
 	return f
@@ -213,4 +220,91 @@ func TestTheBrakeOutlastsARestart(t *testing.T) {
 	f.Restart(f.Save(true), objects...)
 	f.wantMoves(3)
 	f.ExpectBlocked(sim.Blocked{"web": rule.ReplacementsStuck})
+}
+
+func TestClearingAwayStuckReplacementsKeepsTheBrakeOn(t *testing.T) {
+	for _, state := range []string{"ImagePullBackOff", "ContainerCreating"} {
+		f := newFleetWith(t, "PodLifeTime", "maxPodLifeTimeSeconds: 120, states: ["+state+"]", "")
+		f.addOptional(20, "app")
+		down := sets.New[string]()
+		for minute := range 2 * 60 {
+			f.Settle()
+			for _, move := range f.Moves[f.answered:] {
+				app := move.Victim.Labels["app"]
+				down.Insert(app)
+				f.Delete(f.Pod(move.Victim.Name()))
+				pod := Pod(fmt.Sprint(app, "-", minute), "better", Of(app), Waiting(state))
+				pod.CreationTimestamp = metav1.NewTime(f.Clock.Now())
+				f.Apply(pod)
+			}
+			f.answered = len(f.Moves)
+			f.Clock.Step(time.Minute)
+		}
+		if down.Len() != 3 {
+			t.Errorf("with pods in %s, %d services went down, want two and one trial", state, down.Len())
+		}
+	}
+}
+
+func TestAnOperatorThatIsDownLosesThreeServices(t *testing.T) {
+	f := newFleet(t)
+	for i := range 20 {
+		name := fmt.Sprint("db", i)
+		f.Apply(Pod(name, "plain", Preferring(5, "disk=ssd"), OwnedBy("example.com/v1", "Database", name)))
+	}
+	for range 60 {
+		f.Settle()
+		for _, move := range f.Moves[f.answered:] {
+			f.Delete(f.Pod(move.Victim.Name()))
+		}
+		f.answered = len(f.Moves)
+		f.Clock.Step(time.Minute)
+	}
+	f.wantMoves(3)
+}
+
+func TestMovesWithoutATimeoutGetATrialToo(t *testing.T) {
+	f := newFleetWith(t, "RemovePodsViolatingNodeTaints", "", "defaultJobTTL: 0s")
+	f.addOptional(10, "app")
+	f.neverStart(9 * time.Minute)
+	f.wantMoves(2)
+	f.Clock.Step(time.Minute)
+	for f.answer() > 0 {
+	}
+	f.wantMoves(10)
+}
+
+func TestALongGracePeriodIsNoStall(t *testing.T) {
+	f := newFleet(t)
+	slowToStop := func(pod *v1.Pod) { pod.Spec.TerminationGracePeriodSeconds = new(int64(1800)) }
+	for _, name := range []string{"kafka", "zookeeper", "postgres"} {
+		f.Apply(StatefulSet(name, 1), Member(name, 0, "retired", slowToStop))
+	}
+	f.wantMoves(3)
+	f.Clock.Step(30 * time.Minute)
+	f.add(1, "web", "retired")
+	f.wantMoves(4)
+
+	f.Clock.Step(5 * time.Minute)
+	f.Settle()
+	if !f.Status().Halted {
+		t.Error("the replacements are overdue, and required moves are not held")
+	}
+}
+
+func TestTheBrakeLeavesNoNodeBeingEmptied(t *testing.T) {
+	f := &fleet{Sim: sim.New(t, sim.Policy("Consolidate", "settleTime: 0s", ""), sim.SlowStart), t: t}
+	f.Apply(Node("better"), Pod("big", "better", Requests("cpu=2500m")), Node("x"), Node("y"))
+	f.add(4, "x", "x")
+	f.add(4, "y", "y")
+	for range 60 {
+		f.Rest()
+		f.answer(Waiting("ImagePullBackOff"))
+		f.Clock.Step(time.Minute)
+	}
+	f.Rest()
+	f.wantMoves(3)
+	if roles := f.Roles(); len(roles) > 0 {
+		t.Errorf("nodes are still tainted: %v", roles)
+	}
 }

@@ -1,8 +1,12 @@
 package guard
 
 import (
+	"cmp"
+	"time"
+
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/moves"
+	"github.com/reflex-descheduler/reflex/internal/policy"
 	"github.com/reflex-descheduler/reflex/internal/replacement"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
@@ -12,13 +16,10 @@ import (
 // maxMigratingPerWorkload, all count together against that.
 func (r *review) paced() *rule.Block {
 	if !r.move.ExpectsReplacement {
-		return nil
+		return r.pacedWithoutReplacement()
 	}
-	replicas, own := r.view.Moves.Replicas(r.workload), r.evictor.Budgets.PerWorkload
-	slots := max((replicas+9)/10, 1)
-	if own != nil {
-		slots = own.Of(replicas)
-	}
+	own := r.evictor.Budgets.PerWorkload
+	slots := r.pacingSlots(r.view.Moves.Replicas(r.workload))
 	held, stuck := 0, 0
 	for _, move := range r.view.Moves.OfWorkload(r.workload) {
 		ready, unready := move.Slots()
@@ -45,6 +46,45 @@ func (r *review) paced() *rule.Block {
 		return r.untilWorkloadChanges(rule.Blocked(rule.Stuck, "%v moves %d at a time, and a replacement is overdue", r.workload.Ref, slots))
 	}
 	return r.untilWorkloadChanges(rule.Blocked(rule.Paced, "%v moves %d at a time, and a replacement is not available yet", r.workload.Ref, slots))
+}
+
+func (r *review) pacingSlots(replicas int) int {
+	if own := r.evictor.Budgets.PerWorkload; own != nil {
+		return own.Of(replicas)
+	}
+	return max((replicas+9)/10, 1)
+}
+
+// pacedWithoutReplacement is for the Ready pods of an owner that may or may not create them again, such
+// as a workflow's or a Ray cluster's. No move waits for a replacement, so the slots are held by the
+// victims that are still terminating and by the pods that are starting.
+func (r *review) pacedWithoutReplacement() *rule.Block {
+	own := r.evictor.Budgets.PerWorkload
+	if !r.prediction.MayReturn || !r.Pod.Ready || own != nil && !own.Limited() {
+		return nil
+	}
+	var replicas, held int
+	var firstLapse time.Time
+	for _, pod := range r.workload.Pods() {
+		if pod.Finished() {
+			continue
+		}
+		replicas++
+		since, holdsSlot := pod.Created(), pod.Live() && !pod.Ready
+		if move := r.view.Moves.Of(pod); move != nil {
+			since, holdsSlot = move.Started, move.Phase() != moves.DryRun
+		}
+		if lapses := since.Add(cmp.Or(r.evictor.Timeout, policy.DefaultTimeout)); holdsSlot && lapses.After(r.view.Now) {
+			held++
+			firstLapse = cluster.Earliest(firstLapse, lapses)
+		}
+	}
+	slots := r.pacingSlots(replicas)
+	if held < slots {
+		return nil
+	}
+	block := rule.Blocked(rule.Paced, "%v moves %d at a time, and %d of its pods are stopping or starting", r.workload.Ref, slots, held)
+	return r.untilWorkloadChanges(block).UntilTime(firstLapse).UntilAny(moves.Cancelled, nil)
 }
 
 // enoughAvailable lets through what makes no further pod unavailable.

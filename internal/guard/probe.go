@@ -24,6 +24,7 @@ var probes = slices.Concat(permissions, []func(*review) *rule.Block{
 	(*review).backedOff,
 	(*review).budgetAllows,
 	(*review).enoughAvailable,
+	(*review).notBraked,
 })
 
 // Probe implements rule.Guard for one rule.
@@ -71,6 +72,14 @@ func (r *review) placeable() *rule.Block {
 
 func (r *review) notStuck() *rule.Block {
 	if block := r.paced(); block != nil && block.Reason == rule.Stuck {
+		return block
+	}
+	return nil
+}
+
+// notBraked passes over the slow start, which only makes a move wait its turn.
+func (r *review) notBraked() *rule.Block {
+	if block := r.replacementsStart(); block != nil && block.Reason == rule.ReplacementsStuck {
 		return block
 	}
 	return nil

@@ -35,6 +35,7 @@ var riskHandlings = map[replacement.Cause]riskHandling{
 	replacement.CannotStart:       {reason: rule.NoReplacement, holds: allMoves},
 	replacement.NewRevision:       {reason: rule.NewRevision, holds: optionalMoves},
 	replacement.Uncertain:         {reason: rule.NoReplacement, holds: optionalMoves},
+	replacement.NoLongerWanted:    {reason: rule.NoReplacement, holds: optionalMoves},
 	replacement.Unsettled:         {reason: rule.Rollout, holds: optionalMoves, passes: true},
 	replacement.AwaitsEarlierMove: {reason: rule.Paced, holds: allMoves, passes: true},
 }
@@ -48,7 +49,7 @@ func (r *review) predict() *rule.Block {
 	r.prediction = replacement.Predict(r.view.State, r.view.Moves, r.Pod, r.move.Method, r.view.Now)
 	r.move.ExpectsReplacement = r.prediction.Expected()
 	r.move.Template = r.prediction.Pod.Template
-	r.move.Extend(min(r.prediction.Delay+r.prediction.MinReady, longestExtension))
+	r.move.Extend(min(r.prediction.SlowExit+r.prediction.Delay+r.prediction.MinReady, longestExtension))
 	return nil
 }
 

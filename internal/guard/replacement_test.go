@@ -249,3 +249,83 @@ func TestAPodWithNewDefaultsIsNotCountedAgainstItsOwnSpread(t *testing.T) {
 	s.Apply(LimitRange(v1.LimitRangeItem{DefaultRequest: Resources("memory=1Gi")}), Pod("web", "a", Spreading(Zone, 1, "app=web")))
 	s.ExpectEvicted("web")
 }
+
+func TestNoOptionalMoveTakesAPodThatItsDaemonSetWouldNotCreateAgain(t *testing.T) {
+	s := sim.New(t, sim.Policy("LowNodeUtilization", "thresholds: {cpu: 20}, targetThresholds: {cpu: 50}", "evictDaemonSetPods: true"))
+	s.Apply(Node("a", Taint("retire")), Node("b"), Pod("agent", "a", OwnedBy("apps/v1", "DaemonSet", "agent"), Requests("cpu=3")))
+	s.Rest()
+	s.ExpectEvicted()
+	s.ExpectBlocked(sim.Blocked{"agent": rule.NoReplacement, "a": rule.NoVictim})
+}
+
+func TestAQuotaHoldsAPodUntilItHasRoom(t *testing.T) {
+	servedByDRA := func(pod *v1.Pod) {
+		pod.Status.ExtendedResourceClaimStatus = &v1.PodExtendedResourceClaimStatus{
+			RequestMappings: []v1.ContainerExtendedResourceRequest{{ContainerName: "app", ResourceName: "example.com/gpu"}},
+		}
+	}
+	ephemeral := Mounting(v1.VolumeSource{Ephemeral: &v1.EphemeralVolumeSource{}})
+	for name, tc := range map[string]struct {
+		before []runtime.Object
+		after  runtime.Object
+	}{
+		"a device that DRA serves": {
+			before: []runtime.Object{
+				Pod("p", "a", Requests("example.com/gpu=1"), Limits("example.com/gpu=1"), servedByDRA),
+				Quota("requests.example.com/gpu=0", "requests.example.com/gpu=1"),
+			},
+			after: Quota("requests.example.com/gpu=1", "requests.example.com/gpu=1"),
+		},
+		"an ephemeral volume's claim": {
+			before: []runtime.Object{Pod("p", "a", ephemeral), Quota("persistentvolumeclaims=1", "persistentvolumeclaims=5")},
+			after:  Quota("persistentvolumeclaims=5", "persistentvolumeclaims=5"),
+		},
+		"an ephemeral volume's size": {
+			before: []runtime.Object{Pod("p", "a", ephemeral), Quota("requests.storage=1Gi", "requests.storage=2Gi")},
+			after:  Quota("requests.storage=3Gi", "requests.storage=2Gi"),
+		},
+		"a StatefulSet that would take what the pod frees": {
+			before: []runtime.Object{StatefulSet("db", 2), Member("db", 0, "b"), Pod("p", "a"), Quota("pods=2", "pods=2")},
+			after:  StatefulSet("db", 1),
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := tainted(t, "")
+			s.Apply(tc.before...)
+			s.ExpectEvicted()
+			s.ExpectBlocked(sim.Blocked{"p": rule.NoReplacement})
+			s.Apply(tc.after)
+			s.ExpectEvicted("p")
+		})
+	}
+}
+
+func TestAStagedTemplateKeepsTheNodeSelectorThatAdmissionAdds(t *testing.T) {
+	s := tainted(t, "nodeFit: true")
+	s.Apply(Node("a", Taint("retire"), NodeLabels("pool=old")), Node("b", NodeLabels("tier=new")))
+	s.Apply(StatefulSet("db", 1, UpdatedTo("r2")), Member("db", 0, "a", Selecting("pool=old")))
+	s.ExpectEvicted()
+	s.ExpectBlocked(sim.Blocked{"db-0": rule.NoRoom})
+
+	s.Apply(StatefulSet("db", 1, UpdatedTo("r3", Selecting("tier=new"))))
+	s.ExpectEvicted("db-0")
+}
+
+func TestPodsThatRunOnceArePacedThoughNoReplacementIsAwaited(t *testing.T) {
+	s := sim.New(t, sim.Policy("PodLifeTime", "maxPodLifeTimeSeconds: 60", ""))
+	worker := OwnedBy("ray.io/v1", "RayCluster", "ray")
+	s.Apply(Node("a"), Node("b"))
+	s.ApplyPods(Replicas("w", 3, "a", worker, RunningOnce))
+	s.ExpectEvicted("w-0")
+
+	justCreated := func(pod *v1.Pod) { pod.CreationTimestamp = metav1.NewTime(s.Clock.Now()) }
+	s.Apply(Pod("new", "b", worker, RunningOnce, justCreated, NotReady))
+	s.Delete(s.Pod("w-0"))
+	s.ExpectEvicted()
+	s.Apply(Pod("new", "b", worker, RunningOnce, justCreated))
+	s.ExpectEvicted("w-1")
+
+	// A workflow creates no new pod, which must not hold the next one for ever.
+	s.Delete(s.Pod("w-1"))
+	s.ExpectEvicted("w-2")
+}

@@ -58,7 +58,7 @@ func (r Recovery) Resume(checkpoints []Checkpoint, complete bool) {
 		next := byVictim[replacementUID[move]]
 		superseded := move.progress.everReplaced && next != nil && next.supersedes(move)
 		if superseded {
-			next.takeOverSlots(move)
+			next.takeOver(move)
 		}
 		return superseded
 	})

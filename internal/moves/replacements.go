@@ -12,6 +12,10 @@ import (
 // have shrunk or gone.
 const replacementGrace = time.Minute
 
+// operatorGrace takes the place of replacementGrace for an optional move whose replacement has never
+// appeared. The pod's operator may be down, and the move has to stay overdue for the brake to see that.
+const operatorGrace = 24 * time.Hour
+
 // replacementProgress is what a move knows of its replacement. Nothing in Kubernetes says which pod
 // replaces which, so the workload's next new pod is taken for it.
 type replacementProgress struct {
@@ -26,6 +30,8 @@ type replacementProgress struct {
 	// them was created.
 	size   int
 	newest time.Time
+	// firstStarted is zero unless the move has taken another over.
+	firstStarted time.Time
 }
 
 func (t *Tracker) newProgress(victim *cluster.Pod) replacementProgress {
@@ -100,7 +106,7 @@ func (t *Tracker) followReplacement(move *Move) {
 	next := t.byVictim[pod]
 	switch {
 	case next != nil && next.supersedes(move):
-		next.takeOverSlots(move)
+		next.takeOver(move)
 		t.finish(move)
 		return
 	case next != nil && next.phase == Requested:
@@ -127,10 +133,24 @@ func (m *Move) supersedes(earlier *Move) bool {
 	return m.phase == AwaitingReplacement && m.ExpectsReplacement && earlier.phase == AwaitingReplacement
 }
 
-func (m *Move) takeOverSlots(earlier *Move) {
+// takeOver lets a move stand for the earlier one whose replacement it has evicted. A rule that
+// clears away pods which cannot start must not make the brake forget that they could not.
+func (m *Move) takeOver(earlier *Move) {
 	m.progress.readySlots = max(m.progress.readySlots, earlier.progress.readySlots)
 	m.progress.unreadySlots = max(m.progress.unreadySlots, earlier.progress.unreadySlots)
+	m.progress.firstStarted = earlier.FirstStarted()
+
+	tookReadyPod := earlier.Origin == Decided && earlier.progress.readySlots > 0
+	switch {
+	case earlier.Stall != NotStalled:
+		m.Stall = earlier.Stall
+	case tookReadyPod && m.InPlace && !m.Victim.Ready:
+		m.Stall = Stalled
+	}
 }
+
+// FirstStarted returns when the move began, or the first of those that it has taken over.
+func (m *Move) FirstStarted() time.Time { return cluster.Earliest(m.progress.firstStarted, m.Started) }
 
 // loseReplacement also looks for the lost pod's own successor, which may have come first, as in a
 // rolling update.
@@ -152,7 +172,7 @@ func (t *Tracker) finishUnwanted(w *cluster.Workload, available int) {
 		if declared || !move.replacementVanished() {
 			move.timers.giveUpAt = time.Time{}
 		} else if move.timers.giveUpAt.IsZero() {
-			move.timers.giveUpAt = t.clock.Now().Add(replacementGrace)
+			move.timers.giveUpAt = t.clock.Now().Add(move.graceForReplacement())
 		}
 	}
 	if !declared {
@@ -168,6 +188,14 @@ func (t *Tracker) finishUnwanted(w *cluster.Workload, available int) {
 			}
 		}
 	}
+}
+
+func (m *Move) graceForReplacement() time.Duration {
+	customOwner := m.Victim.Controller != nil && !cluster.BuiltIn(m.Victim.Controller.Kind)
+	if customOwner && m.Optional && !m.progress.everReplaced {
+		return operatorGrace
+	}
+	return replacementGrace
 }
 
 // replacementVanished reports whether a workload of unknown size seems to have shrunk or gone. A

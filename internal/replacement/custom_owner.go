@@ -22,8 +22,9 @@ func (p *predictor) askCustomOwner() {
 // expectNoReplacement takes the evict annotation as the owner's word that it copes with an
 // eviction, perhaps by creating a pod that then needs a node.
 func (p *predictor) expectNoReplacement() {
-	p.Recreated = No
 	if p.victim.Marks.Evict {
 		p.Recreated = Unknown
+		return
 	}
+	p.Recreated, p.MayReturn = No, true
 }

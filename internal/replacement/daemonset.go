@@ -15,8 +15,8 @@ const daemonSetRevisionLabel = "pod-template-generation"
 // update strategy.
 func (p *predictor) askDaemonSet() {
 	if node := p.state.Node(p.victim.Node); node != nil && !daemonSetWants(p.Pod, node) {
-		// That is no risk: the set does not count the node among its own any more.
 		p.Recreated, p.NodeGivenUp = No, true
+		p.risk(NoLongerWanted, "%v would not create it again, as it no longer selects or tolerates node %s", p.workload.Ref, node.Name)
 		return
 	}
 	if p.owner != nil {

@@ -35,11 +35,14 @@ func (p *predictor) quotaProblem(quota *cluster.Quota, name v1.ResourceName) str
 	if unspecified(&p.Pod.Quota, name) {
 		return fmt.Sprintf("a container has no value for %s; set one in the pod template or in a LimitRange", name)
 	}
+	hard, used := quota.Hard[name], quota.Used[name]
+	if p.provisions(name) && used.Cmp(hard) > 0 {
+		return fmt.Sprintf("its ephemeral volume needs a new claim, and %v of %v for %s is used; raise the quota", &used, &hard, name)
+	}
 	needed := charge(p.Pod.Template, name)
 	if needed == 0 {
 		return "" // admission does not look at a resource that the pod does not use
 	}
-	hard, used := quota.Hard[name], quota.Used[name]
 	free := amountOf(name, hard) - amountOf(name, used)
 	pending, returning := p.chargesOfMoves(quota, name)
 	if needed <= free-pending {
@@ -65,6 +68,21 @@ func (p *predictor) quotaProblem(quota *cluster.Quota, name v1.ResourceName) str
 	return ""
 }
 
+// provisions reports whether the claims of the replacement's ephemeral volumes count under a name.
+func (p *predictor) provisions(name v1.ResourceName) bool {
+	class, counted, ofClass := strings.Cut(string(name), ".storageclass.storage.k8s.io/")
+	if !ofClass {
+		counted = strings.TrimPrefix(string(name), "count/")
+	}
+	if counted != string(v1.ResourcePersistentVolumeClaims) && counted != string(v1.ResourceRequestsStorage) {
+		return false
+	}
+	return slices.ContainsFunc(p.victim.EphemeralVolumes, func(volume string) bool {
+		claim := p.state.Claim(p.victim.Key + "-" + volume)
+		return !ofClass || claim == nil || claim.StorageClass == class
+	})
+}
+
 // chargesOfMoves adds up what the moves in flight will take from a quota for the replacements that do
 // not exist yet, and what they will give back for the victims that still do.
 func (p *predictor) chargesOfMoves(quota *cluster.Quota, name v1.ResourceName) (pending, returning int64) {
@@ -87,8 +105,11 @@ func (p *predictor) chargesOfMoves(quota *cluster.Quota, name v1.ResourceName) (
 func (p *predictor) quotaRisk(format string, args ...any) {
 	namespace := p.victim.Namespace
 	risk := p.risk(CannotStart, format, args...).endsOn(cluster.QuotasChanged|cluster.NamespaceChanged, namespace)
+	for _, volume := range p.victim.EphemeralVolumes {
+		risk.endsOn(cluster.ClaimChanged, p.victim.Key+"-"+volume)
+	}
 	for _, rival := range p.state.ShortOfQuota(namespace) {
-		risk.endsOn(cluster.OwnerChanged, rival)
+		risk.endsOn(cluster.WorkloadChanged, rival)
 	}
 	for _, move := range p.moves.All() {
 		if move.Victim.Namespace == namespace && move.ExpectsReplacement {
@@ -111,6 +132,10 @@ func charge(pod *cluster.Template, name v1.ResourceName) int64 {
 	requested, isRequest := strings.CutPrefix(string(name), v1.DefaultResourceRequestsPrefix)
 	if !isRequest && strings.Contains(requested, "/") {
 		return 0
+	}
+	if strings.Contains(requested, "/") {
+		// The limit of an extended resource equals its request, which is not kept if DRA serves it.
+		return max(pod.Requests.Of(v1.ResourceName(requested)), pod.Quota.Limits.Of(v1.ResourceName(requested)))
 	}
 	return pod.Requests.Of(v1.ResourceName(requested))
 }

@@ -7,7 +7,10 @@
 package replacement
 
 import (
+	"math"
 	"time"
+
+	v1 "k8s.io/api/core/v1"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/moves"
@@ -36,6 +39,8 @@ type Prediction struct {
 	AfterVictim bool
 	// Delay is how long the controller may wait on top of that.
 	Delay time.Duration
+	// SlowExit is by how much the victim's grace period exceeds the default, if AfterVictim is set.
+	SlowExit time.Duration
 	// MinReady is how long the replacement has to be Ready before it is available.
 	MinReady time.Duration
 	// Pinned says that the replacement can only come back to the victim's node, and
@@ -43,6 +48,8 @@ type Prediction struct {
 	Pinned, BypassesScheduler bool
 	// NodeGivenUp says that the pod is not created again because its DaemonSet no longer wants the node.
 	NodeGivenUp bool
+	// MayReturn says that no replacement is expected, although some owners of such a pod do create one.
+	MayReturn bool
 	// Risks are the reasons to leave the victim alone, the most lasting first.
 	Risks []Risk
 }
@@ -90,6 +97,10 @@ func Predict(state *cluster.State, inFlight *moves.Index, victim *cluster.Pod, m
 		p.checkCreateFailure()
 		p.checkSchedulingGates()
 		p.checkSettled()
+	}
+	if p.AfterVictim {
+		seconds := min(victim.GraceSeconds, math.MaxInt32) - v1.DefaultTerminationGracePeriodSeconds
+		p.SlowExit = time.Duration(max(seconds, 0)) * time.Second
 	}
 	return &p.Prediction
 }

@@ -192,7 +192,10 @@ func TestOtherOwners(t *testing.T) {
 		"Volcano's group of one":  {victim: Pod("p", "a", Annotated("scheduling.k8s.io/group-name", "podgroup-1f0c")), want: replacement.Yes},
 		"a standalone ReplicaSet": {victim: ofSet, others: standalone(), want: replacement.Yes},
 		"its template was edited": {victim: ofSet, others: standalone(Requests("cpu=1")), want: replacement.Yes, risk: "has changed", cause: replacement.NewRevision},
-		"a DaemonSet's lost node": {victim: Pod("p", "a", OwnedBy("apps/v1", "DaemonSet", "agent"), Selecting("disk=ssd")), want: replacement.No},
+		"a DaemonSet's lost node": {
+			victim: Pod("p", "a", OwnedBy("apps/v1", "DaemonSet", "agent"), Selecting("disk=ssd")),
+			want:   replacement.No, risk: "no longer selects or tolerates", cause: replacement.NoLongerWanted,
+		},
 		"a claim that is held open": {
 			victim: Pod("p", "a", Claiming("data")),
 			others: objects{edited(Claim("data", "v", v1.ReadWriteOnce), func(c *v1.PersistentVolumeClaim) { c.DeletionTimestamp = new(metav1.NewTime(Epoch)) })},

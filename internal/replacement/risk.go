@@ -25,6 +25,8 @@ const (
 	NewRevision
 	// Uncertain says that it cannot be told whether or when the replacement comes.
 	Uncertain
+	// NoLongerWanted says that the pod is lost, although its DaemonSet does not count it any more.
+	NoLongerWanted
 	// Unsettled says that the workload is rolling out or scaling.
 	Unsettled
 	// AwaitsEarlierMove says that the controller first has to bring back a pod that Reflex moved.

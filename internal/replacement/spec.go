@@ -7,6 +7,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 )
@@ -75,7 +76,11 @@ func templateFor(state *cluster.State, victim *cluster.Pod) (template cluster.En
 // applyTemplate takes over what a new template says about size and placement. It keeps the
 // containers that the template does not name, as those may have been injected.
 func applyTemplate(spec, template *v1.PodSpec) {
-	spec.NodeSelector = template.NodeSelector
+	// Admission may have added to the selector, and would again. That cannot be told from a key that the
+	// template has dropped, so the pod's keys are kept unless the template asks for other nodes.
+	if !labels.ValidatedSetSelector(template.NodeSelector).Matches(labels.Set(spec.NodeSelector)) {
+		spec.NodeSelector = template.NodeSelector
+	}
 	spec.Affinity = template.Affinity
 	spec.TopologySpreadConstraints = template.TopologySpreadConstraints
 	spec.Resources = template.Resources
