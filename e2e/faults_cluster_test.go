@@ -72,7 +72,9 @@ func TestThePolicyIsReplacedMidMove(t *testing.T) {
 	s.pod("ballast", "busy", rig.Requests("2500m", "10Gi"))
 	pods := s.replicas("web", []string{"a", "a"})
 	neverStart(pods...)
-	file, err := cluster.WriteFile("policy.yaml", []byte(policy{evictor: "evictionPolicy: Surge", rules: []rule{consolidate}}.String()))
+	// Consolidate can only empty node a if both replicas may end on the other node.
+	packing := policy{evictor: "evictionPolicy: Surge, minNodesPerWorkload: 1", rules: []rule{consolidate}}
+	file, err := cluster.WriteFile("policy.yaml", []byte(packing.String()))
 	s.must(err)
 	r := s.run("", quickly, "--policy-config-file="+file)
 	r.awaitParked("Surging", 1)

@@ -82,8 +82,13 @@ func TestASecondReflexLeavesTheFirstOnesJobsAlone(t *testing.T) {
 	s.retire("a")
 	s.awaitJobs("Running")
 	// The second Reflex gives up this job, which names no instance, just when it would the other.
-	path, err := cluster.WriteFile("job.yaml", []byte(`{apiVersion: reflex.descheduler.io/v1alpha1, kind: PodMigrationJob,
-  metadata: {name: zz-former, labels: {app.kubernetes.io/managed-by: reflex}}, spec: {podRef: {name: gone}, ttl: 5m}, status: {phase: Running}}`))
+	path, err := cluster.WriteFile("job.yaml", []byte(`
+apiVersion: reflex.descheduler.io/v1alpha1
+kind: PodMigrationJob
+metadata: {name: zz-former, labels: {app.kubernetes.io/managed-by: reflex}}
+spec: {podRef: {name: gone}, ttl: 5m}
+status: {phase: Running}
+`))
 	s.must(err)
 	s.kubectl("create", "--validate=false", "-f", path)
 
