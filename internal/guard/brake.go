@@ -51,7 +51,10 @@ func newBrake(window int) brake { return brake{window: window, initialWindow: wi
 func watched(move *moves.Move) bool {
 	// A victim that someone else has been asked to remove is not due a replacement yet.
 	awaitsOthers := move.VictimRunsOn() && move.Method != moves.Surge
-	return move.Origin == moves.Decided && move.ExpectsReplacement && move.Phase() != moves.DryRun && !(awaitsOthers && move.Overdue())
+	if awaitsOthers && move.Overdue() {
+		return false
+	}
+	return move.Origin == moves.Decided && move.ExpectsReplacement && move.Phase() != moves.DryRun
 }
 
 func stalled(move *moves.Move) bool {

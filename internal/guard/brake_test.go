@@ -77,6 +77,16 @@ func (f *fleet) answer(options ...PodOption) int {
 	return len(due)
 }
 
+// answerAll creates Ready replacements until no further move begins.
+func (f *fleet) answerAll() {
+	for {
+		answered := f.answer()
+		if answered == 0 {
+			return
+		}
+	}
+}
+
 // neverStart lets time pass in which no replacement gets Ready.
 func (f *fleet) neverStart(length time.Duration) {
 	for range length / time.Minute {
@@ -107,8 +117,7 @@ func TestOptionalMovesSpeedUpAsReplacementsStart(t *testing.T) {
 func TestOptionalMovesStartSlowlyAgainAfterAPause(t *testing.T) {
 	f := newFleet(t)
 	f.addOptional(14, "early")
-	for f.answer() > 0 {
-	}
+	f.answerAll()
 	f.Clock.Step(time.Minute)
 	f.addOptional(20, "late")
 	f.wantMoves(14 + 2)
@@ -128,8 +137,7 @@ func TestARegistryOutageTakesThreeServicesDown(t *testing.T) {
 	for _, move := range f.Moves {
 		f.Apply(f.replacementOf(move))
 	}
-	for f.answer() > 0 {
-	}
+	f.answerAll()
 	f.wantMoves(20)
 }
 
@@ -193,8 +201,7 @@ func TestATrialThatLandsWritesOffTheBrokenWorkloads(t *testing.T) {
 	if trial := f.Moves[3].Victim.Name(); trial != "web-0" {
 		t.Fatalf("the trial is %s", trial)
 	}
-	for f.answer() > 0 {
-	}
+	f.answerAll()
 	f.wantMoves(4 + 10)
 }
 
@@ -269,8 +276,7 @@ func TestMovesWithoutATimeoutGetATrialToo(t *testing.T) {
 	f.neverStart(9 * time.Minute)
 	f.wantMoves(2)
 	f.Clock.Step(time.Minute)
-	for f.answer() > 0 {
-	}
+	f.answerAll()
 	f.wantMoves(10)
 }
 

@@ -81,6 +81,31 @@ func TestAnOrderedSetKeepsItsQuorum(t *testing.T) {
 	s.ExpectEvicted("db-2")
 }
 
+func TestEvictingABrokenPodDoesNotClearItsRevision(t *testing.T) {
+	atR2 := PodLabels(appsv1.ControllerRevisionHashLabelKey + "=r2")
+	s := tainted(t, "")
+	s.Apply(StatefulSet("db", 3, Parallel, UpdatedTo("r2")), Member("db", 0, "a"), Member("db", 1, "b"), Member("db", 2, "a", atR2, NotReady))
+	s.ExpectEvicted("db-2")
+	s.Delete(s.Pod("db-2"))
+	s.ExpectEvicted()
+	s.Apply(Member("db", 2, "b", atR2, NotReady, recreated))
+	s.ExpectEvicted()
+	s.ExpectBlocked(sim.Blocked{"db-0": rule.NoReplacement})
+
+	s.Apply(Member("db", 2, "b", atR2, recreated))
+	s.ExpectEvicted("db-0")
+}
+
+func TestOnlyOnePodAtATimeTriesANewRevision(t *testing.T) {
+	atR2 := PodLabels(appsv1.ControllerRevisionHashLabelKey + "=r2")
+	s := tainted(t, "maxMigratingPerWorkload: 3, maxUnavailablePerWorkload: 3")
+	s.Apply(StatefulSet("db", 4, Parallel, UpdatedTo("r2")), Member("db", 0, "a"), Member("db", 1, "a"), Member("db", 2, "a"), Member("db", 3, "b"))
+	s.ExpectEvicted("db-0")
+	s.Delete(s.Pod("db-0"))
+	s.Apply(Member("db", 0, "b", atR2, recreated))
+	s.ExpectEvicted("db-1", "db-2")
+}
+
 func crashingSet(t *testing.T) *sim.Sim {
 	s := sim.New(t, sim.Policy("RemovePodsHavingTooManyRestarts", "podRestartThreshold: 3", ""))
 	s.Apply(Node("a"), Node("b"), StatefulSet("db", 2))

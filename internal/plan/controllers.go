@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 	"github.com/reflex-descheduler/reflex/internal/replacement"
 )
 
@@ -47,6 +48,28 @@ func (w *World) countHealthy(pod *cluster.Pod, change int32) {
 		status.CurrentHealthy, status.DisruptionsAllowed = status.DesiredHealthy+spare, max(spare, 0)
 		w.state.SetBudget(cluster.NewBudget(pdb))
 	}
+}
+
+// countJobFailure stands in for the Job controller, which spends a retry on most evictions.
+func (w *World) countJobFailure(move *moves.Move) {
+	prediction := replacement.Predict(w.state, w.moves, move.Victim, move.Method, w.clock.Now())
+	if !prediction.CountsAsJobFailure {
+		return
+	}
+	owner := *w.state.Controller(move.Victim)
+	job := *owner.Job
+	job.Failed++
+	owner.Job = &job
+	w.Engine.Update(func(state *cluster.State) { state.SetOwner(&owner) })
+}
+
+// updateQuotas stands in for the quota controller, as a pod comes or goes.
+func (w *World) updateQuotas(pod *cluster.Pod, update func(*cluster.Quota, *cluster.Pod) *cluster.Quota) {
+	w.Engine.Update(func(state *cluster.State) {
+		for _, quota := range slices.Clone(state.Quotas(pod.Namespace)) {
+			state.SetQuota(update(quota, pod))
+		}
+	})
 }
 
 func mostImportantFirst(a, b *cluster.Pod) int {

@@ -7,6 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	batchv1 "k8s.io/api/batch/v1"
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
@@ -206,5 +209,36 @@ func TestExplanations(t *testing.T) {
 				t.Errorf("%q is not in:\n%s", want, &text)
 			}
 		}
+	}
+}
+
+func TestAPlanSpendsRetriesAndQuota(t *testing.T) {
+	retired := objects{Node("a", Taint("retire")), Node("b")}
+	train := objects{Pod("t0", "a", OfJob("train")), Pod("t1", "a", OfJob("train")), Pod("t2", "a", OfJob("train"))}
+	largerDefault := LimitRange(v1.LimitRangeItem{Type: v1.LimitTypeContainer, DefaultRequest: v1.ResourceList{v1.ResourceMemory: resource.MustParse("300Mi")}})
+	for name, tc := range map[string]struct {
+		cluster objects
+		want    string
+	}{
+		"a Job has one retry": {
+			slices.Concat(train, objects{Job("train", 1)}), "t0>b t1:WouldLoseWork t2:WouldLoseWork",
+		},
+		"a Job ignores evictions": {
+			slices.Concat(train, objects{Job("train", 1, OnDisruption(batchv1.PodFailurePolicyActionIgnore))}), "t0>b t1>b t2>b",
+		},
+		"the replacements fill a quota": {
+			slices.Concat(web(Requests("cpu=100m")), objects{largerDefault, Quota("requests.memory=400Mi", "requests.memory=0")}),
+			"w0>b w1:NoReplacement w2:NoReplacement",
+		},
+		"each victim frees a full quota": {
+			slices.Concat(web(), objects{Quota("pods=3", "pods=3")}), "w0>b w1>b w2>b",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			got := summary(t, newWorld(t, taints("", ""), slices.Concat(retired, tc.cluster)))
+			if got != tc.want {
+				t.Errorf("the plan is %q, want %q", got, tc.want)
+			}
+		})
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/reflex-descheduler/reflex/internal/engine"
 	"github.com/reflex-descheduler/reflex/internal/evict"
 	"github.com/reflex-descheduler/reflex/internal/moves"
+	"github.com/reflex-descheduler/reflex/internal/replacement"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
 
@@ -118,9 +119,12 @@ func (p *player) move(request evict.Request) {
 	next := p.successor(move.Victim, move.To)
 	if request.Action != evict.Release && request.Action != evict.Restore {
 		p.record.moves = append(p.record.moves, move)
+		p.countJobFailure(move)
+		p.updateQuotas(move.Victim, replacement.QuotaWithout)
 		p.remove(move.Victim)
 	}
 	if first && move.ExpectsReplacement {
+		p.updateQuotas(next, replacement.QuotaWith)
 		p.create(next)
 	}
 }

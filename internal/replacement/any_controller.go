@@ -6,6 +6,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/moves"
 )
 
 // gangLabels put a pod into a group that only works as a whole: those of the coscheduling plugin,
@@ -78,7 +79,15 @@ func (p *predictor) checkNewRevision(revisionLabel string) {
 		return
 	}
 	p.risk(NewRevision, "%v would replace revision %s with %s; finish or undo that update", p.workload.Ref, current, p.Revision)
+	if p.victim.Ready {
+		p.checkRevisionWorks(revisionLabel)
+	}
+}
 
+// checkRevisionWorks keeps a Ready pod from following others to a revision at which no pod has become
+// Ready. A missing pod counts as well as an unready one: a pod that fails at the new revision may
+// itself have been evicted or deleted a moment ago.
+func (p *predictor) checkRevisionWorks(revisionLabel string) {
 	var unready *cluster.Pod
 	for _, sibling := range p.workload.Pods() {
 		if !sibling.Live() || sibling.Labels[revisionLabel] != p.Revision {
@@ -89,10 +98,21 @@ func (p *predictor) checkNewRevision(revisionLabel string) {
 		}
 		unready = sibling
 	}
-	if unready != nil && p.victim.Ready {
+	if unready != nil {
 		p.workloadRisk(CannotStart, "it would come back at revision %s, at which %s is not Ready and no pod is; mend or undo that update",
 			p.Revision, unready.Name())
+		return
 	}
+	if p.moves.ReadyPods(p.workload) >= p.moves.Replicas(p.workload) {
+		return
+	}
+	onTime := func(move *moves.Move) bool { return !move.Overdue() }
+	if slices.ContainsFunc(p.moves.OfWorkload(p.workload), onTime) {
+		p.workloadRisk(AwaitsEarlierMove, "it would come back at revision %s, and waits for an earlier move to show that pods start at it", p.Revision)
+		return
+	}
+	p.workloadRisk(CannotStart, "it would come back at revision %s, at which no pod is Ready, and %v lacks a Ready pod already; mend that pod or undo the update",
+		p.Revision, p.workload.Ref)
 }
 
 // differ reports whether two revisions are both known, and are not the same.

@@ -31,6 +31,7 @@ func (p *predictor) askJob() {
 		return
 	}
 	job := p.owner.Job
+	p.CountsAsJobFailure = p.failureAction(job.PodFailurePolicy) != batchv1.PodFailurePolicyActionIgnore
 	failures := p.jobFailures(job)
 	p.Delay = min(firstJobDelay<<min(failures, 16), longestJobDelay)
 	if job.ManagedBy != "" {
@@ -64,7 +65,8 @@ func (p *predictor) jobFailures(job *cluster.Job) int {
 
 // whyJobIsLost completes a sentence about the Job. It returns "" if the Job creates the pod again.
 func (p *predictor) whyJobIsLost(job *cluster.Job, failures int) string {
-	const ignoreDisruptions = "give it a podFailurePolicy that ignores the condition DisruptionTarget"
+	// The podFailurePolicy of an existing Job cannot be changed.
+	const ignoreDisruptions = "let it finish, and create later Jobs with a podFailurePolicy that ignores the condition DisruptionTarget"
 	action := p.failureAction(job.PodFailurePolicy)
 	switch {
 	case job.Concluded || job.Suspended:
@@ -72,7 +74,7 @@ func (p *predictor) whyJobIsLost(job *cluster.Job, failures int) string {
 	case job.QueueDrained:
 		return "has no completions and one pod has succeeded, so it creates no more pods"
 	case action == batchv1.PodFailurePolicyActionFailJob, action == batchv1.PodFailurePolicyActionFailIndex:
-		return "would fail, as a " + string(action) + " rule of its podFailurePolicy matches; " + ignoreDisruptions + " first"
+		return "would fail, as a " + string(action) + " rule of its podFailurePolicy matches; " + ignoreDisruptions + " in its first rule"
 	case p.tooLateForJob(job):
 		return "has less of its activeDeadlineSeconds left than the pod has been running"
 	case action == batchv1.PodFailurePolicyActionIgnore:

@@ -118,6 +118,30 @@ func (p *predictor) quotaRisk(format string, args ...any) {
 	}
 }
 
+// QuotaWith returns the quota as it is once the pod has been created.
+func QuotaWith(quota *cluster.Quota, pod *cluster.Pod) *cluster.Quota { return recharge(quota, pod, 1) }
+
+// QuotaWithout returns the quota as it is once the pod is gone.
+func QuotaWithout(quota *cluster.Quota, pod *cluster.Pod) *cluster.Quota {
+	return recharge(quota, pod, -1)
+}
+
+func recharge(quota *cluster.Quota, pod *cluster.Pod, sign int64) *cluster.Quota {
+	if !inScope(quota, pod.Template) {
+		return quota
+	}
+	updated := *quota
+	updated.Used = v1.ResourceList{}
+	for name := range quota.Hard {
+		used := quota.Used[name].DeepCopy()
+		if !pod.Finished() || name == podCount {
+			used.Add(quantityOf(name, sign*charge(pod.Template, name)))
+		}
+		updated.Used[name] = used
+	}
+	return &updated
+}
+
 // charge returns what a running pod counts for under one name of a quota, in the units of amountOf.
 func charge(pod *cluster.Template, name v1.ResourceName) int64 {
 	if name == v1.ResourcePods || name == podCount {
@@ -142,10 +166,22 @@ func charge(pod *cluster.Template, name v1.ResourceName) int64 {
 
 // amountOf returns millicores for CPU, and whole units for the rest.
 func amountOf(name v1.ResourceName, quantity resource.Quantity) int64 {
-	if name == v1.ResourceCPU || name == v1.ResourceRequestsCPU || name == v1.ResourceLimitsCPU {
+	if countsCPU(name) {
 		return quantity.MilliValue()
 	}
 	return quantity.Value()
+}
+
+// quantityOf is the inverse of amountOf.
+func quantityOf(name v1.ResourceName, amount int64) resource.Quantity {
+	if countsCPU(name) {
+		return *resource.NewMilliQuantity(amount, resource.DecimalSI)
+	}
+	return *resource.NewQuantity(amount, resource.DecimalSI)
+}
+
+func countsCPU(name v1.ResourceName) bool {
+	return name == v1.ResourceCPU || name == v1.ResourceRequestsCPU || name == v1.ResourceLimitsCPU
 }
 
 // unspecified reports whether a quota on the name refuses the pod for not saying how much it needs.

@@ -50,6 +50,8 @@ type Prediction struct {
 	NodeGivenUp bool
 	// MayReturn says that no replacement is expected, although some owners of such a pod do create one.
 	MayReturn bool
+	// CountsAsJobFailure says that the victim's Job spends one of its retries on the eviction.
+	CountsAsJobFailure bool
 	// Risks are the reasons to leave the victim alone, the most lasting first.
 	Risks []Risk
 }

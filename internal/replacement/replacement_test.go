@@ -107,6 +107,18 @@ func TestStatefulSets(t *testing.T) {
 			victim: healthy, others: objects{StatefulSet("db", 2, UpdatedTo("r2")), Member("db", 1, "a", atR2, NotReady)},
 			want: replacement.Yes, risk: "db-1 is not Ready", cause: replacement.CannotStart,
 		},
+		"the pod at the new revision is leaving": {
+			victim: healthy, others: objects{StatefulSet("db", 2, UpdatedTo("r2")), Member("db", 1, "a", atR2, NotReady, Terminating)},
+			want: replacement.Yes, risk: "lacks a Ready pod already", cause: replacement.CannotStart,
+		},
+		"the pod at the new revision is gone": {
+			victim: healthy, others: objects{StatefulSet("db", 2, UpdatedTo("r2"))},
+			want: replacement.Yes, risk: "lacks a Ready pod already", cause: replacement.CannotStart,
+		},
+		"the new revision works": {
+			victim: healthy, others: objects{StatefulSet("db", 3, UpdatedTo("r2")), Member("db", 1, "a", atR2)},
+			want: replacement.Yes, risk: "r1 with r2", cause: replacement.NewRevision,
+		},
 		"unreadable":             {victim: last, want: replacement.Unknown, risk: "list and watch statefulsets", cause: replacement.NewRevision},
 		"unreadable and unready": {victim: last, others: objects{sick}, want: replacement.NotYet, risk: "db-0", cause: replacement.CannotStart},
 	})
