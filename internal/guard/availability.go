@@ -39,6 +39,34 @@ func (r *review) majorityReady() *rule.Block {
 	return r.untilWorkloadChanges(rule.Blocked(rule.TooFewReady, "only %d of the %d replicas of %v are Ready", ready, replicas, r.workload.Ref))
 }
 
+// smallestQuorumSet is the fewest replicas that still have a majority without one of them.
+const smallestQuorumSet = 3
+
+// quorumKept spares a StatefulSet that is degraded already, as its pods often need a majority to
+// serve. Where only Reflex's own moves are missing from the set, pacing decides.
+func (r *review) quorumKept() *rule.Block {
+	if !r.Optional || !r.Pod.OwnedBy(cluster.KindStatefulSet) || r.forced() {
+		return nil
+	}
+	ready, replicas := r.view.Moves.ReadyPods(r.workload), r.view.Moves.Replicas(r.workload)
+	keepsMajority := 2*(ready-1) > replicas
+	if replicas < smallestQuorumSet || keepsMajority {
+		return nil
+	}
+	returning := 0
+	for _, move := range r.view.Moves.OfWorkload(r.workload) {
+		countedAsReady := move.Phase() == moves.DryRun || move.Replacement() != nil && move.Replacement().Ready
+		if !countedAsReady && !move.Overdue() {
+			returning++
+		}
+	}
+	if ready+returning >= replicas {
+		return nil
+	}
+	return r.untilWorkloadChanges(rule.Blocked(rule.TooFewReady,
+		"only %d of the %d replicas of %v are Ready, and the move would leave no majority; get the others Ready", ready, replicas, r.workload.Ref))
+}
+
 func (r *review) untilWorkloadChanges(block *rule.Block) *rule.Block {
 	return block.Until(cluster.WorkloadChanged, r.workload.ID)
 }

@@ -143,6 +143,7 @@ var checks = slices.Concat(permissions, []func(*review) *rule.Block{
 	(*review).replacementComes,
 	(*review).notLooping,
 	(*review).majorityReady,
+	(*review).quorumKept,
 	(*review).backedOff,
 	(*review).budgetAllows,
 	(*review).paced,

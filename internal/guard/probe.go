@@ -21,6 +21,7 @@ var probes = slices.Concat(permissions, []func(*review) *rule.Block{
 	(*review).placeable,
 	(*review).notStuck,
 	(*review).majorityReady,
+	(*review).quorumKept,
 	(*review).backedOff,
 	(*review).budgetAllows,
 	(*review).enoughAvailable,

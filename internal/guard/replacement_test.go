@@ -106,6 +106,17 @@ func TestOnlyOnePodAtATimeTriesANewRevision(t *testing.T) {
 	s.ExpectEvicted("db-1", "db-2")
 }
 
+func TestAnOptionalMoveLeavesADegradedSetItsMajority(t *testing.T) {
+	s := sim.New(t, sim.Policy("RemovePodsViolatingNodeAffinity", "nodeAffinityType: [preferredDuringSchedulingIgnoredDuringExecution]", ""))
+	s.Apply(Node("a"), Node("b", NodeLabels("disk=ssd")), StatefulSet("db", 3, Parallel))
+	s.Apply(Member("db", 1, "a"), Member("db", 2, "b", NotReady), Member("db", 0, "a", Preferring(5, "disk=ssd")))
+	s.ExpectEvicted()
+	s.ExpectBlocked(sim.Blocked{"db-0": rule.TooFewReady})
+
+	s.Apply(Member("db", 2, "b"))
+	s.ExpectEvicted("db-0")
+}
+
 func crashingSet(t *testing.T) *sim.Sim {
 	s := sim.New(t, sim.Policy("RemovePodsHavingTooManyRestarts", "podRestartThreshold: 3", ""))
 	s.Apply(Node("a"), Node("b"), StatefulSet("db", 2))

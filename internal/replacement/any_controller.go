@@ -68,6 +68,10 @@ func (p *predictor) checkSettled() {
 }
 
 func (p *predictor) unsettled() {
+	if p.owner != nil && p.owner.StatefulSet != nil && p.owner.StatefulSet.Partition > 0 && p.workload.SeveralRevisions() {
+		p.workloadRisk(Unsettled, "%v is partly updated, down to partition %d; finish or undo that update", p.workload.Ref, p.owner.StatefulSet.Partition)
+		return
+	}
 	p.workloadRisk(Unsettled, "%v is rolling out or scaling", p.workload.Ref)
 }
 

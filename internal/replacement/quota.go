@@ -50,7 +50,8 @@ func (p *predictor) quotaProblem(quota *cluster.Quota, name v1.ResourceName) str
 	}
 
 	// A terminating pod is charged until it is gone. The controller keeps trying, and gets in then.
-	exceeded := fmt.Sprintf("%v of %v for %s is used", &used, &hard, name)
+	neededQuantity := quantityOf(name, needed)
+	exceeded := fmt.Sprintf("it needs %v, and %v of %v for %s is used", &neededQuantity, &used, &hard, name)
 	if p.method == moves.Surge {
 		return exceeded + ", and a surge needs room for both pods; raise the quota"
 	}
@@ -177,7 +178,7 @@ func quantityOf(name v1.ResourceName, amount int64) resource.Quantity {
 	if countsCPU(name) {
 		return *resource.NewMilliQuantity(amount, resource.DecimalSI)
 	}
-	return *resource.NewQuantity(amount, resource.DecimalSI)
+	return *resource.NewQuantity(amount, resource.BinarySI)
 }
 
 func countsCPU(name v1.ResourceName) bool {

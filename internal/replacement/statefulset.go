@@ -91,8 +91,12 @@ func (p *predictor) waitsForPredecessor(key string) {
 	}
 	p.doubt(NotYet)
 	_, name, _ := strings.Cut(key, "/")
-	risk := p.workloadRisk(cause, "%v would not create it again before %s is available (podManagementPolicy: OrderedReady); get %[2]s Ready",
-		p.workload.Ref, name)
+	advice := "get " + name + " Ready"
+	if cause == AwaitsEarlierMove {
+		advice = "Reflex is moving that pod"
+	}
+	risk := p.workloadRisk(cause, "%v would not create it again before %s is available (podManagementPolicy: OrderedReady); %s",
+		p.workload.Ref, name, advice)
 	if pod := p.state.Pod(key); pod != nil && pod.Ready && !p.state.IsAvailable(pod) {
 		risk.EndsAt = p.state.AvailableAt(pod)
 	}
