@@ -42,8 +42,9 @@ func (r *review) majorityReady() *rule.Block {
 // smallestQuorumSet is the fewest replicas that still have a majority without one of them.
 const smallestQuorumSet = 3
 
-// quorumKept spares a StatefulSet that is degraded already, as its pods often need a majority to
-// serve. Where only Reflex's own moves are missing from the set, pacing decides.
+// quorumKept blocks an optional move that would leave a degraded StatefulSet without a Ready majority,
+// which many databases need in order to serve. A set does not count as degraded if the only pods that
+// it lacks are those that Reflex is moving, because pacing already limits those.
 func (r *review) quorumKept() *rule.Block {
 	if !r.Optional || !r.Pod.OwnedBy(cluster.KindStatefulSet) || r.forced() {
 		return nil
@@ -53,14 +54,14 @@ func (r *review) quorumKept() *rule.Block {
 	if replicas < smallestQuorumSet || keepsMajority {
 		return nil
 	}
-	returning := 0
+	awaitedReplacements := 0
 	for _, move := range r.view.Moves.OfWorkload(r.workload) {
 		countedAsReady := move.Phase() == moves.DryRun || move.Replacement() != nil && move.Replacement().Ready
 		if !countedAsReady && !move.Overdue() {
-			returning++
+			awaitedReplacements++
 		}
 	}
-	if ready+returning >= replicas {
+	if ready+awaitedReplacements >= replicas {
 		return nil
 	}
 	return r.untilWorkloadChanges(rule.Blocked(rule.TooFewReady,

@@ -52,6 +52,9 @@ func (w *World) countHealthy(pod *cluster.Pod, change int32) {
 
 // countJobFailure stands in for the Job controller, which spends a retry on most evictions.
 func (w *World) countJobFailure(move *moves.Move) {
+	if !move.Victim.OwnedBy(cluster.KindJob) {
+		return
+	}
 	prediction := replacement.Predict(w.state, w.moves, move.Victim, move.Method, w.clock.Now())
 	if !prediction.CountsAsJobFailure {
 		return

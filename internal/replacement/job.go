@@ -31,7 +31,8 @@ func (p *predictor) askJob() {
 		return
 	}
 	job := p.owner.Job
-	p.CountsAsJobFailure = p.failureAction(job.PodFailurePolicy) != batchv1.PodFailurePolicyActionIgnore
+	action := p.failureAction(job.PodFailurePolicy)
+	p.CountsAsJobFailure = action != batchv1.PodFailurePolicyActionIgnore
 	failures := p.jobFailures(job)
 	p.Delay = min(firstJobDelay<<min(failures, 16), longestJobDelay)
 	if job.ManagedBy != "" {
@@ -39,7 +40,7 @@ func (p *predictor) askJob() {
 		p.risk(LosesWork, "%v is managed by %s, which might not create the pod again", p.workload.Ref, job.ManagedBy)
 		return
 	}
-	if why := p.whyJobIsLost(job, failures); why != "" {
+	if why := p.whyJobIsLost(job, action, failures); why != "" {
 		p.Recreated = No
 		p.workloadRisk(LosesWork, "%v %s", p.workload.Ref, why)
 	}
@@ -64,10 +65,9 @@ func (p *predictor) jobFailures(job *cluster.Job) int {
 }
 
 // whyJobIsLost completes a sentence about the Job. It returns "" if the Job creates the pod again.
-func (p *predictor) whyJobIsLost(job *cluster.Job, failures int) string {
+func (p *predictor) whyJobIsLost(job *cluster.Job, action batchv1.PodFailurePolicyAction, failures int) string {
 	// The podFailurePolicy of an existing Job cannot be changed.
 	const ignoreDisruptions = "let it finish, and create later Jobs with a podFailurePolicy that ignores the condition DisruptionTarget"
-	action := p.failureAction(job.PodFailurePolicy)
 	switch {
 	case job.Concluded || job.Suspended:
 		return "has finished or is suspended, and is stopping its pods itself"

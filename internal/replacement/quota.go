@@ -120,14 +120,17 @@ func (p *predictor) quotaRisk(format string, args ...any) {
 }
 
 // QuotaWith returns the quota as it is once the pod has been created.
-func QuotaWith(quota *cluster.Quota, pod *cluster.Pod) *cluster.Quota { return recharge(quota, pod, 1) }
+func QuotaWith(quota *cluster.Quota, pod *cluster.Pod) *cluster.Quota {
+	return adjustUsed(quota, pod, 1)
+}
 
 // QuotaWithout returns the quota as it is once the pod is gone.
 func QuotaWithout(quota *cluster.Quota, pod *cluster.Pod) *cluster.Quota {
-	return recharge(quota, pod, -1)
+	return adjustUsed(quota, pod, -1)
 }
 
-func recharge(quota *cluster.Quota, pod *cluster.Pod, sign int64) *cluster.Quota {
+// adjustUsed returns a quota whose usage has the pod added (sign 1) or subtracted (sign -1).
+func adjustUsed(quota *cluster.Quota, pod *cluster.Pod, sign int64) *cluster.Quota {
 	if !inScope(quota, pod.Template) {
 		return quota
 	}
