@@ -79,12 +79,13 @@ demo: tools build ## Watch each trigger move pods; KEEP=1 leaves the cluster up
 	@go build -o bin/demo ./e2e/demo
 	@$(WITH_BINARY) bin/demo $(if $(filter-out 0,$(KEEP)),-keep)
 
-# The parts are reaction, soak, agreement, landings, packing, trace, cost, makeroom, tenth, autoscaler, drain and speed.
+# The parts are reaction, scaling, soak, agreement, landings, packing, trace, cost, makeroom, tenth, autoscaler, drain and speed.
+# BENCH_FLAGS takes any other flag of `bin/bench -help`.
 bench: tools build ## Measure; ONLY=name picks a part, PEER=path and AUTOSCALER=path add peers, TRACE=folder has openb
 	@go build -o bin/bench ./e2e/bench
 ifneq ($(ONLY),speed)
 	@$(WITH_BINARY) bin/bench -nodes=$(NODES) -pods=$(PODS) -trials=$(TRIALS) -peer='$(PEER)' -trace='$(TRACE)' \
-		-autoscaler='$(AUTOSCALER)' -only='$(ONLY)'
+		-autoscaler='$(AUTOSCALER)' -only='$(ONLY)' $(BENCH_FLAGS)
 endif
 ifeq ($(filter-out speed,$(ONLY)),)
 	$(GO_TEST) -run='^$$' -bench=. ./internal/... ./watchers

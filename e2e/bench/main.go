@@ -28,6 +28,7 @@ type section struct {
 
 var sections = []section{
 	{"reaction", "Reaction time and footprint", measureReaction},
+	{"scaling", "How a plan's time grows", withPlanner(measureScaling)},
 	{"soak", "An hour of churn", measureSoak},
 	{"agreement", "Agreement with kube-scheduler", measureAgreement},
 	{"landings", "Useless evictions under the scheduler's sampling", measureLandings},
@@ -51,6 +52,8 @@ type settings struct {
 	traceSeeds   uint64
 	keep         string
 	autoscaler   string
+	scalingNodes int
+	planLimit    time.Duration
 }
 
 // largestCluster is the number of nodes that Kubernetes supports.
@@ -76,6 +79,8 @@ func run() error {
 	flag.StringVar(&s.trace, "trace", "", "a folder with the CSV files of Alibaba's openb trace (default: synthetic clusters like it)")
 	flag.Uint64Var(&s.traceSeeds, "trace-seeds", 3, "placements of each of the trace's lists of pods")
 	flag.StringVar(&s.keep, "keep", "", "a folder in which to keep the dumps and policies that are given to reflex plan")
+	flag.IntVar(&s.scalingNodes, "scaling-nodes", 100, "nodes in the smallest dump of the section scaling")
+	flag.DurationVar(&s.planLimit, "plan-limit", 25*time.Second, "when to stop a plan of the section scaling")
 	only := flag.String("only", "", "run only the section with this name")
 	flag.Parse()
 
@@ -121,6 +126,9 @@ func (s *settings) complete() error {
 	}
 	if s.trials < 1 {
 		return fmt.Errorf("-trials is %d, but must be at least 1", s.trials)
+	}
+	if s.scalingNodes < 5 {
+		return fmt.Errorf("-scaling-nodes is %d, but must be at least 5", s.scalingNodes)
 	}
 	var peerErr, autoscalerErr error
 	s.peer, peerErr = findBinary(s.peer)

@@ -84,7 +84,7 @@ type plan struct {
 	cpu   time.Duration
 }
 
-// plan runs the policy on the cluster that the flags name.
+// plan runs the policy on the cluster that the flags name. A plan that fails still has its CPU time.
 func (p planner) plan(ctx context.Context, policy policy, flags ...string) (plan, error) {
 	policyFlag, err := p.policyFlag(policy)
 	if err != nil {
@@ -96,10 +96,13 @@ func (p planner) plan(ctx context.Context, policy policy, flags ...string) (plan
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
 	output, err := cmd.Output()
-	if err != nil {
-		return plan{}, fmt.Errorf("%s: %w\n%s", cmd, err, &stderr)
+	var result plan
+	if cmd.ProcessState != nil {
+		result.cpu = cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 	}
-	result := plan{cpu: cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()}
+	if err != nil {
+		return result, fmt.Errorf("%s: %w\n%s", cmd, err, &stderr)
+	}
 	err = json.Unmarshal(output, &result)
 	return result, err
 }

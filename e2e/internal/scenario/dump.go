@@ -31,16 +31,9 @@ type object interface {
 // Dump returns the cluster as input for `reflex plan -f`. All of it has run for a day, but for the Pending pods,
 // which the scheduler refused ten minutes before now.
 func (c *Cluster) Dump(now time.Time) ([]byte, error) {
-	d := &dump{
-		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "List"},
-		started:  metav1.NewTime(now.Add(-24 * time.Hour)),
-		refused:  metav1.NewTime(now.Add(-10 * time.Minute)),
-	}
-	d.add(corev1.SchemeGroupVersion.WithKind("Namespace"), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: Namespace}})
+	d := newDump(now)
 	for _, node := range c.Nodes {
-		nodeObject := node.Object()
-		nodeObject.Status.Conditions[0].LastTransitionTime = d.started
-		d.add(corev1.SchemeGroupVersion.WithKind("Node"), nodeObject)
+		d.addNode(node.Object())
 		for _, pod := range node.Pods {
 			d.markRunning(d.addPod(pod, 1), node.Name)
 		}
@@ -49,6 +42,21 @@ func (c *Cluster) Dump(now time.Time) ([]byte, error) {
 		d.markRefused(d.addPod(pod, 0), len(c.Nodes))
 	}
 	return json.Marshal(d)
+}
+
+func newDump(now time.Time) *dump {
+	d := &dump{
+		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "List"},
+		started:  metav1.NewTime(now.Add(-24 * time.Hour)),
+		refused:  metav1.NewTime(now.Add(-10 * time.Minute)),
+	}
+	d.add(corev1.SchemeGroupVersion.WithKind("Namespace"), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: Namespace}})
+	return d
+}
+
+func (d *dump) addNode(node *corev1.Node) {
+	node.Status.Conditions[0].LastTransitionTime = d.started
+	d.add(corev1.SchemeGroupVersion.WithKind("Node"), node)
 }
 
 // add returns the references that make the object another's controller.
@@ -63,11 +71,7 @@ func (d *dump) add(kind schema.GroupVersionKind, item object) []metav1.OwnerRefe
 // addPod adds a pod and its owners, which have the given number of ready pods.
 func (d *dump) addPod(p *Pod, ready int32) *corev1.Pod {
 	deployment := p.Deployment()
-	template := deployment.Spec.Template.DeepCopy()
-	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: Namespace, Name: p.Name, Labels: template.Labels}, Spec: template.Spec}
-	pod.Spec.SchedulerName = corev1.DefaultSchedulerName
-	pod.Spec.RestartPolicy = corev1.RestartPolicyAlways
-	pod.Status.QOSClass = corev1.PodQOSBurstable
+	pod := podOf(deployment, p.Name)
 	if p.DaemonOn == "" {
 		pod.OwnerReferences = d.addDeployment(deployment, ready)
 	} else {
@@ -78,15 +82,25 @@ func (d *dump) addPod(p *Pod, ready int32) *corev1.Pod {
 	return pod
 }
 
+func podOf(deployment *appsv1.Deployment, name string) *corev1.Pod {
+	template := deployment.Spec.Template.DeepCopy()
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: Namespace, Name: name, Labels: template.Labels}, Spec: template.Spec}
+	pod.Spec.SchedulerName = corev1.DefaultSchedulerName
+	pod.Spec.RestartPolicy = corev1.RestartPolicyAlways
+	pod.Status.QOSClass = corev1.PodQOSBurstable
+	return pod
+}
+
 func (d *dump) addDeployment(deployment *appsv1.Deployment, ready int32) []metav1.OwnerReference {
 	rig.Annotation("deployment.kubernetes.io/revision", "1")(deployment)
 	deployment.Spec.Strategy.Type = appsv1.RollingUpdateDeploymentStrategyType
-	deployment.Status = appsv1.DeploymentStatus{Replicas: 1, UpdatedReplicas: 1, ReadyReplicas: ready, AvailableReplicas: ready}
+	count := *deployment.Spec.Replicas
+	deployment.Status = appsv1.DeploymentStatus{Replicas: count, UpdatedReplicas: count, ReadyReplicas: ready, AvailableReplicas: ready}
 	spec := deployment.Spec
 	replicaSet := &appsv1.ReplicaSet{
 		ObjectMeta: deployment.ObjectMeta,
 		Spec:       appsv1.ReplicaSetSpec{Replicas: spec.Replicas, Selector: spec.Selector, Template: spec.Template},
-		Status:     appsv1.ReplicaSetStatus{Replicas: 1, FullyLabeledReplicas: 1, ReadyReplicas: ready, AvailableReplicas: ready},
+		Status:     appsv1.ReplicaSetStatus{Replicas: count, FullyLabeledReplicas: count, ReadyReplicas: ready, AvailableReplicas: ready},
 	}
 	replicaSet.OwnerReferences = d.add(appsv1.SchemeGroupVersion.WithKind("Deployment"), deployment)
 	return d.add(appsv1.SchemeGroupVersion.WithKind("ReplicaSet"), replicaSet)
