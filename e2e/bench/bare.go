@@ -2,14 +2,19 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"os"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
 )
@@ -19,30 +24,39 @@ import (
 const (
 	bareWatcher  = "bare-watcher"
 	bareInformer = "bare-informer"
+	bareLister   = "bare-lister"
 	// victimsAnnotation names the pods to evict from a node.
 	victimsAnnotation = "bench.reflex.descheduler.io/victims"
 	syncedLine        = "synced"
 )
 
-var barePrograms = map[string]func(context.Context, kubernetes.Interface) error{bareWatcher: watchAndEvict, bareInformer: runInformers}
+var barePrograms = map[string]func(ctx context.Context, client kubernetes.Interface, args []string) error{
+	bareWatcher:  watchAndEvict,
+	bareInformer: runInformers,
+	bareLister:   readAndDiscard,
+}
 
 // watchAndEvict reacts to a taint as fast as any client can, because it keeps no cache and checks nothing.
-func watchAndEvict(ctx context.Context, client kubernetes.Interface) error {
+func watchAndEvict(ctx context.Context, client kubernetes.Interface, _ []string) error {
 	nodes, err := client.CoreV1().Nodes().Watch(ctx, metav1.ListOptions{ResourceVersion: "0", TimeoutSeconds: new(int64(24 * 60 * 60))})
 	if err != nil {
 		return err
 	}
 	defer nodes.Stop()
+	// A tainted node shows up again with each status update.
+	evicted := sets.New[string]()
 	for event := range nodes.ResultChan() {
 		node, ok := event.Object.(*corev1.Node)
 		if !ok {
 			return fmt.Errorf("the watch failed: %v", event.Object)
 		}
-		if len(node.Spec.Taints) == 0 || node.Spec.Taints[0].Key != bareKey {
+		victims := node.Annotations[victimsAnnotation]
+		if !slices.Contains(node.Spec.Taints, noSchedule(bareKey)) || evicted.Has(victims) {
 			continue
 		}
+		evicted.Insert(victims)
 		var evictions errgroup.Group
-		for victim := range strings.SplitSeq(node.Annotations[victimsAnnotation], ",") {
+		for victim := range strings.SplitSeq(victims, ",") {
 			evictions.Go(func() error {
 				return client.CoreV1().Pods(trialNamespace).EvictV1(ctx, &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Name: victim}})
 			})
@@ -54,14 +68,52 @@ func watchAndEvict(ctx context.Context, client kubernetes.Interface) error {
 	return errors.New("the watch ended")
 }
 
-// runInformers runs client-go's informers for pods and nodes, with no handler.
-func runInformers(ctx context.Context, client kubernetes.Interface) error {
+// runInformers runs client-go's informers for the kinds that change under churn, with no handler.
+func runInformers(ctx context.Context, client kubernetes.Interface, _ []string) error {
 	factory := informers.NewSharedInformerFactory(client, 0)
 	factory.Core().V1().Pods().Informer()
 	factory.Core().V1().Nodes().Informer()
+	factory.Apps().V1().Deployments().Informer()
+	factory.Apps().V1().ReplicaSets().Informer()
+	factory.Batch().V1().Jobs().Informer()
+	factory.Batch().V1().CronJobs().Informer()
 	factory.Start(ctx.Done())
 	factory.WaitForCacheSync(ctx.Done())
 	fmt.Println(syncedLine)
 	<-ctx.Done()
 	return context.Cause(ctx)
+}
+
+// readAndDiscard repeats the list requests in a file, and decodes nothing. Like Reflex, it reads all kinds
+// at once, and each kind's pages in turn.
+func readAndDiscard(ctx context.Context, client kubernetes.Interface, args []string) error {
+	content, err := os.ReadFile(args[0])
+	if err != nil {
+		return err
+	}
+	var pagesByResource map[string][]string
+	if err := json.Unmarshal(content, &pagesByResource); err != nil {
+		return err
+	}
+	var reads errgroup.Group
+	for _, pages := range pagesByResource {
+		reads.Go(func() error { return discardPages(ctx, client, pages) })
+	}
+	return reads.Wait()
+}
+
+func discardPages(ctx context.Context, client kubernetes.Interface, uris []string) error {
+	for _, uri := range uris {
+		// Reflex asks for no compression either.
+		body, err := client.CoreV1().RESTClient().Get().RequestURI(uri).SetHeader("Accept-Encoding", "identity").Stream(ctx)
+		if err != nil {
+			return err
+		}
+		_, err = io.Copy(io.Discard, body)
+		err = errors.Join(err, body.Close())
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -45,16 +45,16 @@ func chartPolicy() (string, error) {
 	return strings.TrimSuffix(policy, "}"), err
 }
 
-func startReflex(ctx context.Context, cluster *rig.Cluster) (*contender, *rig.Reflex, error) {
-	policy, err := chartPolicy()
-	if err != nil {
-		return nil, nil, err
-	}
+const leaseName = "reflex"
+
+// startReflex runs Reflex with leader election, and with the launch's policy and flags.
+func startReflex(ctx context.Context, cluster *rig.Cluster, launch rig.Launch) (*contender, *rig.Reflex, error) {
 	// The Lease is renewed as often as in the manifests, but lasts long enough to survive a restart of the API server.
-	reflex, err := cluster.StartReflex(ctx, rig.Launch{Policy: policy, Args: []string{
-		"run", "--leader-elect", "--leader-elect-resource-name=reflex", "--leader-elect-resource-namespace=" + rig.ReflexNamespace,
+	launch.Args = append([]string{
+		"run", "--leader-elect", "--leader-elect-resource-name=" + leaseName, "--leader-elect-resource-namespace=" + rig.ReflexNamespace,
 		"--leader-elect-lease-duration=1h", "--leader-elect-renew-deadline=30m", "--leader-elect-retry-period=2s",
-	}})
+	}, launch.Args...)
+	reflex, err := cluster.StartReflex(ctx, launch)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -87,31 +87,25 @@ func startBare(ctx context.Context, cluster *rig.Cluster, program string) (*cont
 	return &contender{process, program, rig.Account(program).User(), noSchedule(bareKey)}, err
 }
 
-// peerInterval is far shorter than anyone runs. The chart's default is minutes.
-const peerInterval = "1s"
-
-func startPeer(ctx context.Context, cluster *rig.Cluster, binary string) (*contender, error) {
-	const account rig.Account = "peer"
+func startPeer(ctx context.Context, cluster *rig.Cluster, binary string, policy policy) (*contender, error) {
+	account := rig.Account("peer-" + policy.name)
 	kubeconfig, err := kubeconfigWithReflexRBAC(ctx, cluster, account)
 	if err != nil {
 		return nil, err
 	}
-	policy, err := chartPolicy()
-	if err != nil {
-		return nil, err
-	}
-	policyFile, err := cluster.WriteFile("policy.yaml", []byte(policy))
+	policyFile, err := cluster.WriteFile("policy.yaml", []byte(policy.text))
 	if err != nil {
 		return nil, err
 	}
 	process, err := cluster.Spawn(binary, []string{
 		"--client-connection-kubeconfig=" + kubeconfig,
-		"--policy-config-file=" + policyFile, "--descheduling-interval=" + peerInterval, "--secure-port=0",
+		"--policy-config-file=" + policyFile, "--descheduling-interval=" + peerInterval.String(), "--secure-port=0",
 	})
 	if err != nil {
 		return nil, fmt.Errorf("starting the peer: %w", err)
 	}
-	return &contender{process, "Peer, every " + peerInterval, account.User(), noSchedule(deschedulerKey)}, nil
+	name := fmt.Sprintf("Peer, %s, every %v", policy.name, peerInterval)
+	return &contender{process, name, account.User(), noSchedule(deschedulerKey)}, nil
 }
 
 func startNoExecuteController(cluster *rig.Cluster) (*contender, error) {

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -20,6 +21,8 @@ type objectFactory struct {
 	deployment *appsv1.Deployment
 	replicaSet *appsv1.ReplicaSet
 	pod        *corev1.Pod
+	// changes counts the writes so far.
+	changes atomic.Int64
 }
 
 // newObjectFactory reads the example, which createWorkload has made.
@@ -66,15 +69,20 @@ func (s *objectFactory) pending(w workload, owner *appsv1.ReplicaSet, number int
 	return pod
 }
 
+// running returns a replica's first pod on its node.
+func (s *objectFactory) running(w workload, owner *appsv1.ReplicaSet, replica int) *corev1.Pod {
+	pod := s.pending(w, owner, replica)
+	pod.Spec.NodeName = nodeName(w.nodes[replica])
+	fillStatus(pod, w.nodes[replica])
+	return pod
+}
+
 // objects returns the workload's owners and running pods.
 func (s *objectFactory) objects(w workload) []rig.Object {
 	deployment, replicaSet := s.owners(w)
 	objects := []rig.Object{deployment, replicaSet}
-	for replica, node := range w.nodes {
-		pod := s.pending(w, replicaSet, replica)
-		pod.Spec.NodeName = nodeName(node)
-		fillStatus(pod, node)
-		objects = append(objects, pod)
+	for replica := range w.nodes {
+		objects = append(objects, s.running(w, replicaSet, replica))
 	}
 	return objects
 }
@@ -94,6 +102,11 @@ func (s *objectFactory) write(ctx context.Context, workloads []workload, remove 
 			writes = append(writes, rig.Write{Object: object, Delete: remove})
 		}
 	}
+	return s.store(ctx, writes...)
+}
+
+func (s *objectFactory) store(ctx context.Context, writes ...rig.Write) error {
+	s.changes.Add(int64(len(writes)))
 	return s.cluster.Store(ctx, writes...)
 }
 

@@ -2,9 +2,14 @@ package main
 
 import (
 	"context"
+	"os"
 	"time"
 
 	"github.com/prometheus/procfs"
+	appsv1 "k8s.io/api/apps/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/reflex-descheduler/reflex/e2e/internal/rig"
 )
 
 type usage struct{ peakMiB, residentMiB, cpuSeconds float64 }
@@ -20,6 +25,23 @@ func readUsage(pid int) (usage, error) {
 	}
 	stat, err := process.Stat()
 	return usage{float64(status.VmHWM) / (1 << 20), float64(status.VmRSS) / (1 << 20), stat.CPUTime()}, err
+}
+
+// requestedMiB returns the memory that deploy/deployment.yaml requests for Reflex.
+func requestedMiB() (float64, error) {
+	path, err := rig.RepoPath("deploy", "deployment.yaml")
+	if err != nil {
+		return 0, err
+	}
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return 0, err
+	}
+	var deployment appsv1.Deployment
+	if err := yaml.Unmarshal(content, &deployment); err != nil {
+		return 0, err
+	}
+	return deployment.Spec.Template.Spec.Containers[0].Resources.Requests.Memory().AsApproximateFloat64() / (1 << 20), nil
 }
 
 // measureCores returns the CPU that each program uses over the same stretch of time.

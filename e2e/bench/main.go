@@ -43,9 +43,11 @@ var sections = []section{
 
 type settings struct {
 	layout       layout
+	oneSize      bool
 	trials       int
 	window       time.Duration
 	peer         string
+	profiles     string
 	placements   int
 	packingSeeds uint64
 	trace        string
@@ -73,6 +75,7 @@ func run() error {
 	flag.IntVar(&s.trials, "trials", 200, "timed taints for Reflex and the bare watcher")
 	flag.DurationVar(&s.window, "window", 2*time.Minute, "how long to measure CPU; Go collects garbage at least every 2m")
 	flag.StringVar(&s.peer, "peer", "", "a community descheduler binary to measure too")
+	flag.StringVar(&s.profiles, "profiles", "", "a folder in which to save CPU and heap profiles of Reflex under churn")
 	flag.StringVar(&s.autoscaler, "autoscaler", "", "a cluster autoscaler binary, with the kwok provider, to measure too")
 	flag.IntVar(&s.placements, "placements", 2500, "pods to place beside the real scheduler")
 	flag.Uint64Var(&s.packingSeeds, "packing-seeds", 3, "fragmented clusters for each scheduler and rule")
@@ -81,6 +84,7 @@ func run() error {
 	flag.StringVar(&s.keep, "keep", "", "a folder in which to keep the dumps and policies that are given to reflex plan")
 	flag.IntVar(&s.scalingNodes, "scaling-nodes", 100, "nodes in the smallest dump of the section scaling")
 	flag.DurationVar(&s.planLimit, "plan-limit", 25*time.Second, "when to stop a plan of the section scaling")
+	flag.BoolVar(&s.oneSize, "one-size", false, "run the section reaction only at -nodes, and not at a tenth of it too")
 	only := flag.String("only", "", "run only the section with this name")
 	flag.Parse()
 
@@ -91,7 +95,7 @@ func run() error {
 		if err != nil {
 			return err
 		}
-		return program(ctx, client)
+		return program(ctx, client, flag.Args()[2:])
 	}
 	if _, err := readUsage(os.Getpid()); err != nil {
 		return errors.Join(errors.New("the benchmark needs Linux's /proc"), err)

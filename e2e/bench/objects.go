@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"encoding/json"
 	"fmt"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -28,7 +29,13 @@ var podTemplateJSON = sync.OnceValue(func() string {
 	return string(converted)
 })
 
-const poolLabel, heldPool, device = "cloud.example/pool", "held", "cloud.example/device"
+const (
+	poolLabel          = "cloud.example/pool"
+	mainPool, heldPool = "pool-a", "held"
+	device             = "cloud.example/device"
+	imagesPerNode      = 50
+	maxSkew            = 2
+)
 
 func digest(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
 
@@ -44,8 +51,8 @@ func realisticNode(i int) *corev1.Node {
 		rig.Label("beta.kubernetes.io/os", "linux"),
 		rig.Label(corev1.LabelInstanceTypeStable, "general-32x128"),
 		rig.Label(corev1.LabelTopologyRegion, "region-1"),
-		rig.Label(corev1.LabelTopologyZone, fmt.Sprintf("region-1%c", 'a'+i%3)),
-		rig.Label(poolLabel, "pool-a"),
+		rig.Label(corev1.LabelTopologyZone, fmt.Sprintf("region-1%c", 'a'+i%zones)),
+		rig.Label(poolLabel, mainPool),
 		rig.Label("cloud.example/capacity-type", "on-demand"),
 		rig.Label("cloud.example/image", "worker-1.34-v12"),
 	)
@@ -77,13 +84,33 @@ func realisticNode(i int) *corev1.Node {
 			LastTransitionTime: metav1.Now(),
 		})
 	}
-	for image := range 30 {
+	for image := range imagesPerNode {
 		repository := fmt.Sprintf("registry.example/services/service-%05d", i+image)
 		node.Status.Images = append(node.Status.Images, corev1.ContainerImage{
 			Names:     []string{repository + "@sha256:" + digest(repository), repository + ":4.18.2"},
 			SizeBytes: 180 << 20,
 		})
 	}
+	return node
+}
+
+// node returns one of the layout's nodes. Its pods take about 60% of it, which is too much for Consolidate to empty it.
+func (l layout) node(i int) *corev1.Node {
+	node := realisticNode(i)
+	rig.Size(fmt.Sprint(400*l.podsPerNode(), "m"), fmt.Sprint(l.podsPerNode(), "Gi"))(node)
+	if i < l.heldNodes() {
+		node.Labels[poolLabel] = heldPool
+		node.Status.Allocatable[device] = resource.MustParse("64")
+		node.Status.Capacity[device] = resource.MustParse("64")
+	}
+	return node
+}
+
+// cordonedNode is a node that a trial brings along. The cordon keeps the balancers from filling it.
+func cordonedNode(i int) *corev1.Node {
+	node := realisticNode(i)
+	rig.MaxPods(250)(node)
+	node.Spec.Unschedulable = true
 	return node
 }
 
@@ -103,8 +130,24 @@ func (w workload) deployment() *appsv1.Deployment {
 		resources.Requests[device] = resource.MustParse("1")
 		resources.Limits[device] = resource.MustParse("1")
 	}
-	nameHash := sha256.Sum256([]byte(w.name))
-	addSpreadOrAntiAffinity(spec, deployment.Spec.Selector.DeepCopy(), nameHash[0])
+	if w.pool != "" {
+		spec.NodeSelector[poolLabel] = w.pool
+		spec.Tolerations = append(spec.Tolerations, corev1.Toleration{Key: poolLabel, Value: w.pool})
+	}
+	if w.cpus > 0 {
+		app := *resource.NewQuantity(int64(w.cpus), resource.DecimalSI)
+		app.Sub(spec.InitContainers[0].Resources.Requests[corev1.ResourceCPU])
+		spec.Containers[0].Resources.Requests[corev1.ResourceCPU] = app
+	}
+	if len(w.nodes) == 1 {
+		// The presets would otherwise surge a lone replica, and wait for its replacement before they evict.
+		deployment.Spec.Strategy.Type = appsv1.RecreateDeploymentStrategyType
+	}
+	if w.timed {
+		// Optional moves skip such a pod, and required moves do not.
+		rig.PodAnnotation("cluster-autoscaler.kubernetes.io/safe-to-evict", "false")(deployment)
+	}
+	addConstraint(spec, deployment.Spec.Selector.DeepCopy(), w.constraint())
 	for _, key := range taintKeys {
 		if key != w.untoleratedKey || key == bareKey {
 			rig.Tolerate(key)(deployment)
@@ -113,14 +156,18 @@ func (w workload) deployment() *appsv1.Deployment {
 	return deployment
 }
 
-// addSpreadOrAntiAffinity gives a fifth of the workloads a spread over zones, and a tenth an anti-affinity.
-func addSpreadOrAntiAffinity(spec *corev1.PodSpec, replicas *metav1.LabelSelector, hash byte) {
-	switch hash % 10 {
-	case 0, 1:
+func addConstraint(spec *corev1.PodSpec, replicas *metav1.LabelSelector, kind constraint) {
+	switch kind {
+	case zoneSpread:
 		spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{
-			{MaxSkew: 2, TopologyKey: corev1.LabelTopologyZone, WhenUnsatisfiable: corev1.DoNotSchedule, LabelSelector: replicas},
+			{MaxSkew: maxSkew, TopologyKey: corev1.LabelTopologyZone, WhenUnsatisfiable: corev1.DoNotSchedule, LabelSelector: replicas},
 		}
-	case 2:
+	case softSpread:
+		spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{
+			{MaxSkew: maxSkew, TopologyKey: corev1.LabelTopologyZone, WhenUnsatisfiable: corev1.ScheduleAnyway, LabelSelector: replicas},
+			{MaxSkew: maxSkew, TopologyKey: corev1.LabelHostname, WhenUnsatisfiable: corev1.ScheduleAnyway, LabelSelector: replicas},
+		}
+	case antiAffinity:
 		spec.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
 			RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{{TopologyKey: corev1.LabelHostname, LabelSelector: replicas}},
 		}}
@@ -163,6 +210,10 @@ func (w workload) pod(owner *appsv1.ReplicaSet, number int) *corev1.Pod {
 	pod.Namespace = w.namespace
 	pod.GenerateName = owner.Name + "-"
 	pod.Name = w.podName(number)
+	if w.ownLabels {
+		pod.Labels[appsv1.StatefulSetPodNameLabel] = pod.Name
+		pod.Labels[appsv1.PodIndexLabel] = strconv.Itoa(number)
+	}
 	pod.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(owner, appsv1.SchemeGroupVersion.WithKind("ReplicaSet"))}
 	return pod
 }

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/reflex-descheduler/reflex/e2e/internal/rig"
@@ -17,7 +16,7 @@ import (
 
 // populationVersion is part of a stored cluster's name. Raise it when the objects that the Go code
 // builds change, so that the cluster is built again.
-const populationVersion = 3
+const populationVersion = 4
 
 // syncTimeout bounds waits that grow with the cluster.
 const syncTimeout = 15 * time.Minute
@@ -98,13 +97,7 @@ func populate(ctx context.Context, cluster *rig.Cluster, l layout) error {
 		}
 	}
 	if err := createEach(ctx, "nodes", l.nodes, func(ctx context.Context, i int) error {
-		node := realisticNode(i)
-		if i < l.heldNodes() {
-			node.Labels[poolLabel] = heldPool
-			node.Status.Allocatable[device] = resource.MustParse("64")
-			node.Status.Capacity[device] = resource.MustParse("64")
-		}
-		return cluster.AddNode(ctx, node)
+		return cluster.AddNode(ctx, l.node(i))
 	}); err != nil {
 		return err
 	}

@@ -7,15 +7,13 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/reflex-descheduler/reflex/e2e/internal/rig"
 )
 
-const (
-	// noExecuteTrials is small because the report uses only the median of these trials.
-	noExecuteTrials = 30
-	// peerTimeout bounds the peer's only trial. With nodeFit, its pass over a large cluster takes longer than this.
-	peerTimeout = time.Minute
-)
+// noExecuteTrials is small because the report uses only the median of these trials.
+const noExecuteTrials = 30
 
 // programResult holds the measurements that are taken of every program.
 type programResult struct {
@@ -24,6 +22,8 @@ type programResult struct {
 	peakMiB float64
 	// start is the time until the program is ready. It is measured only for deschedulers.
 	start time.Duration
+	// timedOut is true if the peer missed a trial, which then has no time in quiet.
+	timedOut bool
 }
 
 // pair holds the same measurement for Reflex and for a bare program.
@@ -41,15 +41,18 @@ type figures struct {
 	layout                  layout
 	podBytes                int
 	reflex, bare, noExecute programResult
-	// peer is nil unless a binary was named.
-	peer           *programResult
-	burst, churned pair[latencies]
-	restCores      float64
-	restRequests   []rig.Request
-	churnCores     pair[float64]
+	// peers is empty unless a binary was named.
+	peers                  []programResult
+	burst, churned, starts pair[latencies]
+	startLists             int
+	restCores              float64
+	restRequests           []rig.Request
+	churnCores             pair[float64]
 	// These fields record how much churn there really was.
-	changeRate                  float64
-	parkedMoves, balancingMoves int
+	changeRate  float64
+	parkedMoves int
+	// These are Reflex's moves beside the timed taints, and while its CPU was measured.
+	trialMoves, windowMoves movesByRule
 	// listingPeakMiB is Reflex's peak so far, after its relist.
 	listingPeakMiB float64
 	// relist runs from the first page of pods until both Reflex and the API server are ready.
@@ -59,7 +62,8 @@ type figures struct {
 // measureReaction runs at a tenth of the size too, to show how the figures grow.
 func measureReaction(ctx context.Context, s settings) error {
 	sizes := []layout{s.layout}
-	if tenth := (layout{s.layout.nodes / 10, s.layout.pods / 10}); tenth.validate() == nil {
+	tenth := layout{s.layout.nodes / 10, s.layout.pods / 10}
+	if !s.oneSize && tenth.validate() == nil {
 		sizes = []layout{tenth, s.layout}
 	}
 	var all []*figures
@@ -84,8 +88,12 @@ func measureReaction(ctx context.Context, s settings) error {
 type measurement struct {
 	settings settings
 	*figures
-	runner *trialRunner
-	churn  *churn
+	runner   *trialRunner
+	launch   rig.Launch
+	churn    *churn
+	jobs     *cronJobs
+	pools    *passingPools
+	replacer *replacer
 	// These are the programs that are running.
 	ours, watcher *contender
 	reflexProcess *rig.Reflex
@@ -93,81 +101,65 @@ type measurement struct {
 
 func (m *measurement) run(ctx context.Context, a *trialRunner) error {
 	m.runner = a
-	m.churn = &churn{objectFactory: a.objectFactory, layout: a.layout}
 	m.podBytes = a.pod.Size()
+	m.churn = newChurn(a)
+	m.jobs = &cronJobs{objectFactory: a.objectFactory, roster: m.churn.roster, nodes: a.layout.jobNodes()}
+	m.pools = &passingPools{runner: a, roster: m.churn.roster}
+	load := serveLoad(m.pools.cpuLoad)
+	defer load.Close()
+	heartbeats, err := newHeartbeats(a)
+	if err != nil {
+		return err
+	}
+	m.launch, err = prepareEveryPreset(ctx, a.cluster, load.URL)
+	if err != nil {
+		return err
+	}
+	if m.settings.profiles != "" {
+		m.launch.Args = append(m.launch.Args, "--profiling")
+	}
+	m.replacer = &replacer{objectFactory: a.objectFactory, roster: m.churn.roster, pools: m.pools, seen: sets.New[string]()}
+
+	atRest := []task{heartbeats}
+	// The balancers go on for a while after each stretch of churn, so their victims are replaced in between too.
+	moving := []task{heartbeats, every(replaceEvery, m.replacer.replaceEvicted)}
 	for _, step := range []struct {
-		what string
-		do   func(context.Context) error
+		what  string
+		do    func(context.Context) error
+		tasks []task
 	}{
-		{"The peer", m.measurePeer},
-		{"The NoExecute controller", m.measureNoExecute},
-		{"Starting Reflex", m.start},
-		{"At rest", m.measureRest},
-		{"Restarting the API server", m.measureRelist},
-		{"Single taints", m.measureSingles},
-		{"Nodes of 100 pods", m.measureBursts},
-		{"Parking moves", m.park},
-		{"Taints under churn", m.measureChurnedSingles},
-		{"CPU under churn", m.measureChurnedCPU},
+		{"The peer", m.measurePeers, atRest},
+		{"The NoExecute controller", m.measureNoExecute, atRest},
+		{"Starting Reflex", m.measureStarts, atRest},
+		{"At rest", m.measureRest, atRest},
+		{"Restarting the API server", m.measureRelist, nil},
+		{"Single taints", m.measureSingles, atRest},
+		{"Nodes of 100 pods", m.measureBursts, atRest},
+		{"Parking moves", m.park, moving},
+		{"Taints under churn", m.measureChurnedSingles, moving},
+		{"CPU under churn", m.measureChurnedCPU, moving},
+		{"Profiles", m.saveProfiles, moving},
 	} {
 		progress(step.what)
-		if err := step.do(ctx); err != nil {
+		if err := beside(ctx, step.do, step.tasks...); err != nil {
 			return fmt.Errorf("%s: %w", step.what, err)
 		}
 	}
-	return m.reflex.finish(m.ours)
+	return nil
+}
+
+// record notes a program's peak memory so far.
+func (s *programResult) record(c *contender) error {
+	used, err := readUsage(c.PID())
+	s.name = c.name
+	s.peakMiB = used.peakMiB
+	return err
 }
 
 // finish records a program's peak memory, and kills the program.
 func (s *programResult) finish(c *contender) error {
-	used, err := readUsage(c.PID())
-	s.name = c.name
-	s.peakMiB = used.peakMiB
-	c.Kill()
-	return err
-}
-
-func (m *measurement) measurePeer(ctx context.Context) error {
-	if m.settings.peer == "" {
-		return nil
-	}
-	peer, err := startPeer(ctx, m.runner.cluster, m.settings.peer)
-	if err != nil {
-		return err
-	}
-	started := time.Now()
-	// The peer has no readiness probe. It counts as ready when it starts to watch pods, which is
-	// after its list and a little before its cache is full.
-	syncing, cancel := context.WithTimeout(ctx, syncTimeout)
-	defer cancel()
-	watches, err := m.runner.cluster.Audit.Await(peer.WhileAlive(syncing), 1, func(r rig.Request) bool {
-		return r.User == peer.user && r.Verb == "watch" && r.Resource == "pods" && !strings.Contains(r.URI, "sendInitialEvents")
-	})
-	if err != nil {
-		return fmt.Errorf("%w\n%s", err, peer.LogTail())
-	}
-	lists, err := m.runner.cluster.Audit.Requests(func(r rig.Request) bool {
-		return r.User == peer.user && r.Verb == "list" && r.Resource == "pods"
-	})
-	if err != nil || len(lists) == 0 {
-		return errors.Join(err, errors.New("the peer's start cannot be timed on a server that streams lists"))
-	}
-	m.peer = &programResult{start: watches[0].Received.Sub(started)}
-	trialCtx, cancel := context.WithTimeout(ctx, peerTimeout)
-	defer cancel()
-	nodes, _ := m.layout.freeNodes()
-	t, err := m.runner.newTrial(ctx, peer.taint, nodes[len(nodes)/2], 1)
-	if err != nil {
-		return err
-	}
-	took, err := m.runner.run(trialCtx, peer, t, 0)
-	switch {
-	case err == nil:
-		m.peer.quiet = latencies{took}
-	case trialCtx.Err() == nil:
-		return err
-	}
-	return errors.Join(m.peer.finish(peer), m.runner.clear(ctx, t))
+	defer c.Kill()
+	return s.record(c)
 }
 
 func (m *measurement) measureNoExecute(ctx context.Context) error {
@@ -181,21 +173,6 @@ func (m *measurement) measureNoExecute(ctx context.Context) error {
 	}
 	m.noExecute.quiet = results[0]
 	return m.noExecute.finish(controller)
-}
-
-func (m *measurement) start(ctx context.Context) (err error) {
-	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
-	defer cancel()
-	m.ours, m.reflexProcess, err = startReflex(ctx, m.runner.cluster)
-	if err != nil {
-		return err
-	}
-	started := time.Now()
-	if err := m.reflexProcess.AwaitReady(ctx); err != nil {
-		return err
-	}
-	m.reflex.start = time.Since(started)
-	return nil
 }
 
 func (m *measurement) measureRest(ctx context.Context) error {
@@ -251,7 +228,7 @@ func (m *measurement) measureRelist(ctx context.Context) error {
 	killed := time.Now()
 	cluster.KillAPIServer()
 	// Make one write while the server is down, or the watches could resume after all.
-	if err := m.runner.add(ctx, workload{namespace: trialNamespace, name: "meanwhile", nodes: []int{m.layout.nodes - 1}}); err != nil {
+	if err := m.runner.add(ctx, workload{namespace: trialNamespace, name: "meanwhile"}); err != nil {
 		return err
 	}
 	if err := cluster.RestartAPIServer(ctx); err != nil {

@@ -7,8 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/reflex-descheduler/reflex/e2e/internal/rig"
 )
 
@@ -23,7 +21,12 @@ func (m *measurement) park(ctx context.Context) error {
 			return err
 		}
 	}
-	return rig.Until(ctx, "the held moves to be parked", m.countParked)
+	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
+	defer cancel()
+	if err := rig.Until(ctx, "the held moves to be parked", m.countParked); err != nil {
+		return err
+	}
+	return m.awaitEventsWritten(ctx)
 }
 
 func (m *measurement) countParked(ctx context.Context) error {
@@ -35,45 +38,55 @@ func (m *measurement) countParked(ctx context.Context) error {
 	return err
 }
 
-// underChurn measures while pods change and balancing has work.
+// underChurn measures while pods, Jobs and pools change, and every balancing rule has work.
 func (m *measurement) underChurn(ctx context.Context, measure func(context.Context) error) error {
-	before, err := m.otherEvictions()
+	settled := func(ctx context.Context) error {
+		if err := pause(ctx, settleTime); err != nil {
+			return err
+		}
+		return measure(ctx)
+	}
+	err := beside(ctx, settled, m.churn.runSteadily, every(cronJobEvery, m.jobs.turnOver), every(poolEvery, m.pools.turnOver))
 	if err != nil {
 		return err
 	}
-	group, churning := errgroup.WithContext(ctx)
-	done := make(chan struct{})
-	began := time.Now()
-	replaced := m.churn.replaced
-	group.Go(func() error { return m.churn.runSteadily(churning, done) })
-	group.Go(func() error { return m.churn.unbalance(churning, done) })
-	group.Go(func() error {
-		defer close(done)
-		if err := pause(churning, settleTime); err != nil {
-			return err
-		}
-		return measure(churning)
-	})
-	if err := group.Wait(); err != nil {
-		return err
+	return m.countParked(ctx)
+}
+
+type movesByRule map[string]int
+
+// countMoves returns the moves of each rule that end during measure.
+func (m *measurement) countMoves(ctx context.Context, measure func() error) (movesByRule, error) {
+	before, err := m.movesSoFar(ctx)
+	if err != nil {
+		return nil, err
 	}
-	m.changeRate = float64(changesPerPod*(m.churn.replaced-replaced)) / time.Since(began).Seconds()
-	moves, err := m.otherEvictions()
-	m.balancingMoves = len(moves)
-	if err == nil && len(moves) == len(before) {
-		err = errors.New("balancing made no move")
+	if err := measure(); err != nil {
+		return nil, err
 	}
-	return errors.Join(err, m.countParked(ctx))
+	moves, err := m.movesSoFar(ctx)
+	for rule := range moves {
+		moves[rule] -= before[rule]
+	}
+	return moves, err
+}
+
+// movesSoFar counts outcomes, because the series of evictions from a node end with the node.
+func (m *measurement) movesSoFar(ctx context.Context) (movesByRule, error) {
+	metrics, err := m.reflexProcess.Metrics(ctx)
+	moves := movesByRule{}
+	for _, sample := range metrics.Select("reflex_move_outcomes_total", nil) {
+		moves[string(sample.Metric["strategy"])] += int(sample.Value)
+	}
+	return moves, err
 }
 
 func (m *measurement) measureChurnedSingles(ctx context.Context) error {
-	for node := range emptyNodes {
-		if err := m.runner.cluster.AddNode(ctx, realisticNode(m.runner.nextNode+node)); err != nil {
-			return err
-		}
-	}
 	err := m.underChurn(ctx, func(ctx context.Context) (err error) {
-		m.churned, err = pairOf(m.runner.singles(ctx, m.settings.trials, m.ours, m.watcher))
+		m.trialMoves, err = m.countMoves(ctx, func() (err error) {
+			m.churned, err = pairOf(m.runner.singles(ctx, m.settings.trials, m.ours, m.watcher))
+			return err
+		})
 		return err
 	})
 	return errors.Join(err, m.bare.finish(m.watcher))
@@ -85,13 +98,21 @@ func (m *measurement) measureChurnedCPU(ctx context.Context) error {
 		return err
 	}
 	defer informer.Kill()
-	if err := errors.Join(awaitLine(ctx, informer, syncedLine), m.awaitEventsWritten(ctx)); err != nil {
+	if err := awaitLine(ctx, informer, syncedLine); err != nil {
 		return err
 	}
-	return m.underChurn(ctx, func(ctx context.Context) (err error) {
-		m.churnCores, err = pairOf(measureCores(ctx, m.settings.window, m.ours, informer))
+	err = m.underChurn(ctx, func(ctx context.Context) (err error) {
+		m.windowMoves, err = m.countMoves(ctx, func() error { return m.measureWindow(ctx, informer) })
 		return err
 	})
+	return errors.Join(err, m.reflex.record(m.ours))
+}
+
+func (m *measurement) measureWindow(ctx context.Context, informer *contender) (err error) {
+	before := m.runner.changes.Load()
+	m.churnCores, err = pairOf(measureCores(ctx, m.settings.window, m.ours, informer))
+	m.changeRate = float64(m.runner.changes.Load()-before) / m.settings.window.Seconds()
+	return err
 }
 
 // awaitEventsWritten waits until Reflex has written the Event for each parked move. That takes minutes,

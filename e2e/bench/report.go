@@ -20,6 +20,8 @@ func (l latencies) percentile(p float64) float64 {
 	return slices.Sorted(slices.Values(l))[rank-1].Seconds() * 1000
 }
 
+func (l latencies) median() time.Duration { return slices.Sorted(slices.Values(l))[(len(l)-1)/2] }
+
 // target is a figure with an upper limit.
 type target struct {
 	name, format string

@@ -29,14 +29,18 @@ var gaugeNames = [len(soakSample{})]string{"resident MiB", "heap goal MiB", "gor
 // measureSoak makes an hour's changes as fast as the control plane takes them.
 func measureSoak(ctx context.Context, _ settings) error {
 	return onCluster(ctx, soakLayout, func(a *trialRunner) error {
-		ours, reflex, err := startReflex(ctx, a.cluster)
+		policy, err := chartPolicy()
+		if err != nil {
+			return err
+		}
+		ours, reflex, err := startReflex(ctx, a.cluster, rig.Launch{Policy: policy})
 		if err != nil {
 			return err
 		}
 		if err := reflex.AwaitReady(ctx); err != nil {
 			return err
 		}
-		c := &churn{objectFactory: a.objectFactory, layout: a.layout}
+		c := newChurn(a)
 		began := time.Now()
 		periods := make([]soakSample, soakMinutes/soakPeriod)
 		for minute := range soakMinutes {
@@ -82,7 +86,7 @@ func (a *trialRunner) cycleNodeAndNamespace(ctx context.Context, c *contender) e
 	a.nextNode++
 	err := errors.Join(
 		a.cluster.AddNamespace(ctx, namespace.Name),
-		a.cluster.AddNode(ctx, realisticNode(t.node)),
+		a.cluster.AddNode(ctx, cordonedNode(t.node)),
 		a.add(ctx, t.victims...),
 	)
 	if err != nil {

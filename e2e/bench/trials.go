@@ -49,6 +49,7 @@ func (a *trialRunner) newTrial(ctx context.Context, taint corev1.Taint, node, vi
 			namespace:      trialNamespace,
 			name:           fmt.Sprintf("victim-%05d", a.victims),
 			untoleratedKey: taint.Key,
+			timed:          true,
 			nodes:          []int{node},
 		})
 	}
@@ -147,7 +148,7 @@ func (a *trialRunner) checkNoInterference(c *contender, t trial) error {
 
 // singles times taints that each remove one pod. A small cluster takes several rounds.
 func (a *trialRunner) singles(ctx context.Context, count int, contenders ...*contender) ([]latencies, error) {
-	nodes, _ := a.layout.freeNodes()
+	nodes := a.layout.trialNodes()
 	all := make([]latencies, len(contenders))
 	for left := count + warmUps; left > 0; left -= len(nodes) / len(contenders) {
 		trials := make([]trial, min(left, len(nodes)/len(contenders))*len(contenders))
@@ -182,11 +183,7 @@ const (
 func (a *trialRunner) bursts(ctx context.Context, contenders ...*contender) ([]latencies, error) {
 	trials := make([]trial, burstRounds*len(contenders))
 	for i := range trials {
-		// At this size the node is neither over the policy's target nor under its threshold.
-		node := realisticNode(a.nextNode)
-		rig.Size("64", "256Gi")(node)
-		rig.MaxPods(250)(node)
-		err := a.cluster.AddNode(ctx, node)
+		err := a.cluster.AddNode(ctx, cordonedNode(a.nextNode))
 		if err != nil {
 			return nil, err
 		}

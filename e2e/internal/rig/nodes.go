@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/util/retry"
 )
 
@@ -106,11 +107,16 @@ func (c *Cluster) UpdateNode(ctx context.Context, name string, options ...NodeOp
 
 // Heartbeat renews a node's Ready condition and changes nothing else.
 func (c *Cluster) Heartbeat(ctx context.Context, name string) error {
+	return SendHeartbeat(ctx, c.Client, name)
+}
+
+// SendHeartbeat is Heartbeat by the given client.
+func SendHeartbeat(ctx context.Context, client kubernetes.Interface, name string) error {
 	now, err := json.Marshal(metav1.Now())
 	if err != nil {
 		return err
 	}
 	patch := `{"status":{"conditions":[{"type":"Ready","lastHeartbeatTime":` + string(now) + `}]}}`
-	_, err = c.Client.CoreV1().Nodes().Patch(ctx, name, types.StrategicMergePatchType, []byte(patch), metav1.PatchOptions{}, "status")
+	_, err = client.CoreV1().Nodes().Patch(ctx, name, types.StrategicMergePatchType, []byte(patch), metav1.PatchOptions{}, "status")
 	return err
 }
