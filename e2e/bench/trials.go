@@ -23,6 +23,9 @@ const (
 	trialGap = 250 * time.Millisecond
 	// warmUps are untimed trials. They show that a contender is synced and connected.
 	warmUps = 2
+	// maxRound bounds a contender's trials in one round. Victims get no replacement, so Reflex's brake would
+	// hold back the next taint's if a round lasted for five minutes.
+	maxRound = 110
 )
 
 // trial is one timed taint. The victims are the only pods on the node that do not tolerate it.
@@ -146,12 +149,13 @@ func (a *trialRunner) checkNoInterference(c *contender, t trial) error {
 	return err
 }
 
-// singles times taints that each remove one pod. A small cluster takes several rounds.
+// singles times taints that each remove one pod. That may take several rounds.
 func (a *trialRunner) singles(ctx context.Context, count int, contenders ...*contender) ([]latencies, error) {
 	nodes := a.layout.trialNodes()
 	all := make([]latencies, len(contenders))
-	for left := count + warmUps; left > 0; left -= len(nodes) / len(contenders) {
-		trials := make([]trial, min(left, len(nodes)/len(contenders))*len(contenders))
+	perRound := min(maxRound, len(nodes)/len(contenders))
+	for left := count + warmUps; left > 0; left -= perRound {
+		trials := make([]trial, min(left, perRound)*len(contenders))
 		for i := range trials {
 			var err error
 			trials[i], err = a.newTrial(ctx, contenders[i%len(contenders)].taint, nodes[i*len(nodes)/len(trials)], 1)
