@@ -26,10 +26,12 @@ func (r *duplicates) Describe() rule.Descriptor {
 	return rule.Descriptor{VetoDestination: r.vetoDestination, SkipReason: r.skipReason}
 }
 
-func (r *duplicates) KeysFor(_ *rule.View, change cluster.Change, enqueue func(rule.Subject)) {
+func (r *duplicates) KeysFor(view *rule.View, change cluster.Change, enqueue func(rule.Subject)) {
 	switch {
 	case change.Is(cluster.PlacementChanged) && change.Node != "" && r.selects(change.Pod):
 		enqueue(rule.Subject{Group: change.Pod.Workload.ID})
+	case change.Is(cluster.PodChanged):
+		enqueueIfChanged(r, view, change, enqueue)
 	case change.Is(cluster.OwnerChanged):
 		// The owner's pod template decides which nodes its pods can use, and so what a node's share is.
 		enqueue(rule.Subject{Group: change.ID})
@@ -48,9 +50,9 @@ func (r *duplicates) selects(pod *cluster.Pod) bool {
 
 func (*duplicates) mayHaveCandidates(node *cluster.Node) bool { return node.SiblingPairs > 0 }
 
-// isCandidate reports whether the pod has a duplicate on its node.
+// isCandidate reports whether the pod is selected and has a duplicate on its node.
 func (r *duplicates) isCandidate(node *cluster.Node, pod *cluster.Pod) bool {
-	return r.mayHaveCandidates(node) && slices.ContainsFunc(node.Pods, func(other *cluster.Pod) bool {
+	return r.selects(pod) && r.mayHaveCandidates(node) && slices.ContainsFunc(node.Pods, func(other *cluster.Pod) bool {
 		return !other.Same(pod) && other.Live() && areDuplicates(pod, other)
 	})
 }
@@ -74,7 +76,7 @@ func (r *duplicates) selectVictims(view *rule.View, pods []*cluster.Pod) ([]*clu
 	for _, pod := range pods {
 		node := view.Node(pod.Node)
 		// A stand-in is no reason to evict, because its replacement may land elsewhere.
-		if r.selects(pod) && r.isCandidate(node, pod) && countBoundDuplicates(node, pod) > groupOf(pod).share {
+		if r.isCandidate(node, pod) && countBoundDuplicates(node, pod) > groupOf(pod).share {
 			victims = append(victims, pod)
 		}
 	}

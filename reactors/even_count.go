@@ -1,9 +1,7 @@
 package reactors
 
 import (
-	"cmp"
 	"fmt"
-	"iter"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -26,71 +24,114 @@ func (r *evenCount) Describe() rule.Descriptor {
 }
 
 func (r *evenCount) KeysFor(_ *rule.View, change cluster.Change, enqueue func(rule.Subject)) {
-	if affectsUtilization(change) || change.Is(cluster.OwnerChanged) {
+	if affectsUtilization(change) || change.Is(cluster.OwnerChanged|cluster.PodChanged) {
 		enqueue(rule.Everything)
 	}
 }
 
-// React plans in a draft, because each move changes which node has the most pods.
+// React plans in a draft, because each move changes which node has the most pods. It takes one pod from each of
+// the fullest nodes, then one from each node that has as many as those have now, and so on.
 func (r *evenCount) React(view *rule.View, subject rule.Subject) []rule.Action {
 	if subject != rule.Everything {
 		return nil
 	}
-	draft := rule.NewDraft(view)
-	tried := sets.New[cluster.PodID]()
-	for {
-		moved := r.moveOne(draft, tried)
-		if !moved {
-			return draft.Actions()
+	pass := &levelling{
+		evenCount: r,
+		attempts:  newAttempts(view),
+		tried:     sets.New[cluster.PodID](),
+		confined:  sets.New[nodeChoice](),
+	}
+	mostPods := 0
+	for _, node := range view.Nodes() {
+		mostPods = max(mostPods, node.PodsToDrain)
+	}
+	for count := mostPods; !pass.ended; count-- {
+		pass.emptier = positionsUpTo(pass.draft.View, count-minPodCountGap)
+		if len(pass.emptier) == 0 {
+			break
+		}
+		pass.relieveNodesWith(count)
+	}
+	return pass.draft.Actions()
+}
+
+// levelling is one decision of evenCount. It names a node by its position in Nodes, which no move changes.
+type levelling struct {
+	*evenCount
+	*attempts
+	tried sets.Set[cluster.PodID]
+	// emptier are the nodes that had few enough pods for those of the nodes whose turn it is.
+	emptier []int
+	// confined are the choices that allow none of the emptier nodes. Those only get fewer as the decision goes on.
+	confined sets.Set[nodeChoice]
+}
+
+// nodeChoice is what decides which nodes a pod could run on, unless it names its node.
+type nodeChoice struct {
+	scheduler string
+	terms     *cluster.NodeTerms
+}
+
+func countsPods(view *rule.View, node *cluster.Node) bool { return view.InScope(node) && !node.Virtual }
+
+// positionsUpTo returns the positions of the nodes that have at most so many pods.
+func positionsUpTo(view *rule.View, count int) []int {
+	var positions []int
+	for position, node := range view.Nodes() {
+		if node.PodsToDrain <= count && countsPods(view, node) {
+			positions = append(positions, position)
+		}
+	}
+	return positions
+}
+
+func (l *levelling) relieveNodesWith(count int) {
+	view := l.draft.View
+	for position := range view.Nodes() {
+		node := view.Nodes()[position]
+		// A stand-in is no reason to evict, because its replacement may land elsewhere.
+		if node.PodsToDrain == count && !node.HasStandIns() && countsPods(view, node) && !l.ended {
+			l.moveOneFrom(node)
 		}
 	}
 }
 
-// moveOne tries the pods that have not been tried yet until one may move, and reports whether one did.
-func (r *evenCount) moveOne(draft *rule.Draft, tried sets.Set[cluster.PodID]) bool {
-	for pod := range r.victims(draft.View) {
-		if tried.Has(pod.ID()) {
+// moveOneFrom tries the node's pods that have not been tried yet until one may move.
+func (l *levelling) moveOneFrom(node *cluster.Node) {
+	view := l.draft.View
+	mostPods := node.PodsToDrain - minPodCountGap
+	for _, pod := range candidatePods(view, rule.Subject{Node: node.Name}, &l.Selection, noTieBreaker) {
+		if !pod.NeedsDrain() || !l.isWorthTrying(pod) || l.tried.Has(pod.ID()) {
 			continue
 		}
-		tried.Insert(pod.ID())
-		block := draft.Try(r.stepFor(draft.View, pod))
-		if block == nil {
-			return true
+		couldRun := l.findEmptierNode(pod, mostPods)
+		if !couldRun {
+			continue
+		}
+		l.tried.Insert(pod.ID())
+		moved := l.try(l.stepFor(view, pod))
+		if moved {
+			return
 		}
 	}
-	return false
 }
 
-// victims yields the pods that could run on an emptier node, starting with the node that has the most pods.
-func (r *evenCount) victims(view *rule.View) iter.Seq[*cluster.Pod] {
-	nodes := slices.DeleteFunc(slices.Clone(view.Nodes()), func(node *cluster.Node) bool {
-		return !view.InScope(node) || node.Virtual
-	})
-	slices.SortStableFunc(nodes, func(a, b *cluster.Node) int { return cmp.Compare(b.PodsToDrain, a.PodsToDrain) })
-
-	return func(yield func(*cluster.Pod) bool) {
-		for _, from := range nodes {
-			firstEmptier := slices.IndexFunc(nodes, func(node *cluster.Node) bool {
-				return node.PodsToDrain <= from.PodsToDrain-minPodCountGap
-			})
-			if firstEmptier < 0 {
-				return
-			}
-			// A stand-in is no reason to evict, because its replacement may land elsewhere.
-			if from.HasStandIns() {
-				continue
-			}
-			for _, pod := range candidatePods(view, rule.Subject{Node: from.Name}, &r.Selection, noTieBreaker) {
-				if !pod.NeedsDrain() || !couldRunOnAny(view, pod, nodes[firstEmptier:]...) {
-					continue
-				}
-				more := yield(pod)
-				if !more {
-					return
-				}
-			}
-		}
+// findEmptierNode reports whether a node with at most so many pods suits the pod, leaving aside the pods that are there.
+func (l *levelling) findEmptierNode(pod *cluster.Pod, mostPods int) bool {
+	view := l.draft.View
+	choice := nodeChoice{scheduler: pod.Scheduler, terms: pod.NodeTerms}
+	if l.confined.Has(choice) {
+		return false
 	}
+	query := view.Schedulers.NewNodeQuery(view.Reader, pod)
+	nodes := view.Nodes()
+	found := slices.ContainsFunc(l.emptier, func(position int) bool {
+		return nodes[position].PodsToDrain <= mostPods && query.FitIgnoringPods(nodes[position]).Fits()
+	})
+	if !found && pod.NamedNode == "" && !view.TemplateNamesNode(pod) {
+		l.confined.Insert(choice)
+	}
+	return found
 }
 
 func (r *evenCount) stepFor(view *rule.View, pod *cluster.Pod) *rule.Step {

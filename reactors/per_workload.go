@@ -1,9 +1,7 @@
 package reactors
 
 import (
-	"slices"
-
-	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/rule"
@@ -26,7 +24,8 @@ type workloadRule interface {
 	mayHaveCandidates(*cluster.Node) bool
 	// isCandidate reports whether the pod is a reason to examine its workload.
 	isCandidate(*cluster.Node, *cluster.Pod) bool
-	// selectVictims picks from a workload's live pods, best victim first. stepFor builds the move of a victim.
+	// selectVictims picks from some of a workload's live pods, best victim first. stepFor builds the move of a victim,
+	// or of a pod in the same line.
 	selectVictims(view *rule.View, pods []*cluster.Pod) (victims []*cluster.Pod, stepFor stepBuilder)
 }
 
@@ -42,13 +41,22 @@ func reactByWorkload(r workloadRule, view *rule.View, subject rule.Subject) []ru
 		return revisitWorkloads(r, node)
 	}
 
-	draft := rule.NewDraft(view)
-	tried := sets.New[cluster.PodID]()
+	attempts := newAttempts(view)
+	lines := lineUp(r, view, subject.Group)
 	for {
-		moved := moveBestVictim(r, draft, subject.Group, tried)
+		moved := moveBestVictim(r, attempts, lines)
 		if !moved {
-			return draft.Actions()
+			return attempts.draft.Actions()
 		}
+	}
+}
+
+// enqueueIfChanged names the workload of a candidate that has changed, as attempts requires.
+func enqueueIfChanged(r workloadRule, view *rule.View, change cluster.Change, enqueue func(rule.Subject)) {
+	pod := view.Pod(change.ID)
+	node := view.Node(change.Node)
+	if pod != nil && node != nil && pod.Workload != nil && r.isCandidate(node, pod) {
+		enqueue(rule.Subject{Group: pod.Workload.ID})
 	}
 }
 
@@ -62,24 +70,58 @@ func revisitWorkloads(r workloadRule, node *cluster.Node) []rule.Action {
 	return actions
 }
 
-// moveBestVictim tries the victims that have not been tried yet until one may move, and reports whether one did.
-func moveBestVictim(r workloadRule, draft *rule.Draft, workloadID string, tried sets.Set[cluster.PodID]) bool {
-	view := draft.View
-	pods := slices.DeleteFunc(view.PodsOf(workloadID), func(pod *cluster.Pod) bool {
-		return !pod.Live() || !view.InScope(view.Node(pod.Node))
-	})
-	victims, stepFor := r.selectVictims(view, pods)
-	for _, pod := range victims {
-		if tried.Has(pod.ID()) {
-			continue
+// lineKey is shared by pods whose leaving would help equally, whatever else has moved.
+type lineKey struct {
+	node       string
+	controller types.UID
+	template   *cluster.Template
+	rank       cluster.Rank
+}
+
+func lineOf(view *rule.View, pod *cluster.Pod) lineKey {
+	return lineKey{node: pod.Node, controller: pod.ControllerUID, template: pod.Template, rank: view.Order.Rank(pod)}
+}
+
+// victimLines has the pods that have yet to be tried, in victim order. Only the first pod of each line is weighed
+// for the next move, so that work grows with the workload's nodes and not with its replicas.
+type victimLines map[lineKey][]*cluster.Pod
+
+func lineUp(r workloadRule, view *rule.View, workloadID string) victimLines {
+	lines := victimLines{}
+	for _, pod := range view.PodsOf(workloadID) {
+		node := view.Node(pod.Node)
+		if pod.Live() && view.InScope(node) && r.isCandidate(node, pod) {
+			key := lineOf(view, pod)
+			lines[key] = append(lines[key], pod)
 		}
-		tried.Insert(pod.ID())
-		block := draft.Try(stepFor(pod))
-		if block == nil {
-			return true
+	}
+	for _, line := range lines {
+		sortVictims(view, line, noTieBreaker)
+	}
+	return lines
+}
+
+// moveBestVictim tries the victims until one may move, and reports whether one did.
+func moveBestVictim(r workloadRule, attempts *attempts, lines victimLines) bool {
+	view := attempts.draft.View
+	var firsts []*cluster.Pod
+	for _, line := range lines {
+		if len(line) > 0 {
+			firsts = append(firsts, line[0])
 		}
-		if block.Reason.Is(rule.WorkloadWide) {
-			return false
+	}
+	victims, stepFor := r.selectVictims(view, firsts)
+	for _, first := range victims {
+		key := lineOf(view, first)
+		for _, pod := range lines[key] {
+			lines[key] = lines[key][1:]
+			if !attempts.isWorthTrying(pod) {
+				continue
+			}
+			moved := attempts.try(stepFor(pod))
+			if moved {
+				return true
+			}
 		}
 	}
 	return false

@@ -63,6 +63,8 @@ func (r *topologySpread) KeysFor(view *rule.View, change cluster.Change, enqueue
 				enqueue(rule.Subject{Group: class.Workload.ID})
 			}
 		}
+	case change.Is(cluster.PodChanged):
+		enqueueIfChanged(r, view, change, enqueue)
 	case change.Is(cluster.AnyNodeChange):
 		enqueue(rule.Everything)
 	}

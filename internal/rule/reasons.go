@@ -61,7 +61,7 @@ const (
 )
 
 // Trait is a property of a Reason that some part of Reflex goes by. Traits are bits.
-type Trait uint8
+type Trait uint16
 
 const (
 	// Fleeting blocks are over before anyone could ask, so they get no Event.
@@ -70,6 +70,10 @@ const (
 	Ordinary
 	// WorkloadWide blocks hold all pods of a workload alike, so a balancer need not try the next one.
 	WorkloadWide
+	// ReplicaWide blocks nearly always hold those replicas alike that differ only in their name and their node.
+	ReplicaWide
+	// NoWayThere blocks say that the pod may leave, but cannot get to a good node for now. Similar pods tend to fare alike.
+	NoWayThere
 	// MayRecover blocks often end by themselves, so a node that is being emptied waits a while for that.
 	MayRecover
 	// AwaitsTurn blocks end soon, so a single pass waits for them.
@@ -93,14 +97,15 @@ var reasons = map[Reason]struct {
 	remedy string
 }{
 	Protected: {
-		traits: Ordinary,
+		traits: Ordinary | ReplicaWide,
 		remedy: "annotate the pod with " + evictAnnotation + ", which overrides most protections",
 	},
 	OptedOut: {
+		traits: ReplicaWide,
 		remedy: "remove the annotation " + cluster.EvictAnnotation + " or " + cluster.EvictableAnnotation + " that says no",
 	},
 	NotOptedIn: {
-		traits: Ordinary,
+		traits: Ordinary | ReplicaWide,
 		remedy: "annotate the pod or its workload with " + cluster.EvictableAnnotation + "=true, or set requireOptIn: false",
 	},
 	Pinned: {
@@ -111,10 +116,11 @@ var reasons = map[Reason]struct {
 		remedy: "wait, or lower the evictor's minPodAge",
 	},
 	TooFewReplicas: {
+		traits: ReplicaWide,
 		remedy: "add a replica with kubectl scale, lower minReplicas, or set skipCheckExpectedReplicas: true",
 	},
 	TooFewReady: {
-		traits: MayRecover | FollowsOwnMoves,
+		traits: MayRecover | FollowsOwnMoves | ReplicaWide,
 		remedy: "find out with kubectl describe pod why the workload's other pods are not Ready",
 	},
 	TooFewNodes: {
@@ -137,13 +143,14 @@ var reasons = map[Reason]struct {
 		remedy: "wait for the workload to finish rolling out or scaling; see kubectl rollout status",
 	},
 	DisruptionBudget: {
-		traits: MayRecover | FollowsOwnMoves,
+		traits: MayRecover | FollowsOwnMoves | ReplicaWide,
 		remedy: "get more of its pods Ready, or loosen the PodDisruptionBudget's minAvailable or maxUnavailable",
 	},
 	Limit: {
 		remedy: "wait for the window of --descheduling-interval to move on, or raise the maxNoOfPodsToEvict limit",
 	},
 	NoRoom: {
+		traits: NoWayThere,
 		remedy: "add or free a node that suits the pod; try one with reflex plan --add-node-like NODE",
 	},
 	UnknownFit: {
@@ -161,6 +168,7 @@ var reasons = map[Reason]struct {
 		remedy: "change the rule's nodeSelector, or the arg that the reason names",
 	},
 	BadLanding: {
+		traits: NoWayThere,
 		remedy: "give the pod a preferred affinity for a better node, or set steering: true if the rule has that arg",
 	},
 	AwaitingCapacity: {
@@ -177,7 +185,7 @@ var reasons = map[Reason]struct {
 		remedy: "run reflex explain node NODE to see what keeps each of its pods there",
 	},
 	Throttled: {
-		traits: Fleeting | AwaitsTurn | MayRecover | PassesInPlan,
+		traits: Fleeting | AwaitsTurn | MayRecover | PassesInPlan | NoWayThere,
 		remedy: "wait, or raise evictQPS",
 	},
 	Refused: {
@@ -213,7 +221,7 @@ var reasons = map[Reason]struct {
 		remedy: "wait, or raise the limit in objectLimiters or evictionLimits",
 	},
 	Concurrency: {
-		traits: Ordinary | AwaitsTurn,
+		traits: Ordinary | AwaitsTurn | NoWayThere,
 		remedy: "wait for the moves under way, or raise maxMigratingGlobally, maxMigratingPerNamespace or maxMigratingPerNode",
 	},
 	Unrecorded: {

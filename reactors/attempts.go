@@ -1,0 +1,136 @@
+package reactors
+
+import (
+	"math/bits"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/rule"
+)
+
+const (
+	// patience is how many similar pods in a row may find no destination before a decision passes over the rest.
+	patience = 8
+	// enoughHeld is how many like replicas must be held before the rest are taken to be. One is too few, because
+	// Reflex's own pod has a protection that its standby lacks.
+	enoughHeld = 2
+)
+
+// attempts tries the moves of one decision of a balancer, which could do with any few of a great many pods. It
+// learns from each block which other pods are not worth trying, since each try reads every node and parks a pod.
+//
+// The parked move stands for the pods that were passed over, and its hints wake the rule for them too. A change to
+// one of those pods matches no hint, so the rule's KeysFor has to cover PodChanged.
+type attempts struct {
+	draft *rule.Draft
+	// ended is set once no move of the rule can go.
+	ended         bool
+	heldWorkloads sets.Set[string]
+	heldReplicas  map[replicas]int
+	// misplaced are those that found no destination.
+	misplaced sets.Set[replicasOnNode]
+	// misses counts the pods that have found no destination since a similar one last moved.
+	misses map[similarPods]int
+}
+
+// replicas are pods that the guard's protections and budgets cannot tell apart.
+type replicas struct {
+	meta     *cluster.SharedMeta
+	template *cluster.Template
+	rare     *cluster.RareFields
+	phase    cluster.Phase
+	ready    bool
+}
+
+func replicasLike(pod *cluster.Pod) replicas {
+	return replicas{meta: pod.SharedMeta, template: pod.Template, rare: pod.RareFields, phase: pod.Phase, ready: pod.Ready}
+}
+
+type replicasOnNode struct {
+	replicas
+	node string
+}
+
+// similarPods are pods, of any workload, that the scheduler tends to send to the same nodes.
+type similarPods struct {
+	scheduler string
+	terms     *cluster.NodeTerms
+	// cpu and memory are the magnitudes of the requests, in powers of two.
+	cpu, memory int
+	extended    bool
+	// constrained is true for pods that have limits of their own, which say nothing about other pods. domain is
+	// then where they are, as a pod may be free to leave one zone and not another.
+	constrained bool
+	domain      string
+}
+
+func newAttempts(view *rule.View) *attempts {
+	return &attempts{
+		draft:         rule.NewDraft(view),
+		heldWorkloads: sets.New[string](),
+		heldReplicas:  map[replicas]int{},
+		misplaced:     sets.New[replicasOnNode](),
+		misses:        map[similarPods]int{},
+	}
+}
+
+// isWorthTrying reports whether the blocks so far leave hope for the pod.
+func (a *attempts) isWorthTrying(pod *cluster.Pod) bool {
+	return !a.ended &&
+		a.misses[a.similarTo(pod)] < patience &&
+		!a.heldWorkloads.Has(pod.Subject().ID) &&
+		a.heldReplicas[replicasLike(pod)] < enoughHeld &&
+		!a.misplaced.Has(replicasOnNode{replicasLike(pod), pod.Node})
+}
+
+// try adds the step to the draft, and reports whether it may go.
+func (a *attempts) try(step *rule.Step) (moved bool) {
+	pod := step.Pod
+	block := a.draft.Try(step)
+	switch {
+	case block == nil:
+		delete(a.misses, a.similarTo(pod))
+	case block.Reason == rule.SlowStart || block.Limit == rule.InTotal:
+		a.ended = true
+	case block.Reason.Is(rule.WorkloadWide):
+		a.heldWorkloads.Insert(pod.Subject().ID)
+	case a.holdsReplicas(block, pod):
+		a.heldReplicas[replicasLike(pod)]++
+	case block.Reason.Is(rule.NoWayThere):
+		a.misplaced.Insert(replicasOnNode{replicasLike(pod), pod.Node})
+		a.misses[a.similarTo(pod)]++
+	}
+	return block == nil
+}
+
+// holdsReplicas is false for a block that comes from the pod's age, from a refusal of its eviction, or from its node.
+func (a *attempts) holdsReplicas(block *rule.Block, pod *cluster.Pod) bool {
+	return block.Reason.Is(rule.ReplicaWide) && block.Deadline.IsZero() && !a.draft.View.Node(pod.Node).Virtual
+}
+
+func (a *attempts) similarTo(pod *cluster.Pod) similarPods {
+	similar := similarPods{
+		scheduler:   pod.Scheduler,
+		terms:       pod.NodeTerms,
+		cpu:         bits.Len64(uint64(pod.Requests.CPU)),
+		memory:      bits.Len64(uint64(pod.Requests.Memory)),
+		extended:    len(pod.Requests.Extended) > 0,
+		constrained: len(pod.Spreads)+len(pod.Terms)+len(pod.PVCs)+len(pod.HostPorts) > 0,
+	}
+	if similar.constrained {
+		similar.domain = a.draft.View.Node(pod.Node).Labels[domainKeyOf(pod)]
+	}
+	return similar
+}
+
+// domainKeyOf returns the topology key that is likeliest to decide whether the pod may leave.
+func domainKeyOf(pod *cluster.Pod) string {
+	for i := range pod.Spreads {
+		if key := pod.Spreads[i].TopologyKey; key != v1.LabelHostname {
+			return key
+		}
+	}
+	return v1.LabelTopologyZone
+}
