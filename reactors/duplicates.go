@@ -128,6 +128,16 @@ func countBoundDuplicates(node *cluster.Node, pod *cluster.Pod) int {
 	return countBoundPods(node, func(other *cluster.Pod) bool { return other.Live() && areDuplicates(pod, other) })
 }
 
+func countLive(pods []*cluster.Pod) int {
+	count := 0
+	for _, pod := range pods {
+		if pod.Live() {
+			count++
+		}
+	}
+	return count
+}
+
 func areDuplicates(a, b *cluster.Pod) bool {
 	return a.ControllerUID == b.ControllerUID && slices.Equal(a.Images, b.Images)
 }
@@ -143,10 +153,15 @@ type duplicateGroup struct {
 func newDuplicateGroup(view *rule.View, pod *cluster.Pod) *duplicateGroup {
 	podsOnNode := map[string]int{}
 	podCount := 0
-	for _, other := range view.Siblings(pod) {
-		if other.Live() && areDuplicates(pod, other) && view.InScope(view.Node(other.Node)) {
-			podsOnNode[other.Node]++
-			podCount++
+	for _, class := range view.SiblingClasses(pod) {
+		if !areDuplicates(pod, class.Pods[0]) {
+			continue
+		}
+		for name, pods := range class.ByNode() {
+			if live := countLive(pods); live > 0 && view.InScope(view.Node(name)) {
+				podsOnNode[name] += live
+				podCount += live
+			}
 		}
 	}
 

@@ -90,6 +90,31 @@ func (r *Reader) PodsSelectedBy(pdb *PDB) iter.Seq[*Pod] {
 	}
 }
 
+// SiblingClasses returns the classes of the bound pods and the stand-ins of a pod's workload.
+func (r *Reader) SiblingClasses(pod *Pod) []*EquivalenceClass {
+	workload := r.Workload(pod)
+	if workload == nil {
+		return nil
+	}
+	var classes []*EquivalenceClass
+	var last classKey
+	seen := sets.New[classKey]()
+	for _, pods := range [][]*Pod{workload.pods, workload.standIns} {
+		for _, sibling := range pods {
+			key := classKeyOf(sibling)
+			if key == last || seen.Has(key) {
+				continue
+			}
+			last = key
+			seen.Insert(key)
+			if class := r.classes.Get(key); class != nil {
+				classes = append(classes, class)
+			}
+		}
+	}
+	return classes
+}
+
 // ControllerDeleted reports whether the owner that would replace the pod is being deleted, or the watch
 // has shown its deletion. An owner that has never been seen does not count: a dump may leave it out,
 // and in a live cluster the garbage collector is about to delete such a pod anyway.

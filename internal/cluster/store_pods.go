@@ -154,7 +154,7 @@ func (r *Reader) place(pod *Pod) {
 	pod.Node = node.Name // All pods on the node share one copy of its name, which saves memory.
 	node.addPod(pod)
 	if !pod.Finished() {
-		r.editClass(&r.writer, pod, cow.Append(pod))
+		r.editClass(&r.writer, pod, insertByNode(pod))
 		r.countPVCUsers(&r.writer, pod, 1)
 	}
 }

@@ -3,6 +3,7 @@ package cluster
 import (
 	"iter"
 	"slices"
+	"sort"
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
@@ -15,9 +16,35 @@ import (
 type EquivalenceClass struct {
 	*SharedMeta
 	*Template
+	// Pods are in the order of their nodes' names.
 	Pods []*Pod
 
 	stamp cow.Stamp
+}
+
+// ByNode yields the name of each node that has some of the Pods, with those pods.
+func (c *EquivalenceClass) ByNode() iter.Seq2[string, []*Pod] {
+	return func(yield func(string, []*Pod) bool) {
+		for rest := c.Pods; len(rest) > 0; {
+			node := rest[0].Node
+			count := 1
+			for count < len(rest) && rest[count].Node == node {
+				count++
+			}
+			if !yield(node, rest[:count]) {
+				return
+			}
+			rest = rest[count:]
+		}
+	}
+}
+
+// insertByNode returns a change for editClass that adds a pod after the others of its node.
+func insertByNode(pod *Pod) func([]*Pod) []*Pod {
+	return func(pods []*Pod) []*Pod {
+		position := sort.Search(len(pods), func(i int) bool { return pods[i].Node > pod.Node })
+		return slices.Insert(pods, position, pod)
+	}
 }
 
 // HeldTerm is a pod affinity term, and the pods that have it.
@@ -40,6 +67,11 @@ type termKey struct {
 
 type label struct{ key, value string }
 
+type namespacedLabel struct {
+	namespace string
+	label
+}
+
 // classTable holds the equivalence classes. It answers the two questions of pod affinity without a scan
 // of all pods: which pods a selector selects, and which pods have a term that selects a given pod.
 type classTable struct {
@@ -51,8 +83,8 @@ type classTable struct {
 	// terms indexes each affinity term by the first label that its selector requires. A term that
 	// requires no label is stored under the zero label.
 	terms cow.MultiMap[label, termKey]
-	// spreading has, by namespace, the classes with spread constraints.
-	spreading cow.MultiMap[string, classKey]
+	// spreading indexes the classes with spread constraints likewise, within each namespace.
+	spreading cow.MultiMap[namespacedLabel, classKey]
 }
 
 // EquivalenceClasses returns every class, in no order.
@@ -96,15 +128,25 @@ func (t *classTable) Candidates(selector labels.Selector) iter.Seq[*EquivalenceC
 	}
 }
 
-// SpreadOver returns the classes that have a spread constraint which may count a pod.
+// SpreadOver returns the classes that have a spread constraint which may count a pod. They come in no
+// particular order, and one with several constraints may come more than once.
 func (t *classTable) SpreadOver(target *SharedMeta) iter.Seq[*EquivalenceClass] {
 	selects := func(selector labels.Selector) bool { return selector.Matches(target.Labels) }
 	return func(yield func(*EquivalenceClass) bool) {
-		for _, key := range t.spreading.Get(target.Namespace) {
-			if slices.ContainsFunc(key.spreadSelectors, selects) && !yield(t.classes.Get(key)) {
+		yieldUnder := func(under label) (more bool) {
+			for _, key := range t.spreading.Get(namespacedLabel{target.Namespace, under}) {
+				if slices.ContainsFunc(key.spreadSelectors, selects) && !yield(t.classes.Get(key)) {
+					return false
+				}
+			}
+			return true
+		}
+		for key, value := range target.Labels {
+			if !yieldUnder(label{key, value}) {
 				return
 			}
 		}
+		yieldUnder(label{})
 	}
 }
 
@@ -138,8 +180,8 @@ func (t *classTable) editIndexes(
 	changeClasses func(classKey) func([]classKey) []classKey,
 	changeTerms func(termKey) func([]termKey) []termKey,
 ) {
-	if len(class.Spreads) > 0 {
-		t.spreading.Edit(w, class.Namespace, changeClasses(class))
+	for _, under := range indexLabelsOf(class.spreadSelectors...) {
+		t.spreading.Edit(w, namespacedLabel{class.Namespace, under}, changeClasses(class))
 	}
 	for _, key := range t.indexedKeys.Items() {
 		if value, labelled := class.Labels[key]; labelled {
@@ -148,16 +190,32 @@ func (t *classTable) editIndexes(
 	}
 	for i := range class.Terms {
 		term := &class.Terms[i]
-		change := changeTerms(termKey{term: term, holders: class})
-		requiredLabels := requiredLabelsOf(term.Selector)
+		for _, under := range indexLabelsOf(term.Selector) {
+			t.terms.Edit(w, under, changeTerms(termKey{term: term, holders: class}))
+		}
+	}
+}
+
+// indexLabelsOf returns labels of which a pod has to have one to match any of the selectors. The zero label
+// stands for a selector that requires none.
+func indexLabelsOf(selectors ...labels.Selector) []label {
+	var all []label
+	add := func(under label) {
+		if !slices.Contains(all, under) {
+			all = append(all, under)
+		}
+	}
+	for _, selector := range selectors {
+		requiredLabels := requiredLabelsOf(selector)
 		if len(requiredLabels) == 0 {
-			t.terms.Edit(w, label{}, change)
+			add(label{})
 			continue
 		}
 		for _, value := range requiredLabels[0].values {
-			t.terms.Edit(w, label{requiredLabels[0].key, value}, change)
+			add(label{requiredLabels[0].key, value})
 		}
 	}
+	return all
 }
 
 // maxIndexedKeys bounds the index if pods select on ever new labels. Any further selector is

@@ -26,6 +26,9 @@ func (t *Topology) Of(node *Node) Domain {
 	return t.bySlot[node.slot]
 }
 
+// Domains counts the domains.
+func (t *Topology) Domains() int { return t.domains }
+
 // DomainsOf counts the domains of some nodes. The nodes that lack the key count as one domain.
 func (t *Topology) DomainsOf(nodes []*Node) int {
 	seen := make([]bool, t.domains+1)

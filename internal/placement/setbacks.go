@@ -1,7 +1,9 @@
 package placement
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
@@ -107,15 +109,22 @@ func (b *Setbacks) countSpreads() {
 		template   *cluster.Template
 		controller types.UID
 	}
-	counted := map[replicas]bool{{template: b.victim.Template, controller: b.victim.ControllerUID}: true}
-	b.addSpreadsOf(b.victim)
+	own := replicas{template: b.victim.Template, controller: b.victim.ControllerUID}
+	holders := map[replicas]*cluster.Pod{}
 	for class := range b.reader.SpreadOver(b.victim.SharedMeta) {
 		key := replicas{template: class.Template, controller: class.ControllerUID}
-		firstLive := slices.IndexFunc(class.Pods, (*cluster.Pod).Live)
-		if firstLive >= 0 && !counted[key] {
-			counted[key] = true
-			b.addSpreadsOf(class.Pods[firstLive])
+		if key == own {
+			continue
 		}
+		firstLive := slices.IndexFunc(class.Pods, (*cluster.Pod).Live)
+		if firstLive >= 0 && (holders[key] == nil || class.Pods[firstLive].Key < holders[key].Key) {
+			holders[key] = class.Pods[firstLive]
+		}
+	}
+	b.addSpreadsOf(b.victim)
+	// The order decides which reason is given, and that should not vary.
+	for _, holder := range slices.SortedFunc(maps.Values(holders), func(a, b *cluster.Pod) int { return cmp.Compare(a.Key, b.Key) }) {
+		b.addSpreadsOf(holder)
 	}
 }
 

@@ -70,34 +70,51 @@ func newSkew(q *Query, sp *spread, sameAction []*spread) *Skew {
 		histogram:  domainHistogram{},
 		gains:      map[countPair]int64{},
 	}
-	sp.forEachCountedPod(&q.scenario, func(node *cluster.Node) {
+	var total int64
+	sp.countPods(&q.scenario, func(node *cluster.Node, pods int64) {
 		if k.eligible(node) {
-			sp.add(node, 1)
+			sp.add(node, pods)
+			total += pods
 		}
 	})
 	for _, count := range sp.counts {
 		k.histogram[count]++
 	}
 
-	// This map has every empty domain. One counts for the skew only if a pod could get there.
-	reachable := map[cluster.Domain]bool{}
-	for _, node := range q.reader.Nodes() {
-		if sp.at(node) == 0 && !reachable[sp.Of(node)] && k.eligible(node) {
-			reachable[sp.Of(node)] = node.Ready && q.FitIgnoringPods(node).Fits()
-		}
-	}
-	for _, isReachable := range reachable {
-		if isReachable {
-			k.histogram[0]++
-		}
+	minDomains := int(ptr.Deref(sp.MinDomains, 1))
+	// Once the pods could each have an empty domain with some to spare, more of those change no answer.
+	empty, reachable := k.countEmptyDomains(q, max(int(total)+2, minDomains))
+	if reachable > 0 {
+		k.histogram[0] = int64(reachable)
 	}
 
-	k.belowMinDomains = len(sp.counts)+len(reachable) < int(ptr.Deref(sp.MinDomains, 1))
+	k.belowMinDomains = len(sp.counts)+empty < minDomains
 	if !k.belowMinDomains && len(k.histogram) > 0 {
 		k.globalMinimum = k.histogram.lowestCount()
 	}
 	k.Moves = k.movesNeeded(k.histogram)
 	return k
+}
+
+// countEmptyDomains counts the eligible domains that have no pod, and those of them that a pod could get to. Only
+// the latter count for the skew. It stops once there are enough of those, and so seldom reads many nodes.
+func (k *Skew) countEmptyDomains(q *Query, enough int) (empty, reachable int) {
+	enough = min(enough, k.Domains()-len(k.counts))
+	isReachable := map[cluster.Domain]bool{}
+	for _, node := range q.reader.Nodes() {
+		if reachable >= enough {
+			break
+		}
+		if k.at(node) > 0 || isReachable[k.Of(node)] || !k.eligible(node) {
+			continue
+		}
+		fits := node.Ready && q.FitIgnoringPods(node).Fits()
+		isReachable[k.Of(node)] = fits
+		if fits {
+			reachable++
+		}
+	}
+	return len(isReachable), reachable
 }
 
 // eligible reports whether the pods on a node count. It overlooks steering taints, because a node would

@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"iter"
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
@@ -95,34 +96,42 @@ func (sp *spread) honorsTaints() bool {
 	return ptr.Deref(sp.NodeTaintsPolicy, v1.NodeInclusionPolicyIgnore) != v1.NodeInclusionPolicyIgnore
 }
 
-// forEachCountedPod calls count with the node of each pod that the constraint counts. Pods that are leaving
-// do not count. Neither does the victim, unless it keeps running and still matches.
-func (sp *spread) forEachCountedPod(s *scenario, count func(*cluster.Node)) {
+// countPods calls count with nodes and the number of pods there that the constraint counts, which is never
+// zero. A node may come several times.
+func (sp *spread) countPods(s *scenario, count func(node *cluster.Node, pods int64)) {
+	var classes iter.Seq[*cluster.EquivalenceClass]
 	if sp.siblingsOnly {
-		for _, pod := range s.reader.Siblings(s.pod) {
-			node := s.reader.Node(pod.Node)
-			if node != nil && !pod.Same(s.victim) && pod.Live() && sp.selects(pod.SharedMeta) {
-				count(node)
-			}
-		}
-		return
+		classes = slices.Values(s.reader.SiblingClasses(s.pod))
+	} else {
+		classes = s.reader.Candidates(sp.selector)
 	}
-	for class := range s.reader.Candidates(sp.selector) {
+	// In the scheduler, an empty selector counts nominated pods and no others.
+	nominatedOnly := !sp.siblingsOnly && sp.selector.Empty()
+	for class := range classes {
 		if !sp.selects(class.SharedMeta) {
 			continue
 		}
-		for pod, node := range s.boundPods(class) {
-			stays := pod.Live()
-			if pod.Same(s.victim) {
-				// A released pod loses its pod-template-hash label.
-				stays = s.victimState == victimReleased && !cluster.ReadsHash(sp.selector)
+		for name, pods := range class.ByNode() {
+			var counted int64
+			for _, pod := range pods {
+				if sp.stays(s, pod) && (!nominatedOnly || pod.Nominated != "") {
+					counted++
+				}
 			}
-			// In the scheduler, an empty selector counts nominated pods and no others.
-			if stays && (!sp.selector.Empty() || pod.Nominated != "") {
-				count(node)
+			if node := s.reader.Node(name); node != nil && counted > 0 {
+				count(node, counted)
 			}
 		}
 	}
+}
+
+// stays is false for a pod that is leaving. It is also false for the victim, unless that keeps running and still matches.
+func (sp *spread) stays(s *scenario, pod *cluster.Pod) bool {
+	if !pod.Same(s.victim) {
+		return pod.Live()
+	}
+	// A released pod loses its controller and its pod-template-hash label.
+	return s.victimState == victimReleased && !sp.siblingsOnly && !cluster.ReadsHash(sp.selector)
 }
 
 // hasAllTopologyKeys reports whether the node has a label for the topology key of every constraint.

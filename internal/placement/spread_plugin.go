@@ -29,9 +29,9 @@ func spreadFilter(q *Query) filter {
 	q.spreads = spreads
 	for _, sp := range spreads {
 		eligible := func(node *cluster.Node) bool { return hasAllTopologyKeys(node, spreads) && sp.includes(node) }
-		sp.forEachCountedPod(&q.scenario, func(node *cluster.Node) {
+		sp.countPods(&q.scenario, func(node *cluster.Node, pods int64) {
 			if eligible(node) {
-				sp.add(node, 1)
+				sp.add(node, pods)
 			}
 		})
 		sp.maxCount = globalMinimum(sp, q.reader, eligible) + int64(sp.MaxSkew)
@@ -61,7 +61,7 @@ func globalMinimum(sp *spread, reader *cluster.Reader, eligible func(*cluster.No
 		return 0
 	}
 	inEmptyDomain := func(node *cluster.Node) bool { return sp.at(node) == 0 && eligible(node) }
-	if slices.ContainsFunc(reader.Nodes(), inEmptyDomain) {
+	if len(sp.counts) < sp.Domains() && slices.ContainsFunc(reader.Nodes(), inEmptyDomain) {
 		return 0
 	}
 	return slices.Min(slices.Collect(maps.Values(sp.counts)))
@@ -113,12 +113,12 @@ func addSpreadPenalties(s *scenario, sp *spread, nodes []*cluster.Node, isScored
 	if sp.TopologyKey == v1.LabelHostname {
 		// The scheduler treats each node as a host of its own, whatever its label says.
 		podsOnNode := map[*cluster.Node]int64{}
-		sp.forEachCountedPod(s, func(node *cluster.Node) { podsOnNode[node]++ })
+		sp.countPods(s, func(node *cluster.Node, pods int64) { podsOnNode[node] += pods })
 		podsInDomain = func(node *cluster.Node) int64 { return podsOnNode[node] }
 	} else {
-		sp.forEachCountedPod(s, func(node *cluster.Node) {
+		sp.countPods(s, func(node *cluster.Node, pods int64) {
 			if isScored(node) && sp.includes(node) {
-				sp.add(node, 1)
+				sp.add(node, pods)
 			}
 		})
 		domains = sp.DomainsOf(nodes)
