@@ -87,6 +87,19 @@ func (q *Queue) Holds(key rule.Key) bool {
 	return len(q.parked.bySubject[key]) > 0
 }
 
+// HoldsOnly reports whether something is parked under the key of a node or a group, and all of it for one reason.
+func (q *Queue) HoldsOnly(key rule.Key, reason rule.Reason) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	entries := q.parked.bySubject[key]
+	for _, e := range entries {
+		if e.Block.Reason != reason {
+			return false
+		}
+	}
+	return len(entries) > 0
+}
+
 // Parked returns every parked move, longest waiting first.
 func (q *Queue) Parked() []rule.Parked {
 	q.mu.Lock()

@@ -100,8 +100,12 @@ func (l *levelling) relieveNodesWith(count int) {
 func (l *levelling) moveOneFrom(node *cluster.Node) {
 	view := l.draft.View
 	mostPods := node.PodsToDrain - minPodCountGap
-	for _, pod := range candidatePods(view, rule.Subject{Node: node.Name}, &l.Selection, noTieBreaker) {
-		if !pod.NeedsDrain() || !l.isWorthTrying(pod) || l.tried.Has(pod.ID()) {
+	pods := slices.DeleteFunc(slices.Clone(node.Pods), func(pod *cluster.Pod) bool {
+		return pod.Assumed || !pod.NeedsDrain() || !l.isWorthTrying(pod) || !l.Selects(pod.Namespace, pod.Labels)
+	})
+	sortVictims(view, pods, noTieBreaker)
+	for _, pod := range pods {
+		if l.tried.Has(pod.ID()) || !l.isWorthTrying(pod) {
 			continue
 		}
 		couldRun := l.findEmptierNode(pod, mostPods)

@@ -142,7 +142,7 @@ func (b *loadBalancer) blockFor(source *nodeLoad) *rule.Block {
 	case b.awaitsTaint(source):
 		return rule.Blocked(rule.Steering, "the node is about to be tainted")
 	}
-	coolNodes := source.countCoolNodes()
+	coolNodes := source.countCoolNodes(b.minCoolNodes)
 	if coolNodes < b.minCoolNodes {
 		const detail = "%d nodes are known to be below the target, and %d must be"
 		return rule.Blocked(rule.TooFewNodes, detail, coolNodes, b.minCoolNodes).

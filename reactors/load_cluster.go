@@ -42,10 +42,14 @@ func (c clusterLoad) isCool(node *cluster.Node, forProductionPod bool) bool {
 	return reading.Values != nil && reading.HotPolls == 0
 }
 
-func (c clusterLoad) countCoolNodes() int {
+// countCoolNodes stops once it has found enough.
+func (c clusterLoad) countCoolNodes(enough int) int {
 	const forProductionPod = false
 	count := 0
 	for _, node := range c.view.Nodes() {
+		if count >= enough {
+			break
+		}
 		if c.balancer.covers(c.view, node) && !node.Cordoned && c.isCool(node, forProductionPod) {
 			count++
 		}

@@ -49,6 +49,14 @@ func checkBrake(r *review) *rule.Block {
 		UntilTime(survey.nextImplicitStall)
 }
 
+// WindowIsFull reports whether a move that was blocked as SlowStart would be again, with BrakeChanged as the only
+// thing to wait for.
+func (g *Guard) WindowIsFull(now time.Time) bool {
+	survey := surveyMoves(&g.moves.Index, now)
+	mayStallUnannounced := !survey.nextImplicitStall.IsZero()
+	return len(survey.stalled) == 0 && !mayStallUnannounced && survey.inWindow >= g.brake.windowAt(&survey, now)
+}
+
 // blockUnlessTrial returns the block, unless it is time for a trial: one move that goes in spite of the
 // stalled ones, to find out whether pods start again. It then marks the move as that trial.
 func blockUnlessTrial(r *review, survey *brakeSurvey, block *rule.Block) *rule.Block {

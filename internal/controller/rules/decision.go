@@ -74,6 +74,9 @@ func (c *Controller) Begin(work queue.Work) *Decision {
 		c.env.Queue.AddByIn(work.Key, work.Lane, until)
 		return nil
 	}
+	if c.stillAwaitsWindow(r, work.Key) {
+		return nil
+	}
 	d := &Decision{
 		controller:   c,
 		rule:         r,
@@ -89,6 +92,12 @@ func (c *Controller) Begin(work queue.Work) *Decision {
 		d.actions = r.Reactor.React(r.View, work.Subject)
 	}
 	return d
+}
+
+// stillAwaitsWindow reports whether a workload may stay parked without a new decision. Each move that ends wakes
+// all the workloads that wait for the slow start, and the first of them takes the room. The rest are woken again.
+func (c *Controller) stillAwaitsWindow(r *controller.Rule, key rule.Key) bool {
+	return r.Balancer && key.Group != "" && c.env.Queue.HoldsOnly(key, rule.SlowStart) && r.World.Guard.WindowIsFull(r.View.Now)
 }
 
 // OnSnapshot reports whether ReactOnSnapshot has to be called before Commit.
