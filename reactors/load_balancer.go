@@ -104,9 +104,11 @@ func (b *loadBalancer) React(view *rule.View, subject rule.Subject) []rule.Actio
 		block = rule.Blocked(rule.NoVictim, "no more of its pods can move")
 	}
 	block.Until(cluster.LoadPolled, view.LoadSeriesName).
-		UntilAny(cluster.AnyNodeChange|moves.Cancelled|moves.ReplacementBound|cluster.SteeringChanged, nil).
-		UntilTime(source.nextExpiry()).
-		Eventually(cluster.WorkloadChanged)
+		Until(cluster.AnyNodeChange, node.Name).
+		UntilAny(cluster.NodeScopeChanged|moves.Cancelled|moves.ReplacementBound|cluster.SteeringChanged, nil).
+		UntilTime(source.nextExpiry())
+	// If each hot node's taint woke all the others at once, their decisions would grow with the square of their number.
+	block.Eventually(cluster.AnyNodeChange | cluster.WorkloadChanged)
 	if source.node.Karpenter {
 		block.UntilAny(moves.Ended|moves.BecameOverdue, nil) // Its taint goes with its last move.
 	}
