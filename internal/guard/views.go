@@ -1,6 +1,8 @@
 package guard
 
 import (
+	"slices"
+
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/config"
 	"github.com/reflex-descheduler/reflex/internal/placement"
@@ -104,7 +106,19 @@ func (s sandbox) Try(plan rule.Plan) *rule.Block {
 		return rule.Blocked(rule.Syncing, "the pod is leaving already")
 	}
 	s.guard.Commit(s.view, verdict)
+	if verdict.Block != nil {
+		verdict.Block.Portable = len(plan.Steps) == 1 && isPortable(verdict)
+	}
 	return verdict.Block
+}
+
+// isPortable reports whether a fork's verdict on one step is worth keeping, and can be. A bad landing takes the scores
+// of all nodes to find again. A hint's own test would read the fork, and a lifted back-off has to be committed.
+func isPortable(verdict Verdict) bool {
+	readsFork := func(hint rule.QueueingHint) bool { return hint.If != nil || hint.Prefilter != nil }
+	return verdict.Block.Reason == rule.BadLanding &&
+		!slices.ContainsFunc(verdict.Block.Hints, readsFork) &&
+		len(verdict.steps[0].liftedBackOffs) == 0
 }
 
 func (s sandbox) Assign(action rule.AssignNode) {

@@ -20,6 +20,8 @@ type Plan struct {
 	// Assumed is set by Draft. If the guard's real verdict differs, the later actions rest on
 	// something that did not happen, so they are dropped and the rule is asked again.
 	Assumed Assumption
+	// Block is set by Draft, if it found a Portable one.
+	Block *Block
 }
 
 // Assumption is what a reactor's later actions take the verdict on a Plan to be.

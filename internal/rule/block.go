@@ -24,6 +24,8 @@ type Block struct {
 	Lazily cluster.ChangeKind
 	// Deadline, unless zero, wakes the move whatever else happens.
 	Deadline time.Time
+	// Portable is set on a Draft's block that may be parked as it is, without another check on the live cluster.
+	Portable bool
 
 	// remedy, if set, is more precise than the Reason's.
 	remedy string

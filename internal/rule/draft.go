@@ -33,6 +33,9 @@ func (d *Draft) Try(steps ...*Step) *Block {
 	if block != nil {
 		plan.Assumed = AssumedBlocked
 	}
+	if block != nil && block.Portable {
+		plan.Block = block.Clone()
+	}
 	d.actions = append(d.actions, plan)
 	return block
 }

@@ -218,6 +218,12 @@ func (d *Decision) applyPlan(plan rule.Plan) (asAssumed bool) {
 		}
 	}
 
+	if plan.Block != nil && !causeMayHaveLapsed && !d.missed.wake(plan.Block) {
+		// Nothing that the block waits for has happened since the draft found it, and no pod moves on its word.
+		d.parkAsDrafted(plan.Steps[0], plan.Block)
+		return true
+	}
+
 	verdict := r.World.Guard.Check(r.View, r.Rule, plan, since)
 	if verdict.Allowed() && causeMayHaveLapsed {
 		return false
@@ -239,6 +245,12 @@ func (d *Decision) applyPlan(plan rule.Plan) (asAssumed bool) {
 		return !verdict.Allowed()
 	default:
 		return true
+	}
+}
+
+func (d *Decision) parkAsDrafted(step *rule.Step, block *rule.Block) {
+	if pod := d.rule.View.PodByID(step.Pod.ID()); pod != nil && !pod.Leaving() {
+		d.park(step.Cause, block, step)
 	}
 }
 
