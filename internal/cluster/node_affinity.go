@@ -81,6 +81,9 @@ func (a *NodeAffinity) MatchesNode(node *Node) bool {
 	return answer.matched
 }
 
+// HasRequirements reports whether there is a selector or a required term.
+func (a *NodeAffinity) HasRequirements() bool { return a.required != nil }
+
 // HasPreferences reports whether there are preferred terms.
 func (a *NodeAffinity) HasPreferences() bool { return a.preferred != nil }
 

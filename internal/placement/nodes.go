@@ -59,6 +59,9 @@ func taintFilter(q *Query) filter {
 }
 
 func nodeAffinityFilter(q *Query) filter {
+	if q.pod.NamedNode == "" && !q.pod.HasRequirements() && !q.profile.AddedAffinity.HasRequirements() {
+		return nil
+	}
 	return func(node *cluster.Node) FilterStatus {
 		if !q.profile.AddedAffinity.MatchesNode(node) {
 			return FilterStatus{Reason: outsideAddedAffinity}

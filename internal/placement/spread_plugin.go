@@ -76,9 +76,11 @@ func scoreSpread(s *scenario, nodes []*cluster.Node, scores []int64) {
 	// A node that lacks a topology key scores zero, except under the scheduler's built-in constraints.
 	scoresEveryNode := len(s.pod.Spreads) == 0 && s.profile.BuiltInSpreads
 	isScored := func(node *cluster.Node) bool { return scoresEveryNode || hasAllTopologyKeys(node, spreads) }
+	isSkipped := func(node *cluster.Node) bool { return !isScored(node) }
 	scoredNodes := nodes
-	if !scoresEveryNode {
-		scoredNodes = slices.DeleteFunc(slices.Clone(nodes), func(node *cluster.Node) bool { return !isScored(node) })
+	skipsSome := !scoresEveryNode && slices.ContainsFunc(nodes, isSkipped)
+	if skipsSome {
+		scoredNodes = slices.DeleteFunc(slices.Clone(nodes), isSkipped)
 	}
 	if len(scoredNodes) == 0 {
 		return
@@ -92,7 +94,7 @@ func scoreSpread(s *scenario, nodes []*cluster.Node, scores []int64) {
 	highest := int64(math.Round(slices.Max(penalties)))
 	next := 0
 	for i, node := range nodes {
-		if !isScored(node) {
+		if skipsSome && isSkipped(node) {
 			continue
 		}
 		penalty := int64(math.Round(penalties[next]))
