@@ -25,9 +25,16 @@ func taints(args, evictor string, top ...string) string {
 	return sim.Policy("RemovePodsViolatingNodeTaints", args, "nodeFit: true, "+evictor, top...)
 }
 
-func newWorld(t testing.TB, policyText string, all objects) *plan.World {
+func newWorld(t *testing.T, policyText string, all objects) *plan.World {
 	t.Helper()
-	w := plan.NewWorld(plan.Config{Policy: sim.Load(t, policyText), TaintOwner: "test", Now: Epoch})
+	return worldOf(t, plan.Config{Policy: sim.Load(t, policyText)}, all)
+}
+
+func worldOf(t testing.TB, config plan.Config, all objects) *plan.World {
+	t.Helper()
+	config.TaintOwner = "test"
+	config.Now = Epoch
+	w := plan.NewWorld(config)
 	for _, object := range all {
 		w.Add(KindOf(object), object.DeepCopyObject())
 	}

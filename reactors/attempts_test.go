@@ -1,0 +1,145 @@
+package reactors_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/reflex-descheduler/reflex/internal/engine"
+	"github.com/reflex-descheduler/reflex/internal/report"
+	"github.com/reflex-descheduler/reflex/internal/rule"
+	. "github.com/reflex-descheduler/reflex/internal/testing/build"
+	"github.com/reflex-descheduler/reflex/internal/testing/sim"
+)
+
+var balancersOfRebalance = []string{"RemoveDuplicates", "RemovePodsViolatingTopologySpreadConstraint", "EvenPodCount"}
+
+// blockedPods collects the pods that would get a MoveBlocked Event.
+type blockedPods struct {
+	report.Silent
+	keys sets.Set[string]
+}
+
+func (b blockedPods) Parked(parked rule.Parked) { b.keys.Insert(parked.Pod.Key) }
+
+func (b blockedPods) listen(config *engine.Config) { config.Reporter = b }
+
+func softSpreadArgs(name string) string {
+	if name == "RemovePodsViolatingTopologySpreadConstraint" {
+		return "constraints: [ScheduleAnyway]"
+	}
+	return ""
+}
+
+// layWide puts 2,000 replicas on 90 nodes, and adds ten empty nodes with the options.
+func layWide(s *sim.Sim, options ...NodeOption) {
+	for i := range 100 {
+		if i < 90 {
+			s.Apply(Node(fmt.Sprint("n", i)))
+		} else {
+			s.Apply(Node(fmt.Sprint("n", i), options...))
+		}
+	}
+	for i := range 2000 {
+		s.Apply(Pod(fmt.Sprint("web-", i), fmt.Sprint("n", i%90), Of("web"), Spreading(Host, 1, "app=web", Softly)))
+	}
+}
+
+func TestABalancerParksFewOfManyReplicas(t *testing.T) {
+	for _, tc := range []struct {
+		reason rule.Reason
+		lay    func(*sim.Sim)
+		want   int
+	}{
+		{rule.BadLanding, func(s *sim.Sim) { layWide(s, Taint("spot:PreferNoSchedule")) }, 8},
+		{rule.NoRoom, func(s *sim.Sim) { layWide(s, Allocatable("cpu=10m")) }, 8},
+		{rule.DisruptionBudget, func(s *sim.Sim) {
+			layWide(s)
+			s.Apply(Budget("web", 0))
+		}, 2},
+	} {
+		for _, name := range balancersOfRebalance {
+			t.Run(fmt.Sprint(name, " ", tc.reason), func(t *testing.T) {
+				blocked := blockedPods{keys: sets.New[string]()}
+				s := sim.New(t, sim.Policy(name, softSpreadArgs(name), ""), blocked.listen)
+				tc.lay(s)
+				s.RunUntilIdle()
+				// Other pods come and go, and each has the rule decide again.
+				for i := range 10 {
+					job := Pod(fmt.Sprint("job-", i), "n89", Requests("cpu=1m"))
+					s.Apply(job)
+					s.Clock.Step(time.Second)
+					s.Delete(job)
+					s.RunUntilIdle()
+				}
+				parked := s.Parked()
+				if len(parked) != tc.want || parked[0].Block.Reason != tc.reason {
+					t.Errorf("parked are %v, want %d as %v", s.Details(), tc.want, tc.reason)
+				}
+				if blocked.keys.Len() > tc.want {
+					t.Errorf("%d pods were reported as blocked, want %d", blocked.keys.Len(), tc.want)
+				}
+			})
+		}
+	}
+}
+
+func TestEvenPodCountStopsAtTheSlowStart(t *testing.T) {
+	s := sim.New(t, sim.Policy("EvenPodCount", "", ""), sim.SlowStart)
+	lay(s, []int{20, 20, 20, 0}, "")
+	s.RunRetries()
+	if moving, parked := len(s.Requests()), len(s.Parked()); moving != 2 || parked != 1 {
+		t.Errorf("%d pods move and %d are parked, want 2 and 1", moving, parked)
+	}
+}
+
+func TestAStuckPoolDoesNotHoldUpAnother(t *testing.T) {
+	s := sim.New(t, sim.Policy("EvenPodCount", "", ""))
+	s.Apply(Node("a-full", NodeLabels("pool=a")), Node("a-tiny", NodeLabels("pool=a"), Allocatable("cpu=10m")))
+	s.Apply(Node("b-full", NodeLabels("pool=b")), Node("b-empty", NodeLabels("pool=b")))
+	for i := range 30 {
+		s.Apply(Pod(fmt.Sprint("a-", i), "a-full", Selecting("pool=a")))
+	}
+	s.Apply(Pod("b-0", "b-full", Selecting("pool=b")), Pod("b-1", "b-full", Selecting("pool=b")))
+	s.RunUntilIdle()
+	if len(s.Moves) != 1 || s.Moves[0].To != "b-empty" {
+		t.Errorf("there are %d moves, want one to b-empty; blocked: %v", len(s.Moves), s.Details())
+	}
+}
+
+func TestAReplicaThatWasPassedOverMovesOnceItMay(t *testing.T) {
+	for _, name := range balancersOfRebalance {
+		t.Run(name, func(t *testing.T) {
+			s := sim.New(t, sim.Policy(name, softSpreadArgs(name), ""))
+			spread := Spreading(Host, 1, "app=web", Softly)
+			lay(s, []int{5, 0}, "web", spread, NotReady)
+			s.RunUntilIdle()
+			if len(s.Parked()) != 2 {
+				t.Fatalf("parked are %v, want two", s.Details())
+			}
+			s.Apply(Pod("n0-4", "n0", Of("web"), spread))
+			s.RunUntilIdle()
+			s.ExpectEvicted("n0-4")
+		})
+	}
+}
+
+func TestWorkloadsTakeTheSlowStartsRoomInTurn(t *testing.T) {
+	const workloads = 10
+	s := sim.New(t, sim.Policy("RemoveDuplicates", "", ""), sim.SlowStart)
+	s.Apply(Node("a"), Node("b"))
+	for i := range workloads {
+		s.ApplyPods(Replicas(fmt.Sprint("app", i), 2, "a"))
+	}
+	for arrived := range workloads {
+		s.RunUntilIdle()
+		if len(s.Moves) <= arrived {
+			t.Fatalf("after %d moves, the rest stay blocked: %v", arrived, s.Details())
+		}
+		victim := s.Moves[arrived].Victim
+		s.Delete(s.Pod(victim.Name()))
+		s.Apply(Pod(victim.Name()+"-next", "b", Of(victim.Labels["app"])))
+	}
+}
