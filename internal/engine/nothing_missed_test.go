@@ -185,12 +185,19 @@ func checkCoverage(t *testing.T, seen sets.Set[string]) {
 	}
 }
 
+// passingOver are the rules that park only a few of the pods that they could move.
+var passingOver = []string{"EvenPodCount", "RemoveDuplicates", "RemovePodsViolatingTopologySpreadConstraint"}
+
 func (w *world) parkedMoves() sets.Set[string] {
 	moves := sets.New[string]()
 	for _, parked := range w.Parked() {
 		subject := parked.Retry.Node
-		// Which of a hot node's pods wait is settled anew at each poll.
-		if parked.Pod != nil && !strings.Contains(parked.Why.Strategy, "Load") {
+		switch {
+		case slices.Contains(passingOver, parked.Why.Strategy):
+			// Which pods stand for the rest depends on the reasons, and one reason can hide another with no wake-up.
+			subject = parked.Retry.Group
+		case parked.Pod != nil && !strings.Contains(parked.Why.Strategy, "Load"):
+			// Which of a hot node's pods wait is settled anew at each poll.
 			subject = parked.Pod.Key
 		}
 		moves.Insert(fmt.Sprint(parked.Why.ProfileIndex, " ", parked.Why.Strategy, " ", subject))

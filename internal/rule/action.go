@@ -20,7 +20,7 @@ type Plan struct {
 	// Assumed is set by Draft. If the guard's real verdict differs, the later actions rest on
 	// something that did not happen, so they are dropped and the rule is asked again.
 	Assumed Assumption
-	// Block is set by Draft, if it found a Portable one.
+	// Block is what Draft found to block the plan. Unless it is Portable, its hints must not be tried.
 	Block *Block
 }
 

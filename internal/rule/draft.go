@@ -32,8 +32,6 @@ func (d *Draft) Try(steps ...*Step) *Block {
 	block := d.fork().Try(plan)
 	if block != nil {
 		plan.Assumed = AssumedBlocked
-	}
-	if block != nil && block.Portable {
 		plan.Block = block.Clone()
 	}
 	d.actions = append(d.actions, plan)

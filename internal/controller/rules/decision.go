@@ -218,7 +218,7 @@ func (d *Decision) applyPlan(plan rule.Plan) (asAssumed bool) {
 		}
 	}
 
-	if plan.Block != nil && !causeMayHaveLapsed && !d.missed.wake(plan.Block) {
+	if plan.Block != nil && plan.Block.Portable && !causeMayHaveLapsed && !d.missed.wake(plan.Block) {
 		// Nothing that the block waits for has happened since the draft found it, and no pod moves on its word.
 		d.parkAsDrafted(plan.Steps[0], plan.Block)
 		return true
@@ -238,6 +238,8 @@ func (d *Decision) applyPlan(plan rule.Plan) (asAssumed bool) {
 		d.park(step.Cause, verdict.Block, step)
 	}
 
+	d.askAgain = d.askAgain || d.outlived(plan.Block, verdict.Block)
+
 	switch plan.Assumed {
 	case rule.AssumedAllowed:
 		return verdict.Allowed()
@@ -246,6 +248,15 @@ func (d *Decision) applyPlan(plan rule.Plan) (asAssumed bool) {
 	default:
 		return true
 	}
+}
+
+// outlived reports whether a draft's block has since given way to another, or to none. The rule may have passed over
+// other pods because of it, and nothing that is parked would wake it for those.
+func (d *Decision) outlived(drafted, live *rule.Block) bool {
+	if drafted == nil || live != nil && live.Reason == drafted.Reason {
+		return false
+	}
+	return d.missed.kinds != 0 || d.hasPassed(drafted.Deadline)
 }
 
 func (d *Decision) parkAsDrafted(step *rule.Step, block *rule.Block) {
