@@ -95,6 +95,8 @@ func registerServingFlags(flags *pflag.FlagSet, serving *app.Serving) {
 		"Also serve /metrics, /healthz and /readyz over plain HTTP at this host:port")
 	flags.StringVar(&serving.StatusAddress, "status-address", "",
 		"Serve the status page at this host:port; it shows pod and node names without authentication")
+	flags.StringVar(&serving.PprofAddress, "pprof-address", "",
+		"Serve Go's profiles under /debug/pprof at this host:port, without authentication")
 	flags.StringVar(&serving.BindAddress, "bind-address", "0.0.0.0", "The IP address for HTTPS")
 	flags.IntVar(&serving.SecurePort, "secure-port", 10258, "The port for HTTPS; 0 turns it off")
 	flags.StringVar(&serving.Address, "address", "",

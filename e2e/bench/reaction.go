@@ -115,9 +115,7 @@ func (m *measurement) run(ctx context.Context, a *trialRunner) error {
 	if err != nil {
 		return err
 	}
-	if m.settings.profiles != "" {
-		m.launch.Args = append(m.launch.Args, "--profiling")
-	}
+	m.launch.Pprof = m.settings.profiles != ""
 	m.replacer = &replacer{objectFactory: a.objectFactory, roster: m.churn.roster, pools: m.pools, seen: sets.New[string]()}
 
 	atRest := []task{heartbeats}

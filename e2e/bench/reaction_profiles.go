@@ -14,10 +14,6 @@ func (m *measurement) saveProfiles(ctx context.Context) error {
 	if m.settings.profiles == "" {
 		return nil
 	}
-	if _, err := rig.Get(ctx, m.reflexProcess.URL+"/debug/pprof/heap"); err != nil {
-		progress(fmt.Sprint("No profiles are saved, as Reflex does not serve them under --profiling: ", err))
-		return nil
-	}
 	if err := os.MkdirAll(m.settings.profiles, 0o750); err != nil {
 		return err
 	}
@@ -30,7 +26,7 @@ func (m *measurement) saveProfiles(ctx context.Context) error {
 }
 
 func (m *measurement) saveProfile(ctx context.Context, name, route string) error {
-	profile, err := rig.Get(ctx, m.reflexProcess.URL+"/debug/pprof/"+route)
+	profile, err := rig.Get(ctx, m.reflexProcess.PprofURL+"/debug/pprof/"+route)
 	if err != nil {
 		return err
 	}

@@ -51,6 +51,7 @@ type Election struct {
 type Serving struct {
 	HTTPAddress    string
 	StatusAddress  string
+	PprofAddress   string
 	BindAddress    string
 	SecurePort     int
 	DisableMetrics bool

@@ -9,6 +9,7 @@ import (
 	stdlog "log"
 	"net"
 	"net/http"
+	"net/http/pprof"
 	"strconv"
 	"time"
 
@@ -65,6 +66,11 @@ func (g *serverGroup) listenAll(s Serving, handler, statusPage http.Handler) err
 			return err
 		}
 	}
+	if s.PprofAddress != "" {
+		if err := g.listen("profiles", s.PprofAddress, nil, pprofRoutes()); err != nil {
+			return err
+		}
+	}
 	if s.StatusAddress == "" {
 		return nil
 	}
@@ -116,5 +122,13 @@ func routes(s Serving, metrics prometheus.Gatherer, ready func() error) http.Han
 	if !s.DisableMetrics {
 		mux.Handle("/metrics", promhttp.HandlerFor(metrics, promhttp.HandlerOpts{}))
 	}
+	return mux
+}
+
+// pprofRoutes leaves out the route that shows the command line, because a flag may hold a credential.
+func pprofRoutes() http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("/debug/pprof/", pprof.Index)
+	mux.HandleFunc("/debug/pprof/profile", pprof.Profile)
 	return mux
 }

@@ -25,6 +25,8 @@ type Launch struct {
 	HTTPS bool
 	// Status also serves the status page.
 	Status bool
+	// Pprof also serves Go's profiles.
+	Pprof bool
 	// Binary defaults to ReflexBinary.
 	Binary string
 	// ByPort sets the HTTP address with --address and --port, as Koordinator's Deployment does.
@@ -38,7 +40,7 @@ type Reflex struct {
 	*Process
 	Account Account
 	// URL serves plain HTTP. The others are set only if the Launch asks for them.
-	URL, SecureURL, StatusURL string
+	URL, SecureURL, StatusURL, PprofURL string
 }
 
 // StartReflex starts the binary and does not wait for it.
@@ -91,6 +93,14 @@ func (c *Cluster) StartReflex(ctx context.Context, launch Launch) (*Reflex, erro
 		}
 		r.StatusURL = "http://" + address.String()
 		args = append(args, "--status-address="+address.String())
+	}
+	if launch.Pprof {
+		address, err := freeAddress()
+		if err != nil {
+			return nil, err
+		}
+		r.PprofURL = "http://" + address.String()
+		args = append(args, "--pprof-address="+address.String())
 	}
 	if launch.Policy != "" {
 		path, err := c.WriteFile("policy.yaml", []byte(launch.Policy))
