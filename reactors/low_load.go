@@ -121,6 +121,6 @@ func (r *lowLoad) newBalancer(
 	}
 }
 
-func matchesAny(selectors []labels.Selector, set labels.Set) bool {
+func matchesAny(selectors []labels.Selector, set labels.Labels) bool {
 	return slices.ContainsFunc(selectors, func(selector labels.Selector) bool { return selector.Matches(set) })
 }

@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"io"
 	"net/http"
-	"os"
 	"slices"
 	"strconv"
 	"testing"
@@ -19,7 +18,6 @@ import (
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/kubernetes/scheme"
-	"sigs.k8s.io/yaml"
 )
 
 const (
@@ -42,15 +40,7 @@ type podServer struct {
 }
 
 func newPodServer(b *testing.B, pods int) *podServer {
-	source, err := os.ReadFile("testdata/pod.yaml")
-	if err != nil {
-		b.Fatal(err)
-	}
-	pod := &v1.Pod{}
-	err = yaml.UnmarshalStrict(source, pod)
-	if err != nil {
-		b.Fatal(err)
-	}
+	pod := realisticPod(b)
 	s := &podServer{
 		versions: make([]int, pods),
 		latest:   firstVersion,

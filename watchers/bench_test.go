@@ -47,7 +47,7 @@ var designs = []design{
 	}},
 	{"no-pruning", func(ctx context.Context, w *Watchers) {
 		api := w.builtInEndpoint(podKind)
-		api.decoder.pruner = nil
+		api.newDecoder = newWholeDecoder
 		_ = w.newInformer(podKind, api).run(ctx)
 	}},
 	{"typed-client", func(ctx context.Context, w *Watchers) {

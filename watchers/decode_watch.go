@@ -13,13 +13,14 @@ import (
 
 // eventDecoder is a watch.Decoder for protobuf that prunes each object before it decodes it.
 type eventDecoder struct {
-	body    io.Closer
-	reader  fieldReader
-	objects objectDecoder
+	body   io.Closer
+	reader fieldReader
+	// keys decodes the deleted objects, and objects all others.
+	objects, keys objectDecoder
 }
 
-func newEventDecoder(body io.ReadCloser, objects objectDecoder) *eventDecoder {
-	return &eventDecoder{body: body, reader: fieldReader{stream: bufio.NewReader(body)}, objects: objects}
+func newEventDecoder(body io.ReadCloser, objects, keys objectDecoder) *eventDecoder {
+	return &eventDecoder{body: body, reader: fieldReader{stream: bufio.NewReader(body)}, objects: objects, keys: keys}
 }
 
 // Close implements watch.Decoder.
@@ -44,7 +45,11 @@ func (d *eventDecoder) Decode() (watch.EventType, runtime.Object, error) {
 		err := status.Unmarshal(message)
 		return eventType, status, err
 	}
-	obj, err := d.objects.decode(message)
+	decoder := d.objects
+	if eventType == watch.Deleted {
+		decoder = d.keys
+	}
+	obj, err := decoder.decode(message)
 	return eventType, obj, err
 }
 

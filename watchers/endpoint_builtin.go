@@ -25,8 +25,9 @@ type builtInEndpoint struct {
 	client   rest.Interface
 	apiPath  string
 	resource string
-	// decoder is copied for each request, so that requests do not share its buffer.
-	decoder objectDecoder
+	spec     kindSpec
+	// newDecoder is called for each request, so that requests share no buffers.
+	newDecoder func(kindSpec) objectDecoder
 	// speaksProtobuf is true if the last list came in protobuf. A proxy may speak only JSON.
 	speaksProtobuf atomic.Bool
 }
@@ -38,10 +39,11 @@ func (w *Watchers) builtInEndpoint(spec kindSpec) *builtInEndpoint {
 
 func newBuiltInEndpoint(client rest.Interface, spec kindSpec) *builtInEndpoint {
 	return &builtInEndpoint{
-		client:   client,
-		apiPath:  apiPathOf(spec.newObject()),
-		resource: cluster.ResourceOf(spec.kind),
-		decoder:  newObjectDecoder(spec),
+		client:     client,
+		apiPath:    apiPathOf(spec.newObject()),
+		resource:   cluster.ResourceOf(spec.kind),
+		spec:       spec,
+		newDecoder: newObjectDecoder,
 	}
 }
 
@@ -79,7 +81,7 @@ func (e *builtInEndpoint) listPage(ctx context.Context, options metav1.ListOptio
 	if !isProtobuf {
 		return decodeJSONList(reply, each)
 	}
-	return decodeProtobufList(reply, e.decoder, each)
+	return decodeProtobufList(reply, e.newDecoder(e.spec), each)
 }
 
 func (e *builtInEndpoint) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
@@ -94,5 +96,6 @@ func (e *builtInEndpoint) watch(ctx context.Context, options metav1.ListOptions)
 		return nil, err
 	}
 	reporter := apierrors.NewClientErrorReporter(http.StatusInternalServerError, http.MethodGet, "ClientWatchDecoding")
-	return watch.NewStreamWatcherWithLogger(klog.FromContext(ctx), newEventDecoder(body, e.decoder), reporter), nil
+	events := newEventDecoder(body, e.newDecoder(e.spec), newKeyDecoder(e.spec))
+	return watch.NewStreamWatcherWithLogger(klog.FromContext(ctx), events, reporter), nil
 }

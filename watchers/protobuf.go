@@ -5,12 +5,9 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
-	"reflect"
 	"slices"
 
 	"google.golang.org/protobuf/encoding/protowire"
-
-	"github.com/reflex-descheduler/reflex/internal/cluster"
 )
 
 // protobufMagic starts every protobuf reply of the API server. A runtime.Unknown follows it.
@@ -30,25 +27,6 @@ const (
 const maxObjectSize = 64 << 20
 
 var errMalformed = errors.New("the API server's reply is not the protobuf that was expected")
-
-// objectDecoder decodes objects of one kind. It reuses a buffer, so each stream needs its own copy.
-type objectDecoder struct {
-	newObject func() object
-	pruner    fieldPruner
-	pruned    []byte
-}
-
-func newObjectDecoder(spec kindSpec) objectDecoder {
-	objectType := reflect.TypeOf(spec.newObject())
-	return objectDecoder{newObject: spec.newObject, pruner: newFieldPruner(objectType, cluster.PrunedFields(spec.kind))}
-}
-
-func (d *objectDecoder) decode(message []byte) (object, error) {
-	d.pruned = d.pruner.prune(d.pruned[:0], message)
-	obj := d.newObject()
-	err := obj.Unmarshal(d.pruned)
-	return obj, err
-}
 
 // fieldReader reads length-delimited protobuf fields from a stream.
 type fieldReader struct {

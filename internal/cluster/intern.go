@@ -3,6 +3,7 @@ package cluster
 import (
 	"crypto/sha256"
 	"runtime"
+	"slices"
 	"sync"
 	"unique"
 	"weak"
@@ -13,7 +14,8 @@ import (
 // message is an API struct. Its protobuf encoding sorts map keys, so equal
 // values encode equally.
 type message interface {
-	Marshal() ([]byte, error)
+	Size() int
+	MarshalToSizedBuffer([]byte) (int, error)
 }
 
 type digest [sha256.Size]byte
@@ -23,17 +25,20 @@ type digest [sha256.Size]byte
 type interner[T any] struct {
 	mu     sync.Mutex
 	values map[digest]weak.Pointer[T]
+	// encoded is a buffer that is reused for each message.
+	encoded []byte
 }
 
 func (in *interner[T]) intern(source message, build func() *T) *T {
-	encoded, err := source.Marshal()
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	size := source.Size()
+	in.encoded = slices.Grow(in.encoded[:0], size)[:size]
+	_, err := source.MarshalToSizedBuffer(in.encoded)
 	if err != nil {
 		return build() // The value is still correct. It just is not shared.
 	}
-	key := digest(sha256.Sum256(encoded))
-
-	in.mu.Lock()
-	defer in.mu.Unlock()
+	key := digest(sha256.Sum256(in.encoded))
 	if value := in.values[key].Value(); value != nil {
 		return value
 	}

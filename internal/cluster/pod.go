@@ -218,7 +218,7 @@ func (p *Pod) Same(other *Pod) bool {
 
 // Interchangeable reports whether two pods fit the same nodes.
 func (p *Pod) Interchangeable(other *Pod) bool {
-	return p.SharedMeta == other.SharedMeta && p.Template == other.Template && p.NamedNode == other.NamedNode &&
+	return p.sameMeta(other.SharedMeta) && p.Template == other.Template && p.NamedNode == other.NamedNode &&
 		p.Nominated == other.Nominated && slices.Equal(p.PVCs, other.PVCs)
 }
 

@@ -12,20 +12,28 @@ func PrunedFields(kind Kind) []string {
 	}
 	spec := slices.Concat(
 		within("Containers", container...), within("InitContainers", container...), []string{"SecurityContext", "ImagePullSecrets"},
+		[]string{"ServiceAccountName", "DeprecatedServiceAccount", "DNSPolicy"},
 	)
 	switch kind {
 	case KindPod:
 		status := []string{"Image", "ImageID", "ContainerID", "VolumeMounts", "User", "Resources.Limits"}
 		return slices.Concat(
+			[]string{"ObjectMeta.GenerateName"},
+			within(managedFields, "Operation", "APIVersion", "Time", "FieldsType"),
 			within("Spec", spec...),
+			within("Status", "HostIP", "HostIPs", "PodIP", "PodIPs"),
 			within("Spec.Volumes.VolumeSource", "Projected", "ConfigMap", "Secret", "DownwardAPI"),
 			within("Status.ContainerStatuses", status...), within("Status.InitContainerStatuses", status...),
 		)
 	case KindDeployment, KindReplicaSet, KindStatefulSet, KindDaemonSet, KindReplicationController, KindJob:
-		return append(within("Spec.Template.Spec", spec...), "Spec.Template.Spec.Volumes", managedFields)
+		return append(within("Spec.Template.Spec", spec...), "Spec.Template.Spec.Volumes", "Spec.Selector", managedFields)
 	}
 	return []string{managedFields}
 }
+
+// ManagedFieldsOfInterest are the keys that a pod's record looks for in managedFields. The watchers do not decode
+// the set of fields of a manager that has none of them.
+func ManagedFieldsOfInterest() []string { return []string{"f:nodeName", "f:" + MoveAnnotation} }
 
 func within(parent string, fields ...string) (paths []string) {
 	for _, field := range fields {

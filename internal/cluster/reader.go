@@ -68,7 +68,7 @@ func (r *Reader) TermsSelecting(target *SharedMeta) []HeldTerm {
 		}
 	}
 	collect(label{})
-	for key, value := range target.Labels {
+	for key, value := range target.Labels.All() {
 		collect(label{key, value})
 	}
 	return selecting

@@ -1,20 +1,26 @@
 package cluster
 
 import (
+	"maps"
+	"slices"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 )
 
-// SharedMeta is the metadata that replicas have in common. It is shared between
-// them and never changes: a relabelled pod points at another SharedMeta.
+// SharedMeta is a pod's namespace, labels, annotations and owners. It never changes: a relabelled pod points at
+// another SharedMeta. Replicas share one, unless they have identity labels. Then they share only the ReplicaMeta.
 type SharedMeta struct {
+	*ReplicaMeta
+	Labels *PodLabels
+}
+
+// ReplicaMeta is all of a SharedMeta but the identity labels.
+type ReplicaMeta struct {
 	Namespace   string
-	Labels      labels.Set
 	Annotations Annotations
 	// OwnerKinds has the kind of each ownerReference.
 	OwnerKinds []string
@@ -28,9 +34,11 @@ type SharedMeta struct {
 	Workload *Ref
 
 	controllerVersion string
+	// anonymous is the SharedMeta of the replicas that have no identity labels.
+	anonymous *SharedMeta
 }
 
-var sharedMetas interner[SharedMeta]
+var replicaMetas interner[ReplicaMeta]
 
 func sharedMetaOf(meta *metav1.ObjectMeta) *SharedMeta {
 	common := metav1.ObjectMeta{
@@ -39,15 +47,29 @@ func sharedMetaOf(meta *metav1.ObjectMeta) *SharedMeta {
 		Annotations:     relevantAnnotations(meta.Annotations),
 		OwnerReferences: meta.OwnerReferences,
 	}
-	return sharedMetas.intern(&common, func() *SharedMeta { return newSharedMeta(&common) })
+	identity := identityLabelsOf(meta.Labels)
+	if identity != nil {
+		common.Labels = maps.Clone(meta.Labels)
+		maps.DeleteFunc(common.Labels, func(key, _ string) bool { return slices.Contains(identityKeys, key) })
+	}
+	replica := replicaMetas.intern(&common, func() *ReplicaMeta { return newReplicaMeta(&common) })
+	if identity == nil {
+		return replica.anonymous
+	}
+	return &SharedMeta{ReplicaMeta: replica, Labels: &PodLabels{common: replica.anonymous.Labels.common, identity: identity}}
 }
 
-func newSharedMeta(meta *metav1.ObjectMeta) *SharedMeta {
-	shared := &SharedMeta{
+// sameMeta reports whether two pods have equal metadata. Unlike ==, it also holds for pods with identity labels.
+func (m *SharedMeta) sameMeta(other *SharedMeta) bool {
+	return m == other || m.ReplicaMeta == other.ReplicaMeta && m.Labels.equal(other.Labels)
+}
+
+func newReplicaMeta(meta *metav1.ObjectMeta) *ReplicaMeta {
+	shared := &ReplicaMeta{
 		Namespace:   internString(meta.Namespace),
-		Labels:      sharedLabels(meta.Labels),
 		Annotations: parseAnnotations(meta.Annotations),
 	}
+	shared.anonymous = &SharedMeta{ReplicaMeta: shared, Labels: &PodLabels{common: sortedLabels(meta.Labels)}}
 	for _, owner := range meta.OwnerReferences {
 		shared.OwnerKinds = append(shared.OwnerKinds, internString(owner.Kind))
 	}
@@ -99,5 +121,5 @@ type podRevision struct {
 }
 
 func (m *SharedMeta) revision() podRevision {
-	return podRevision{controller: m.ControllerUID, hash: m.Labels[appsv1.ControllerRevisionHashLabelKey]}
+	return podRevision{controller: m.ControllerUID, hash: m.Labels.Get(appsv1.ControllerRevisionHashLabelKey)}
 }

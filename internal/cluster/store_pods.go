@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"cmp"
-	"maps"
 	"time"
 
 	"github.com/reflex-descheduler/reflex/internal/cow"
@@ -64,7 +63,7 @@ func (s *Store) updatePod(old, pod *Pod, since time.Time) {
 	s.unplace(old)
 	s.insertPod(pod, since)
 	s.observer.PodRecordReplaced(old, pod)
-	if pod.Finished() || !maps.Equal(pod.Labels, old.Labels) {
+	if pod.Finished() || !pod.Labels.equal(old.Labels) {
 		s.noteCompanionLeft(old)
 	}
 

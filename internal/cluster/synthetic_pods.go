@@ -53,7 +53,7 @@ func standIn(pod *Pod, node string) *Pod {
 func DeletedPod(key string, uid types.UID, node string, w *Workload) *Pod {
 	namespace, _, _ := strings.Cut(key, "/")
 	pod := &Pod{
-		SharedMeta:  &SharedMeta{Namespace: namespace},
+		SharedMeta:  &SharedMeta{ReplicaMeta: &ReplicaMeta{Namespace: namespace}, Labels: &PodLabels{}},
 		Template:    &Template{NodeTerms: &NodeTerms{}},
 		Status:      &noStatus,
 		RareFields:  &noRareFields,

@@ -65,8 +65,6 @@ type termKey struct {
 	holders classKey
 }
 
-type label struct{ key, value string }
-
 type namespacedLabel struct {
 	namespace string
 	label
@@ -141,7 +139,7 @@ func (t *classTable) SpreadOver(target *SharedMeta) iter.Seq[*EquivalenceClass] 
 			}
 			return true
 		}
-		for key, value := range target.Labels {
+		for key, value := range target.Labels.All() {
 			if !yieldUnder(label{key, value}) {
 				return
 			}
@@ -184,7 +182,7 @@ func (t *classTable) editIndexes(
 		t.spreading.Edit(w, namespacedLabel{class.Namespace, under}, changeClasses(class))
 	}
 	for _, key := range t.indexedKeys.Items() {
-		if value, labelled := class.Labels[key]; labelled {
+		if value, labelled := class.Labels.Lookup(key); labelled {
 			t.byLabel.Edit(w, label{key, value}, changeClasses(class))
 		}
 	}
@@ -231,7 +229,7 @@ func (t *classTable) indexSelectorsOf(w *cow.Writer, template *Template) {
 		}
 		t.indexedKeys.Edit(w, cow.Append(key))
 		for class := range t.classes.All() {
-			if value, labelled := class.Labels[key]; labelled {
+			if value, labelled := class.Labels.Lookup(key); labelled {
 				t.byLabel.Edit(w, label{key, value}, cow.Append(class))
 			}
 		}

@@ -55,13 +55,13 @@ func (p *Pod) Production() bool {
 // koordinatorQoSOf returns the rank of the pod's Koordinator QoS class. A pod without that label gets
 // the class that corresponds to its Kubernetes QoS class.
 func koordinatorQoSOf(p *Pod) int32 {
-	return cmp.Or(koordinatorQoSClasses[p.Labels["koordinator.sh/qosClass"]], int32(p.QoS)+1)
+	return cmp.Or(koordinatorQoSClasses[p.Labels.Get("koordinator.sh/qosClass")], int32(p.QoS)+1)
 }
 
 // koordinatorClass returns the rank of the pod's Koordinator priority class. The pod's label decides
 // it, or else its priority, or else its QoS class.
 func koordinatorClass(p *Pod, qos int32) int32 {
-	byLabel := p.Labels["koordinator.sh/priority-class"]
+	byLabel := p.Labels.Get("koordinator.sh/priority-class")
 	byPriority := classByThousands[p.Priority/1000]
 	byQoS := "koord-prod"
 	if qos == koordinatorQoSClasses["BE"] {

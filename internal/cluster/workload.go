@@ -55,7 +55,7 @@ func (w *Workload) SeveralRevisions() bool {
 	}
 	first := w.pods[i]
 	return slices.ContainsFunc(w.pods[i:], func(pod *Pod) bool {
-		return pod.SharedMeta != first.SharedMeta && pod.Live() && pod.revision() != first.revision()
+		return pod.ReplicaMeta != first.ReplicaMeta && pod.Live() && pod.revision() != first.revision()
 	})
 }
 

@@ -39,7 +39,7 @@ func revisionOf(reader *cluster.Reader, pod *cluster.Pod) string {
 	if owner := reader.Owner(pod.Subject().ID); owner != nil && owner.Revision != "" {
 		return ownerRevisionPrefix + owner.Revision
 	}
-	if hash := cmp.Or(pod.Labels[cluster.HashLabel], pod.Labels[appsv1.ControllerRevisionHashLabelKey]); hash != "" {
+	if hash := cmp.Or(pod.Labels.Get(cluster.HashLabel), pod.Labels.Get(appsv1.ControllerRevisionHashLabelKey)); hash != "" {
 		return "pod:" + hash
 	}
 	return fmt.Sprintf("pod:%08x", pod.Digest())

@@ -14,7 +14,7 @@ const koordinatorMethodLabel = "koordinator.sh/evict-policy"
 // chooseMethod sets how the pod is made to leave. An annotation may override the policy with any method
 // but Delete, which would let a pod's owner get round its PDB.
 func chooseMethod(r *review) *rule.Block {
-	method := moves.Methods[r.Pod.Labels[koordinatorMethodLabel]]
+	method := moves.Methods[r.Pod.Labels.Get(koordinatorMethodLabel)]
 	annotation := inheritedAnnotation(r.Pod, r.owners, func(a *cluster.Annotations) string { return a.Method })
 	if annotation != "" {
 		method = moves.Methods[annotation]

@@ -33,7 +33,7 @@ func checkSurge(r *review) *rule.Block {
 	_, name := r.workload.Name()
 	r.move.Surge = &cluster.SurgeRecord{
 		PodUID:        r.Pod.UID,
-		Hash:          r.Pod.Labels[cluster.HashLabel],
+		Hash:          r.Pod.Labels.Get(cluster.HashLabel),
 		ReplicaSetUID: r.Pod.ControllerUID,
 		Deployment:    name,
 		DeploymentUID: support.Deployment.UID,

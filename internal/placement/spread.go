@@ -59,10 +59,10 @@ func spreadsOf(s *scenario, action v1.UnsatisfiableConstraintAction) []*spread {
 }
 
 // constraintSelector combines a constraint's labelSelector with its matchLabelKeys.
-func constraintSelector(constraint *v1.TopologySpreadConstraint, podLabels labels.Set) labels.Selector {
+func constraintSelector(constraint *v1.TopologySpreadConstraint, podLabels labels.Labels) labels.Selector {
 	selector := cluster.ParseSelector(constraint.LabelSelector)
 	for _, key := range constraint.MatchLabelKeys {
-		value, ok := podLabels[key]
+		value, ok := podLabels.Lookup(key)
 		if !ok {
 			continue
 		}

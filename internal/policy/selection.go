@@ -46,7 +46,7 @@ func (s *Selection) Complete(path *field.Path) field.ErrorList {
 }
 
 // Selects reports whether the rule applies to a pod.
-func (s *Selection) Selects(namespace string, podLabels labels.Set) bool {
+func (s *Selection) Selects(namespace string, podLabels labels.Labels) bool {
 	return s.Namespaces.Has(namespace) && s.selector.Matches(podLabels)
 }
 

@@ -15,7 +15,7 @@ import (
 // as the victim starts terminating. A Deployment never changes the template of a ReplicaSet, so its
 // pods come back at their own revision, even while it is paused with a new one staged.
 func checkReplicaSet(e *eviction, p *Prediction) {
-	p.Revision = e.victim.Labels[cluster.HashLabel]
+	p.Revision = e.victim.Labels.Get(cluster.HashLabel)
 	deployment := deploymentOf(e.reader, e.victim)
 	if deployment != nil && deployment.Deployment.Rolling && !deployment.Deployment.Paused {
 		// The rollout may scale the victim's ReplicaSet down, instead of replacing the pod.

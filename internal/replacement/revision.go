@@ -10,7 +10,7 @@ import (
 // checkNewRevision adds a risk if the controller would create the replacement at p.Revision, and the victim
 // has another revision. revisionLabel is the label in which the controller records a pod's revision.
 func checkNewRevision(e *eviction, p *Prediction, revisionLabel string) {
-	current := e.victim.Labels[revisionLabel]
+	current := e.victim.Labels.Get(revisionLabel)
 	if !revisionsDiffer(current, p.Revision) {
 		return
 	}
@@ -27,7 +27,7 @@ func checkNewRevision(e *eviction, p *Prediction, revisionLabel string) {
 func checkRevisionWorks(e *eviction, p *Prediction, revisionLabel string) {
 	var unready *cluster.Pod
 	for _, sibling := range e.workload.Pods() {
-		if !sibling.Live() || sibling.Labels[revisionLabel] != p.Revision {
+		if !sibling.Live() || sibling.Labels.Get(revisionLabel) != p.Revision {
 			continue
 		}
 		if sibling.Ready {

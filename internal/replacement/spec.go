@@ -64,9 +64,9 @@ func templateFor(reader *cluster.Reader, victim *cluster.Pod) (template cluster.
 		if statefulSetRevision(owner, victim) != owner.Revision {
 			return "", false // The victim is below the partition, so it comes back at the older revision.
 		}
-		edited = revisionsDiffer(victim.Labels[appsv1.ControllerRevisionHashLabelKey], owner.Revision)
+		edited = revisionsDiffer(victim.Labels.Get(appsv1.ControllerRevisionHashLabelKey), owner.Revision)
 	case cluster.KindDaemonSet:
-		edited = revisionsDiffer(victim.Labels[daemonSetRevisionLabel], owner.Revision)
+		edited = revisionsDiffer(victim.Labels.Get(daemonSetRevisionLabel), owner.Revision)
 	default:
 		edited = templateWasEdited(owner, victim)
 	}

@@ -23,7 +23,7 @@ func ReachOf(reactor Reactor) Reach {
 	case interface{ Reach() Reach }:
 		return r.Reach()
 	case interface {
-		Selects(namespace string, podLabels labels.Set) bool
+		Selects(namespace string, podLabels labels.Labels) bool
 	}:
 		return Reach{Pod: func(pod *cluster.Pod) bool { return r.Selects(pod.Namespace, pod.Labels) }}
 	}

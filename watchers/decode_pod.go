@@ -1,0 +1,109 @@
+package watchers
+
+import (
+	"bytes"
+	"errors"
+	"reflect"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/reflex-descheduler/reflex/internal/cluster"
+)
+
+// These fields are costly to decode, and are nearly always equal for the replicas of a workload and for the versions of a pod.
+var (
+	repeatedSpecFields = []string{
+		"Spec.Containers", "Spec.InitContainers", "Spec.Tolerations", "Spec.Affinity", "Spec.NodeSelector", "Spec.TopologySpreadConstraints",
+	}
+	repeatedStatusFields = []string{
+		"Status.ContainerStatuses.AllocatedResources", "Status.ContainerStatuses.Resources",
+		"Status.InitContainerStatuses.AllocatedResources", "Status.InitContainerStatuses.Resources",
+	}
+)
+
+// maxRecentParts is small because a list has a workload's pods in a row, and a pod's events come close together.
+const maxRecentParts = 32
+
+// podDecoder decodes a pod in three parts: the repeated fields of its spec, those of its status, and the rest. The
+// first two are usually decoded already. The pods that it returns share those parts, so nobody may change them.
+type podDecoder struct {
+	withoutUnread, withoutRepeated *fieldPruner
+	specs, statuses                recentParts
+	read, rest                     []byte
+}
+
+func newPodDecoder() *podDecoder {
+	podType := reflect.TypeFor[v1.Pod]()
+	withoutUnread := prunerWithout(podType, cluster.PrunedFields(cluster.KindPod))
+	withoutUnread.keepIf("ObjectMeta.ManagedFields.FieldsV1", containsAny(cluster.ManagedFieldsOfInterest()))
+	return &podDecoder{
+		withoutUnread:   withoutUnread,
+		withoutRepeated: prunerWithout(podType, slices.Concat(repeatedSpecFields, repeatedStatusFields)),
+		specs:           recentParts{pruner: prunerWithOnly(podType, repeatedSpecFields)},
+		statuses:        recentParts{pruner: prunerWithOnly(podType, repeatedStatusFields)},
+	}
+}
+
+func containsAny(texts []string) func(field []byte) bool {
+	var wanted [][]byte
+	for _, text := range texts {
+		wanted = append(wanted, []byte(text))
+	}
+	return func(field []byte) bool {
+		return slices.ContainsFunc(wanted, func(text []byte) bool { return bytes.Contains(field, text) })
+	}
+}
+
+func (d *podDecoder) decode(message []byte) (object, error) {
+	d.read = d.withoutUnread.prune(d.read[:0], message)
+	specPart, specErr := d.specs.decode(d.read)
+	statusPart, statusErr := d.statuses.decode(d.read)
+	err := errors.Join(specErr, statusErr)
+	if err != nil {
+		return nil, err
+	}
+
+	// Unmarshal adds to what a message already has, and the rest has none of the fields that are shared.
+	pod := &v1.Pod{Spec: specPart.Spec}
+	d.rest = d.withoutRepeated.prune(d.rest[:0], d.read)
+	err = pod.Unmarshal(d.rest)
+	if err != nil {
+		return nil, err
+	}
+	copyResources(pod.Status.ContainerStatuses, statusPart.Status.ContainerStatuses)
+	copyResources(pod.Status.InitContainerStatuses, statusPart.Status.InitContainerStatuses)
+	return pod, nil
+}
+
+// copyResources relies on the pruners to keep an entry for each container, however little is left of it.
+func copyResources(to, from []v1.ContainerStatus) {
+	for i := range to {
+		to[i].AllocatedResources = from[i].AllocatedResources
+		to[i].Resources = from[i].Resources
+	}
+}
+
+// recentParts decodes the part of a pod that its pruner keeps, unless it has just seen an equal part.
+type recentParts struct {
+	pruner  *fieldPruner
+	pruned  []byte
+	decoded map[string]*v1.Pod
+}
+
+func (r *recentParts) decode(message []byte) (*v1.Pod, error) {
+	r.pruned = r.pruner.prune(r.pruned[:0], message)
+	if part := r.decoded[string(r.pruned)]; part != nil {
+		return part, nil
+	}
+	part := &v1.Pod{}
+	err := part.Unmarshal(r.pruned)
+	if err != nil {
+		return nil, err
+	}
+	if r.decoded == nil || len(r.decoded) == maxRecentParts {
+		r.decoded = map[string]*v1.Pod{}
+	}
+	r.decoded[string(r.pruned)] = part
+	return part, nil
+}
