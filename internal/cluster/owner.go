@@ -22,7 +22,7 @@ type Owner struct {
 	Parent      *Ref
 	// Revision changes with the pod template. It is empty for a kind that records no revision.
 	Revision string
-	// Template is the spec of the pod template. It is empty for a custom kind and a CronJob.
+	// Template is the spec of the pod template. It is zero for a custom kind and a CronJob.
 	Template EncodedSpec
 	// MinReady is minReadySeconds.
 	MinReady time.Duration

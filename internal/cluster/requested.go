@@ -27,6 +27,41 @@ func (r *Requested) Add(other *Requested, times int64) {
 	r.SidecarWeight.Memory += times * other.SidecarWeight.Memory
 }
 
+// Demand is what a pod's spec requests, in each way that the scheduler counts it. Templates share it, because
+// workloads come in few sizes.
+type Demand struct {
+	// Requested is what a new pod asks for.
+	Requested
+	// FitWeight has the non-zero requests by which NodeResourcesFit scores nodes for a new pod. It leaves
+	// out pod-level requests.
+	FitWeight Resources
+	// held is Requested as the scheduler counts it once the pod is bound.
+	held Requested
+}
+
+var demands interner[Demand]
+
+func demandOf(spec *v1.PodSpec) *Demand {
+	pod := &v1.Pod{Spec: v1.PodSpec{
+		InitContainers: onlyRequests(spec.InitContainers),
+		Containers:     onlyRequests(spec.Containers),
+		Overhead:       spec.Overhead,
+		Resources:      spec.Resources,
+	}}
+	return demands.intern(&pod.Spec, func() *Demand {
+		return &Demand{Requested: requestedByNewPod(pod), FitWeight: nonZeroRequests(pod, skipPodLevel), held: requestedByBoundPod(pod)}
+	})
+}
+
+func onlyRequests(containers []v1.Container) []v1.Container {
+	reduced := make([]v1.Container, len(containers))
+	for i := range containers {
+		reduced[i].Resources.Requests = containers[i].Resources.Requests
+		reduced[i].RestartPolicy = containers[i].RestartPolicy
+	}
+	return reduced
+}
+
 // defaultRequests are what the scheduler assumes, when it scores nodes, for a container without a request.
 var defaultRequests = v1.ResourceList{
 	v1.ResourceCPU:    resource.MustParse("100m"),

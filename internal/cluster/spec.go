@@ -10,22 +10,6 @@ import (
 	resourcev1 "k8s.io/api/resource/v1"
 )
 
-// EncodedSpec is a trimmed pod spec in protobuf. It is seldom needed, and takes a tenth of the
-// memory that the struct would.
-type EncodedSpec string
-
-func encodeSpec(spec *v1.PodSpec) EncodedSpec {
-	encoded, _ := spec.Marshal() // The generated code never returns an error.
-	return EncodedSpec(encoded)
-}
-
-// Decode returns a spec that the caller may change.
-func (e EncodedSpec) Decode() *v1.PodSpec {
-	spec := &v1.PodSpec{}
-	_ = spec.Unmarshal([]byte(e)) // encodeSpec wrote the bytes, so they are valid.
-	return spec
-}
-
 // trimSpec keeps the fields that scheduling, admission and the evictor's protections read, apart from the volumes.
 func trimSpec(spec *v1.PodSpec) *v1.PodSpec {
 	return &v1.PodSpec{
@@ -159,5 +143,5 @@ func (t *Template) Digest() uint32 {
 			volume.VolumeSource = v1.VolumeSource{EmptyDir: &v1.EmptyDirVolumeSource{}}
 		}
 	}
-	return crc32.ChecksumIEEE([]byte(encodeSpec(spec)))
+	return crc32.ChecksumIEEE(marshalSpec(spec))
 }

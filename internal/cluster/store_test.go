@@ -1,12 +1,15 @@
 package cluster_test
 
 import (
+	"maps"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	clocktesting "k8s.io/utils/clock/testing"
 
@@ -141,5 +144,29 @@ func TestATemplatesDigestIsTheReleasedOne(t *testing.T) {
 	pod := cluster.NewPod(Pod("web", "a", Tolerating("retire"), Sidecar("cpu=1"), RunningOnce, Limits("cpu=1")))
 	if got := pod.Digest(); got != 0x59bac3cc {
 		t.Errorf("the digest is %#x", got)
+	}
+}
+
+func TestStatefulSetPodsShareAllButTheirIdentityLabels(t *testing.T) {
+	member := func(index string) *cluster.Pod {
+		pod := Pod("db-"+index, "a", Of("db"))
+		pod.Labels[appsv1.StatefulSetPodNameLabel] = pod.Name
+		pod.Labels[appsv1.PodIndexLabel] = index
+		record := cluster.NewPod(pod)
+		if got := maps.Collect(record.Labels.All()); !maps.Equal(got, pod.Labels) {
+			t.Errorf("the record of %s has the labels %v, want %v", pod.Name, got, pod.Labels)
+		}
+		return record
+	}
+	first, second := member("0"), member("1")
+	if first.ReplicaMeta != second.ReplicaMeta {
+		t.Error("two members do not share their ReplicaMeta")
+	}
+	if first.Interchangeable(second) || !first.Interchangeable(member("0")) {
+		t.Error("a member must be interchangeable with a later version of itself, and with no other member")
+	}
+	selector := labels.SelectorFromSet(labels.Set{appsv1.PodIndexLabel: "1"})
+	if selector.Matches(first.Labels) || !selector.Matches(second.Labels) {
+		t.Errorf("%v does not select just the second member", selector)
 	}
 }

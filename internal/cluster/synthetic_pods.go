@@ -54,7 +54,7 @@ func DeletedPod(key string, uid types.UID, node string, w *Workload) *Pod {
 	namespace, _, _ := strings.Cut(key, "/")
 	pod := &Pod{
 		SharedMeta:  &SharedMeta{ReplicaMeta: &ReplicaMeta{Namespace: namespace}, Labels: &PodLabels{}},
-		Template:    &Template{NodeTerms: &NodeTerms{}},
+		Template:    &Template{Demand: &Demand{}, NodeTerms: &NodeTerms{}},
 		Status:      &noStatus,
 		RareFields:  &noRareFields,
 		Key:         key,

@@ -84,7 +84,7 @@ func (t *ownerTable) DeclaredReplicas(workload *Workload) (replicas int, declare
 // TemplateNamesNode reports whether the pod's controller creates it with a nodeName. Where the
 // controller's template cannot be read, the answer comes from the pod's managedFields.
 func (t *ownerTable) TemplateNamesNode(pod *Pod) bool {
-	if owner := t.Controller(pod); owner != nil && owner.Template != "" {
+	if owner := t.Controller(pod); owner != nil && !owner.Template.IsZero() {
 		return owner.namesNode
 	}
 	return pod.Controller != nil && pod.createdWithNode

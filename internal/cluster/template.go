@@ -17,11 +17,7 @@ type Template struct {
 	Priority  int32
 	// HasPriority is false only where priority admission is off.
 	HasPriority bool
-	// Requested is what a new pod asks for.
-	Requested
-	// FitWeight has the non-zero requests by which NodeResourcesFit scores nodes for a new pod. It leaves
-	// out pod-level requests.
-	FitWeight Resources
+	*Demand
 	HostPorts []HostPort
 	// Images has one entry for each container.
 	Images []ImageID
@@ -53,8 +49,6 @@ type Template struct {
 	spreadSelectors []labels.Selector
 	// selectorKeys are the labels by which its Terms and Spreads select pods.
 	selectorKeys []string
-	// held is Requested as the scheduler counts it once the pod is bound.
-	held Requested
 }
 
 // NodeTerms say which nodes a pod accepts. Templates share them, because most workloads have the same.
@@ -119,8 +113,7 @@ func newTemplate(spec *v1.PodSpec) *Template {
 		Scheduler:    spec.SchedulerName,
 		Priority:     ptr.Deref(spec.Priority, 0),
 		HasPriority:  spec.Priority != nil,
-		Requested:    requestedByNewPod(pod),
-		FitWeight:    nonZeroRequests(pod, skipPodLevel),
+		Demand:       demandOf(spec),
 		NodeTerms:    nodeTermsOf(spec, affinity.NodeAffinity),
 		Hostname:     onlyHost(spec.NodeSelector, affinity.NodeAffinity),
 		Terms:        newTerms(&affinity),
@@ -130,7 +123,6 @@ func newTemplate(spec *v1.PodSpec) *Template {
 		RunsOnce:     spec.RestartPolicy == v1.RestartPolicyNever || spec.RestartPolicy == v1.RestartPolicyOnFailure,
 		GraceSeconds: ptr.Deref(spec.TerminationGracePeriodSeconds, v1.DefaultTerminationGracePeriodSeconds),
 		Spec:         encodeSpec(spec),
-		held:         requestedByBoundPod(pod),
 	}
 	t.Quota = quotaTraitsOf(pod, t.Terms)
 	for i, container := range slices.Concat(spec.Containers, spec.InitContainers) {

@@ -24,7 +24,7 @@ func Pod(reader *cluster.Reader, victim *cluster.Pod) *cluster.Pod {
 	template, edited := templateFor(reader, victim)
 	limitRanges := reader.LimitRanges(victim.Namespace)
 	defaultsMayDiffer := victim.Defaulted && reader.Source(cluster.KindLimitRange) == cluster.Synced
-	resourcesMayDiffer := template != "" && (victim.Resized || defaultsMayDiffer)
+	resourcesMayDiffer := !template.IsZero() && (victim.Resized || defaultsMayDiffer)
 	if !edited && !resourcesMayDiffer && !defaultsMayDiffer && len(limitRanges) == 0 {
 		return victim
 	}
@@ -52,17 +52,17 @@ func Pod(reader *cluster.Reader, victim *cluster.Pod) *cluster.Pod {
 // not have that one. edited says that the victim was created from another.
 func templateFor(reader *cluster.Reader, victim *cluster.Pod) (template cluster.EncodedSpec, edited bool) {
 	owner := reader.Controller(victim)
-	if owner == nil || owner.Template == "" {
-		return "", false
+	if owner == nil || owner.Template.IsZero() {
+		return cluster.EncodedSpec{}, false
 	}
 	switch owner.Kind {
 	case cluster.KindDeployment:
 		if owner.Deployment.Rolling {
-			return "", false // The victim's ReplicaSet may have an older template.
+			return cluster.EncodedSpec{}, false // The victim's ReplicaSet may have an older template.
 		}
 	case cluster.KindStatefulSet:
 		if statefulSetRevision(owner, victim) != owner.Revision {
-			return "", false // The victim is below the partition, so it comes back at the older revision.
+			return cluster.EncodedSpec{}, false // The victim is below the partition, so it comes back at the older revision.
 		}
 		edited = revisionsDiffer(victim.Labels.Get(appsv1.ControllerRevisionHashLabelKey), owner.Revision)
 	case cluster.KindDaemonSet:
