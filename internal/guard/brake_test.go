@@ -59,7 +59,7 @@ func (f *fleet) addOptional(count int, prefix string) {
 }
 
 func (f *fleet) replacementOf(move moves.Record, options ...PodOption) *v1.Pod {
-	app := move.Victim.Labels["app"]
+	app := move.Victim.Labels.Get("app")
 	pod := Pod(app+"-new", "better", append(options, Of(app))...)
 	pod.CreationTimestamp = metav1.NewTime(move.Started)
 	return pod
@@ -246,7 +246,7 @@ func TestClearingAwayStuckReplacementsKeepsTheBrakeOn(t *testing.T) {
 		for minute := range 2 * 60 {
 			f.Settle()
 			for _, move := range f.Moves[f.answered:] {
-				app := move.Victim.Labels["app"]
+				app := move.Victim.Labels.Get("app")
 				down.Insert(app)
 				f.Delete(f.Pod(move.Victim.Name()))
 				pod := Pod(fmt.Sprint(app, "-", minute), "better", Of(app), Waiting(state))
