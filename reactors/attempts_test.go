@@ -140,6 +140,6 @@ func TestWorkloadsTakeTheSlowStartsRoomInTurn(t *testing.T) {
 		}
 		victim := s.Moves[arrived].Victim
 		s.Delete(s.Pod(victim.Name()))
-		s.Apply(Pod(victim.Name()+"-next", "b", Of(victim.Labels["app"])))
+		s.Apply(Pod(victim.Name()+"-next", "b", Of(victim.Labels.Get("app"))))
 	}
 }

@@ -1,7 +1,10 @@
 package reactors
 
 import (
+	"slices"
+
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/rule"
@@ -31,18 +34,21 @@ type workloadRule interface {
 
 type stepBuilder func(*cluster.Pod) *rule.Step
 
-// reactByWorkload is React for a workloadRule. rule.Everything fans out to nodes, and a node fans out to
-// the workloads of its candidate pods. Only a workload leads to moves.
+// reactByWorkload is React for a workloadRule. rule.Everything and a node fan out to workloads. Only a
+// workload leads to moves.
 func reactByWorkload(r workloadRule, view *rule.View, subject rule.Subject) []rule.Action {
 	if subject == rule.Everything {
-		return revisitNodes(view, func(node *cluster.Node) bool { return r.mayHaveCandidates(node) && view.InScope(node) })
+		return revisitWorkloadsWithVictims(r, view)
 	}
 	if node := view.Node(subject.Node); view.InScope(node) {
 		return revisitWorkloads(r, node)
 	}
-
+	candidates := candidatesOf(r, view, subject.Group)
+	if !hasVictims(r, view, candidates) {
+		return nil
+	}
 	attempts := newAttempts(view)
-	lines := lineUp(r, view, subject.Group)
+	lines := lineUp(view, candidates)
 	for {
 		moved := moveBestVictim(r, attempts, lines)
 		if !moved {
@@ -70,6 +76,40 @@ func revisitWorkloads(r workloadRule, node *cluster.Node) []rule.Action {
 	return actions
 }
 
+// revisitWorkloadsWithVictims leaves out the workloads that are in order. A change to one node seldom upsets many, and
+// a look at each costs much less here than a decision of its own would.
+func revisitWorkloadsWithVictims(r workloadRule, view *rule.View) []rule.Action {
+	var actions []rule.Action
+	seen := sets.New[string]()
+	for _, node := range view.Nodes() {
+		if !r.mayHaveCandidates(node) || !view.InScope(node) {
+			continue
+		}
+		for _, pod := range node.Pods {
+			if pod.Workload == nil || !pod.Live() || !r.isCandidate(node, pod) || seen.Has(pod.Workload.ID) {
+				continue
+			}
+			seen.Insert(pod.Workload.ID)
+			if hasVictims(r, view, candidatesOf(r, view, pod.Workload.ID)) {
+				actions = append(actions, rule.Revisit{Subject: rule.Subject{Group: pod.Workload.ID}, Merged: true})
+			}
+		}
+	}
+	return actions
+}
+
+func candidatesOf(r workloadRule, view *rule.View, workloadID string) []*cluster.Pod {
+	return slices.DeleteFunc(view.PodsOf(workloadID), func(pod *cluster.Pod) bool {
+		node := view.Node(pod.Node)
+		return !pod.Live() || !view.InScope(node) || !r.isCandidate(node, pod)
+	})
+}
+
+func hasVictims(r workloadRule, view *rule.View, candidates []*cluster.Pod) bool {
+	victims, _ := r.selectVictims(view, candidates)
+	return len(victims) > 0
+}
+
 // lineKey is shared by pods whose leaving would help equally, whatever else has moved.
 type lineKey struct {
 	node       string
@@ -86,14 +126,11 @@ func lineOf(view *rule.View, pod *cluster.Pod) lineKey {
 // for the next move, so that work grows with the workload's nodes and not with its replicas.
 type victimLines map[lineKey][]*cluster.Pod
 
-func lineUp(r workloadRule, view *rule.View, workloadID string) victimLines {
+func lineUp(view *rule.View, candidates []*cluster.Pod) victimLines {
 	lines := victimLines{}
-	for _, pod := range view.PodsOf(workloadID) {
-		node := view.Node(pod.Node)
-		if pod.Live() && view.InScope(node) && r.isCandidate(node, pod) {
-			key := lineOf(view, pod)
-			lines[key] = append(lines[key], pod)
-		}
+	for _, pod := range candidates {
+		key := lineOf(view, pod)
+		lines[key] = append(lines[key], pod)
 	}
 	for _, line := range lines {
 		sortVictims(view, line, noTieBreaker)

@@ -62,8 +62,17 @@ func (r *Reader) TermsSelecting(target *SharedMeta) []HeldTerm {
 	var selecting []HeldTerm
 	collect := func(under label) {
 		for _, held := range r.terms.Get(under) {
-			if r.Selects(held.term, held.holders.SharedMeta, target) {
-				selecting = append(selecting, HeldTerm{Term: held.term, Holders: r.classes.Get(held.holders)})
+			if !r.Selects(held.term, held.holders.anonymous, target) {
+				continue
+			}
+			holders := r.classes.Get(held.holders)
+			if !ReadsIdentity(held.term.Selector) {
+				selecting = append(selecting, HeldTerm{Term: held.term, Holders: holders})
+				continue
+			}
+			// The term may select some of its own holders, and not others.
+			for _, part := range holders.splitByIdentity() {
+				selecting = append(selecting, HeldTerm{Term: held.term, Holders: part})
 			}
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
 
@@ -53,7 +54,7 @@ func standIn(pod *Pod, node string) *Pod {
 func DeletedPod(key string, uid types.UID, node string, w *Workload) *Pod {
 	namespace, _, _ := strings.Cut(key, "/")
 	pod := &Pod{
-		SharedMeta:  &SharedMeta{ReplicaMeta: &ReplicaMeta{Namespace: namespace}, Labels: &PodLabels{}},
+		SharedMeta:  newReplicaMeta(&metav1.ObjectMeta{Namespace: namespace}).anonymous,
 		Template:    &Template{Demand: &Demand{}, NodeTerms: &NodeTerms{}},
 		Status:      &noStatus,
 		RareFields:  &noRareFields,

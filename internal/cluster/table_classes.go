@@ -11,8 +11,9 @@ import (
 	"github.com/reflex-descheduler/reflex/internal/cow"
 )
 
-// EquivalenceClass is the bound pods that share a SharedMeta and a Template. Stand-ins are included, and
-// finished pods are not. A selector is matched once for all of them.
+// EquivalenceClass is the bound pods that share a ReplicaMeta and a Template. Stand-ins are included, and
+// finished pods are not. A selector is matched once for all of them. The class lacks its pods' identity
+// labels, unless SplitFor has made it.
 type EquivalenceClass struct {
 	*SharedMeta
 	*Template
@@ -54,11 +55,11 @@ type HeldTerm struct {
 }
 
 type classKey struct {
-	*SharedMeta
+	*ReplicaMeta
 	*Template
 }
 
-func classKeyOf(pod *Pod) classKey { return classKey{pod.SharedMeta, pod.Template} }
+func classKeyOf(pod *Pod) classKey { return classKey{pod.ReplicaMeta, pod.Template} }
 
 type termKey struct {
 	term    *Term
@@ -97,8 +98,12 @@ func (t *classTable) EquivalenceClasses() iter.Seq[*EquivalenceClass] {
 }
 
 // Candidates returns a superset of the classes that the selector selects, from all namespaces and in no
-// particular order. The caller still has to match each of them.
+// particular order. The caller still has to match each of them. They are split as SplitFor does.
 func (t *classTable) Candidates(selector labels.Selector) iter.Seq[*EquivalenceClass] {
+	return SplitFor(selector, t.indexedFor(selector))
+}
+
+func (t *classTable) indexedFor(selector labels.Selector) iter.Seq[*EquivalenceClass] {
 	var fewest []classKey
 	narrowed := false
 	for _, required := range requiredLabelsOf(selector) {
@@ -153,7 +158,7 @@ func (t *classTable) editClass(w *cow.Writer, pod *Pod, change func([]*Pod) []*P
 	key := classKeyOf(pod)
 	class := t.classes.Get(key)
 	if class == nil || !w.Owns(class.stamp) {
-		own := &EquivalenceClass{SharedMeta: pod.SharedMeta, Template: pod.Template, stamp: w.Stamp()}
+		own := &EquivalenceClass{SharedMeta: pod.anonymous, Template: pod.Template, stamp: w.Stamp()}
 		if class == nil {
 			t.editIndexes(w, key, cow.Append, cow.Append)
 		} else {
@@ -182,7 +187,7 @@ func (t *classTable) editIndexes(
 		t.spreading.Edit(w, namespacedLabel{class.Namespace, under}, changeClasses(class))
 	}
 	for _, key := range t.indexedKeys.Items() {
-		if value, labelled := class.Labels.Lookup(key); labelled {
+		if value, labelled := class.anonymous.Labels.Lookup(key); labelled {
 			t.byLabel.Edit(w, label{key, value}, changeClasses(class))
 		}
 	}
@@ -229,7 +234,7 @@ func (t *classTable) indexSelectorsOf(w *cow.Writer, template *Template) {
 		}
 		t.indexedKeys.Edit(w, cow.Append(key))
 		for class := range t.classes.All() {
-			if value, labelled := class.Labels.Lookup(key); labelled {
+			if value, labelled := class.anonymous.Labels.Lookup(key); labelled {
 				t.byLabel.Edit(w, label{key, value}, cow.Append(class))
 			}
 		}
@@ -244,7 +249,10 @@ func selectorKeysOf(template *Template) []string {
 	var keys []string
 	for _, selector := range selectors {
 		for _, required := range requiredLabelsOf(selector) {
-			keys = append(keys, required.key)
+			// A class has no identity labels to be indexed by.
+			if !slices.Contains(identityKeys, required.key) {
+				keys = append(keys, required.key)
+			}
 		}
 	}
 	return keys

@@ -27,7 +27,11 @@ func podAffinityFilter(q *Query) filter {
 	for i, term := range terms {
 		matches[i] = q.newDomainCounts(term.TopologyKey)
 	}
-	for class := range q.reader.Candidates(terms[0].Selector) {
+	candidates := q.reader.Candidates(terms[0].Selector)
+	for _, term := range terms[1:] {
+		candidates = cluster.SplitFor(term.Selector, candidates)
+	}
+	for class := range candidates {
 		if !allTermsSelect(&q.scenario, terms, class.SharedMeta) {
 			continue
 		}

@@ -101,7 +101,7 @@ func (sp *spread) honorsTaints() bool {
 func (sp *spread) countPods(s *scenario, count func(node *cluster.Node, pods int64)) {
 	var classes iter.Seq[*cluster.EquivalenceClass]
 	if sp.siblingsOnly {
-		classes = slices.Values(s.reader.SiblingClasses(s.pod))
+		classes = cluster.SplitFor(sp.selector, slices.Values(s.reader.SiblingClasses(s.pod)))
 	} else {
 		classes = s.reader.Candidates(sp.selector)
 	}

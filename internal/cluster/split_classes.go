@@ -1,0 +1,48 @@
+package cluster
+
+import (
+	"iter"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+// SplitFor returns classes of which the selector selects either all pods or none. Those are the given ones, unless the
+// selector reads an identity label. Then each pod that has such labels gets a class of its own.
+func SplitFor(selector labels.Selector, classes iter.Seq[*EquivalenceClass]) iter.Seq[*EquivalenceClass] {
+	if !ReadsIdentity(selector) {
+		return classes
+	}
+	return func(yield func(*EquivalenceClass) bool) {
+		for class := range classes {
+			for _, part := range class.splitByIdentity() {
+				if !yield(part) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// ReadsIdentity reports whether a selector can tell apart the pods of a StatefulSet or an indexed Job.
+func ReadsIdentity(selector labels.Selector) bool {
+	requirements, _ := selector.Requirements()
+	for i := range requirements {
+		if slices.Contains(identityKeys, requirements[i].Key()) {
+			return true
+		}
+	}
+	return false
+}
+
+func (c *EquivalenceClass) splitByIdentity() []*EquivalenceClass {
+	hasIdentity := func(pod *Pod) bool { return pod.Labels.identity != nil }
+	if !slices.ContainsFunc(c.Pods, hasIdentity) {
+		return []*EquivalenceClass{c}
+	}
+	parts := make([]*EquivalenceClass, len(c.Pods))
+	for i, pod := range c.Pods {
+		parts[i] = &EquivalenceClass{SharedMeta: pod.SharedMeta, Template: c.Template, Pods: c.Pods[i : i+1]}
+	}
+	return parts
+}
