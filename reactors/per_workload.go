@@ -34,14 +34,10 @@ type workloadRule interface {
 
 type stepBuilder func(*cluster.Pod) *rule.Step
 
-// reactByWorkload is React for a workloadRule. rule.Everything and a node fan out to workloads. Only a
-// workload leads to moves.
+// reactByWorkload is React for a workloadRule. rule.Everything fans out to workloads, and only a workload leads to moves.
 func reactByWorkload(r workloadRule, view *rule.View, subject rule.Subject) []rule.Action {
 	if subject == rule.Everything {
 		return revisitWorkloadsWithVictims(r, view)
-	}
-	if node := view.Node(subject.Node); view.InScope(node) {
-		return revisitWorkloads(r, node)
 	}
 	candidates := candidatesOf(r, view, subject.Group)
 	if !hasVictims(r, view, candidates) {
@@ -64,16 +60,6 @@ func enqueueIfChanged(r workloadRule, view *rule.View, change cluster.Change, en
 	if pod != nil && node != nil && pod.Workload != nil && r.isCandidate(node, pod) {
 		enqueue(rule.Subject{Group: pod.Workload.ID})
 	}
-}
-
-func revisitWorkloads(r workloadRule, node *cluster.Node) []rule.Action {
-	var actions []rule.Action
-	for _, pod := range node.Pods {
-		if pod.Workload != nil && pod.Live() && r.isCandidate(node, pod) {
-			actions = append(actions, rule.Revisit{Subject: rule.Subject{Group: pod.Workload.ID}, Merged: true})
-		}
-	}
-	return actions
 }
 
 // revisitWorkloadsWithVictims leaves out the workloads that are in order. A change to one node seldom upsets many, and
@@ -106,6 +92,9 @@ func candidatesOf(r workloadRule, view *rule.View, workloadID string) []*cluster
 }
 
 func hasVictims(r workloadRule, view *rule.View, candidates []*cluster.Pod) bool {
+	if len(candidates) == 0 {
+		return false
+	}
 	victims, _ := r.selectVictims(view, candidates)
 	return len(victims) > 0
 }

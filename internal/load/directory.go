@@ -4,6 +4,7 @@ import (
 	"net"
 	"net/netip"
 	"strings"
+	"sync"
 
 	"github.com/prometheus/common/model"
 
@@ -15,33 +16,47 @@ const nodeLabel = "node"
 // Directory maps a Prometheus series to its node, by the node label or by the address in the
 // instance label.
 type Directory struct {
-	names       map[string]bool
 	allocatable map[string]cluster.Resources
-	// addresses maps each address to its node. An address that several nodes share, such as a NAT's
-	// IP, maps to "".
-	addresses map[string]string
+	// byAddress maps each address to its node. An address that several nodes share, such as a NAT's
+	// IP, maps to "". It is made on first use, because most series have the node label.
+	byAddress func() map[string]string
 }
 
-// NewDirectory copies what it needs from the nodes.
+type nodeAddresses struct {
+	node      string
+	addresses []string
+}
+
+// NewDirectory copies what it needs from the nodes. It does little else, as its caller holds the engine's lock.
 func NewDirectory(nodes []*cluster.Node) *Directory {
-	d := &Directory{
-		names:       make(map[string]bool, len(nodes)),
-		allocatable: map[string]cluster.Resources{},
-		addresses:   map[string]string{},
+	allocatable := make(map[string]cluster.Resources, len(nodes))
+	addresses := make([]nodeAddresses, len(nodes))
+	for i, node := range nodes {
+		allocatable[node.Name] = node.Allocatable
+		addresses[i] = nodeAddresses{node: node.Name, addresses: node.Addresses}
 	}
-	for _, node := range nodes {
-		d.names[node.Name] = true
-		d.allocatable[node.Name] = node.Allocatable
-		for _, address := range node.Addresses {
+	byAddress := sync.OnceValue(func() map[string]string { return indexByAddress(addresses) })
+	return &Directory{allocatable: allocatable, byAddress: byAddress}
+}
+
+func indexByAddress(nodes []nodeAddresses) map[string]string {
+	index := make(map[string]string, len(nodes))
+	for _, each := range nodes {
+		for _, address := range each.addresses {
 			address = canonicalHost(address)
-			if owner, taken := d.addresses[address]; taken && owner != node.Name {
-				d.addresses[address] = ""
+			if owner, taken := index[address]; taken && owner != each.node {
+				index[address] = ""
 			} else {
-				d.addresses[address] = node.Name
+				index[address] = each.node
 			}
 		}
 	}
-	return d
+	return index
+}
+
+func (d *Directory) has(node string) bool {
+	_, known := d.allocatable[node]
+	return known
 }
 
 func canonicalHost(host string) string {
@@ -52,7 +67,7 @@ func canonicalHost(host string) string {
 }
 
 func (d *Directory) nodeOf(series model.Metric) string {
-	if name := string(series[nodeLabel]); d.names[name] {
+	if name := string(series[nodeLabel]); d.has(name) {
 		return name
 	}
 	host := string(series[model.InstanceLabel])
@@ -60,16 +75,16 @@ func (d *Directory) nodeOf(series model.Metric) string {
 		host = withoutPort
 	}
 	host = canonicalHost(host)
-	if d.names[host] {
+	if d.has(host) {
 		return host
 	}
-	return d.addresses[host]
+	return d.byAddress()[host]
 }
 
 // highest returns the highest value among each node's series. If any of them is NaN, so is the
 // result.
 func (d *Directory) highest(vector model.Vector) map[string]float64 {
-	values := map[string]float64{}
+	values := make(map[string]float64, len(vector))
 	for _, series := range vector {
 		node := d.nodeOf(series.Metric)
 		value := float64(series.Value)

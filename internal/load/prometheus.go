@@ -65,7 +65,7 @@ func (p *Prometheus) Nodes(
 		if err != nil {
 			return nil, fmt.Errorf("metric %s: %w", metric.Name, err)
 		}
-		known := map[string]cluster.Reading{}
+		known := make(map[string]cluster.Reading, len(samples))
 		for node, s := range samples {
 			reading := readings[node]
 			// Drop a node that lacks an earlier metric, or whose sample is too old.
@@ -98,7 +98,7 @@ func (p *Prometheus) samples(ctx context.Context, query string, nodes *Directory
 	if err != nil {
 		return nil, err
 	}
-	samples := map[string]sample{}
+	samples := make(map[string]sample, len(vector))
 	for node, value := range nodes.highest(vector) {
 		if age, known := ages.of(node); known && isPlausible(value) {
 			samples[node] = sample{value: value, age: age}
