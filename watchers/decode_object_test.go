@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/testing/build"
 )
 
 // Every field is filled, so this fails once a record reads one that cluster.PrunedFields names.
@@ -44,6 +45,7 @@ func TestPodsThatShareDecodedPartsKeepTheirDifferences(t *testing.T) {
 		},
 		"a device class": func(pod *v1.Pod) { pod.Spec.Containers[0].Resources.Requests[deviceClass] = resource.MustParse("1") },
 		"a toleration":   func(pod *v1.Pod) { pod.Spec.Tolerations = append(pod.Spec.Tolerations, v1.Toleration{Key: "other"}) },
+		"an emptyDir":    build.Mounting(v1.VolumeSource{EmptyDir: &v1.EmptyDirVolumeSource{}}),
 		"no status":      func(pod *v1.Pod) { pod.Status = v1.PodStatus{} },
 		"a given node":   managedBy("operator", `{"f:spec":{"f:nodeName":{}}}`),
 		"a move request": func(pod *v1.Pod) {

@@ -37,12 +37,19 @@ func newPodDecoder() *podDecoder {
 	podType := reflect.TypeFor[v1.Pod]()
 	withoutUnread := prunerWithout(podType, cluster.PrunedFields(cluster.KindPod))
 	withoutUnread.keepIf("ObjectMeta.ManagedFields.FieldsV1", containsAny(cluster.ManagedFieldsOfInterest()))
+	withoutRepeated := prunerWithout(podType, slices.Concat(repeatedSpecFields, repeatedStatusFields))
+	withoutRepeated.keepIf("Spec.Volumes", hasVolumeSource)
 	return &podDecoder{
 		withoutUnread:   withoutUnread,
-		withoutRepeated: prunerWithout(podType, slices.Concat(repeatedSpecFields, repeatedStatusFields)),
+		withoutRepeated: withoutRepeated,
 		specs:           recentParts{pruner: prunerWithOnly(podType, repeatedSpecFields)},
 		statuses:        recentParts{pruner: prunerWithOnly(podType, repeatedStatusFields)},
 	}
+}
+
+// hasVolumeSource is false for a volume whose source was pruned, as those of most volumes are.
+func hasVolumeSource(volume []byte) bool {
+	return len(findField(fieldContent(volume), volumeSourceField)) > 0
 }
 
 func containsAny(texts []string) func(field []byte) bool {

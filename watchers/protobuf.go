@@ -21,6 +21,7 @@ const (
 	eventTypeField    protowire.Number = 1 // metav1.WatchEvent.Type
 	eventObjectField  protowire.Number = 2 // metav1.WatchEvent.Object
 	extensionRawField protowire.Number = 1 // runtime.RawExtension.Raw
+	volumeSourceField protowire.Number = 2 // v1.Volume.VolumeSource
 )
 
 // maxObjectSize keeps a corrupt length from causing a huge allocation. etcd stores nothing this large.
