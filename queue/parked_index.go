@@ -22,6 +22,9 @@ type parkedIndex struct {
 	// byID has the entries that wait for a change to one object, and byKinds those for which any will do.
 	byID    map[string]entrySet
 	byKinds map[hintKey]entrySet
+	// awake has the woken entries of each key that is still queued. They are left out of byKinds meanwhile, so that a run of
+	// changes, such as the ends of many moves, visits each of them once.
+	awake map[rule.Key][]*entry
 	// lazy has the entries with a Block.Lazily, until such a change comes. scheduledRetries counts them after that.
 	lazy             map[lazyKey]entrySet
 	scheduledRetries int
@@ -40,6 +43,8 @@ type entry struct {
 	first, latest Mark
 	// retryAt is set once a lazy change has scheduled a retry.
 	retryAt time.Time
+	// isAwake is true while the entry is parked, and in the index's awake.
+	isAwake bool
 }
 
 type entrySet = sets.Set[*entry]
@@ -66,6 +71,7 @@ func newParkedIndex() parkedIndex {
 		bySubject: map[rule.Key]map[string]*entry{},
 		byID:      map[string]entrySet{},
 		byKinds:   map[hintKey]entrySet{},
+		awake:     map[rule.Key][]*entry{},
 		lazy:      map[lazyKey]entrySet{},
 		alarms:    map[int64]*alarm{},
 	}
@@ -97,12 +103,11 @@ func (x *parkedIndex) insert(e *entry) {
 	}
 	x.bySubject[subject][e.podKey()] = e
 	for _, hint := range e.Block.Hints {
-		if hint.ID == "" {
-			insertInto(x.byKinds, hintKey{hint.Kinds, hint.Prefilter}, e)
-		} else {
+		if hint.ID != "" {
 			insertInto(x.byID, hint.ID, e)
 		}
 	}
+	x.insertByKinds(e)
 	if e.Block.Lazily != 0 {
 		insertInto(x.lazy, e.lazyKey(), e)
 	}
@@ -115,18 +120,55 @@ func (x *parkedIndex) remove(e *entry) {
 		delete(x.bySubject, subject)
 	}
 	for _, hint := range e.Block.Hints {
-		if hint.ID == "" {
-			removeFrom(x.byKinds, hintKey{hint.Kinds, hint.Prefilter}, e)
-		} else {
+		if hint.ID != "" {
 			removeFrom(x.byID, hint.ID, e)
 		}
 	}
+	x.removeByKinds(e)
+	e.isAwake = false
 	removeFrom(x.lazy, e.lazyKey(), e)
 	if !e.retryAt.IsZero() {
 		x.scheduledRetries--
 		x.cancelAlarm(e, e.retryAt)
 	}
 	x.cancelAlarm(e, e.Block.Deadline)
+}
+
+func (x *parkedIndex) insertByKinds(e *entry) {
+	for _, hint := range e.Block.Hints {
+		if hint.ID == "" {
+			insertInto(x.byKinds, hintKey{hint.Kinds, hint.Prefilter}, e)
+		}
+	}
+}
+
+func (x *parkedIndex) removeByKinds(e *entry) {
+	for _, hint := range e.Block.Hints {
+		if hint.ID == "" {
+			removeFrom(x.byKinds, hintKey{hint.Kinds, hint.Prefilter}, e)
+		}
+	}
+}
+
+// markAwake is for an entry whose key is queued.
+func (x *parkedIndex) markAwake(e *entry) {
+	if e.isAwake {
+		return
+	}
+	e.isAwake = true
+	x.awake[e.Retry] = append(x.awake[e.Retry], e)
+	x.removeByKinds(e)
+}
+
+// listenAgain is for a key that has left the queue. Its entries stay parked if the key is not decided after all.
+func (x *parkedIndex) listenAgain(key rule.Key) {
+	for _, e := range x.awake[key] {
+		if e.isAwake {
+			e.isAwake = false
+			x.insertByKinds(e)
+		}
+	}
+	delete(x.awake, key)
 }
 
 // removeUpTo removes the entries under a key that have not been parked again since the mark. The key

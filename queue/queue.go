@@ -119,6 +119,7 @@ func (q *Queue) take(name rule.Lane) Work {
 	work := Work{Key: it.Key, Lane: name, Added: lane.firstAdded[it]}
 	delete(lane.firstAdded, it)
 	lane.processing = &it
+	q.parked.listenAgain(it.Key)
 	if it.quiet > 0 {
 		work.Early = q.extendBurst(it)
 	}

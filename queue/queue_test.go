@@ -156,3 +156,30 @@ func TestResumeKeepsTheTimeOfTheFirstAdd(t *testing.T) {
 		t.Errorf("got %+v", again)
 	}
 }
+
+func TestAWokenMoveIsLeftAloneUntilItsKeyIsTaken(t *testing.T) {
+	q := New(clocktesting.NewFakeClock(build.Epoch))
+	asked := 0
+	block := rule.Blocked(rule.SlowStart, "").UntilAny(cluster.BrakeChanged, func(cluster.Change) bool {
+		asked++
+		return true
+	})
+	move := parked("web", block)
+	q.Park(move.Retry, []rule.Parked{move})
+	for round := 1; round <= 2; round++ {
+		for range 10 {
+			q.Wake(cluster.Change{Kind: cluster.BrakeChanged})
+		}
+		if asked != round || len(q.parked.byKinds) > 0 {
+			t.Fatalf("in round %d the hint has been asked %d times, and %d hints are listening", round, asked, len(q.parked.byKinds))
+		}
+		expectKeys(t, q, move.Retry)
+	}
+
+	q.Wake(cluster.Change{Kind: cluster.BrakeChanged})
+	q.Park(move.Retry, nil)
+	expectKeys(t, q, move.Retry)
+	if left := len(q.parked.byKinds) + len(q.parked.awake); left > 0 {
+		t.Errorf("%d entries are left in %+v", left, q.parked)
+	}
+}

@@ -27,10 +27,14 @@ func (q *Queue) Wake(change cluster.Change) {
 
 	var woken []*entry
 	for e := range q.parked.waitingFor(change) {
-		if e.InShadow == change.InShadow && e.Block.WakesOn(change) && !q.isQueued(e) {
+		if e.InShadow == change.InShadow && !e.isAwake && e.Block.WakesOn(change) {
 			woken = append(woken, e)
 		}
 	}
+	for _, e := range woken {
+		q.parked.markAwake(e)
+	}
+	woken = slices.DeleteFunc(woken, q.isQueued)
 	slices.SortFunc(woken, firstVictimFirst)
 	for _, e := range woken {
 		if e.Quiet > 0 {

@@ -3,7 +3,6 @@ package cluster
 import (
 	"cmp"
 	"math"
-	"slices"
 )
 
 // VictimOrder decides which of several pods is evicted first.
@@ -20,7 +19,15 @@ const (
 type Rank [7]int32
 
 // Compare is negative if r goes before other.
-func (r Rank) Compare(other Rank) int { return slices.Compare(r[:], other[:]) }
+func (r Rank) Compare(other Rank) int {
+	// slices.Compare would make both ranks escape to the heap.
+	for i := range r {
+		if r[i] != other[i] {
+			return cmp.Compare(r[i], other[i])
+		}
+	}
+	return 0
+}
 
 // Rank returns the pod's place in an order.
 func (o VictimOrder) Rank(p *Pod) Rank {
