@@ -128,7 +128,11 @@ func countBoundDuplicates(node *cluster.Node, pod *cluster.Pod) int {
 	return countBoundPods(node, func(other *cluster.Pod) bool { return other.Live() && areDuplicates(pod, other) })
 }
 
-func countLive(pods []*cluster.Pod) int {
+// countLive takes some of the node's unfinished pods.
+func countLive(node *cluster.Node, pods []*cluster.Pod) int {
+	if !node.HasLeavingPods() {
+		return len(pods)
+	}
 	count := 0
 	for _, pod := range pods {
 		if pod.Live() {
@@ -158,7 +162,11 @@ func newDuplicateGroup(view *rule.View, pod *cluster.Pod) *duplicateGroup {
 			continue
 		}
 		for name, pods := range class.ByNode() {
-			if live := countLive(pods); live > 0 && view.InScope(view.Node(name)) {
+			node := view.Node(name)
+			if !view.InScope(node) {
+				continue
+			}
+			if live := countLive(node, pods); live > 0 {
 				podsOnNode[name] += live
 				podCount += live
 			}

@@ -61,13 +61,12 @@ func (c clusterLoad) countCoolNodes(enough int) int {
 // without turning hot. It is true for a node whose load is unknown.
 func (c clusterLoad) canAbsorb(node *cluster.Node, shift *cluster.LoadShift, sourceName string) bool {
 	source := c.view.Node(sourceName)
+	arrivals := c.series.ArrivalsOn(node.Name)
 	for i, value := range c.freshReading(node.Name).Values {
 		metric := &c.balancer.metrics[i]
 		value += metric.convert(shift.Amounts[i], source, node)
-		for _, arrival := range c.series.Arrivals {
-			if arrival.To == node.Name {
-				value += metric.convert(arrival.Amounts[i], c.view.Node(arrival.From), node)
-			}
+		for _, arrival := range arrivals {
+			value += metric.convert(arrival.Amounts[i], c.view.Node(arrival.From), node)
 		}
 		if value > c.levels[i].hot*(1+epsilon) {
 			return false

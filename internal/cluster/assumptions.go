@@ -108,21 +108,34 @@ func (a Assumptions) SetDryRunTaints(name string, roles SteeringRole) {
 }
 
 // AddShift adds the load of a move that has begun to its load series.
-func (a Assumptions) AddShift(shift *LoadShift) { a.editShifts(shift, cow.Append(shift)) }
+func (a Assumptions) AddShift(shift *LoadShift) {
+	series := a.editDepartures(shift, cow.Append(shift))
+	series.addArrival(shift)
+}
 
 // ReplaceShift replaces a LoadShift. It does nothing if the load series has dropped the old one.
-func (a Assumptions) ReplaceShift(old, shift *LoadShift) { a.editShifts(old, cow.Replace(old, shift)) }
+func (a Assumptions) ReplaceShift(old, shift *LoadShift) {
+	series := a.editDepartures(old, cow.Replace(old, shift))
+	if slices.Contains(series.ArrivalsOn(old.To), old) {
+		series.Arrivals = cow.Remove(old)(series.Arrivals)
+		series.addArrival(shift)
+	}
+}
 
 // RemoveShift takes the load of a cancelled move out of its load series.
-func (a Assumptions) RemoveShift(shift *LoadShift) { a.editShifts(shift, cow.Remove(shift)) }
+func (a Assumptions) RemoveShift(shift *LoadShift) {
+	series := a.editDepartures(shift, cow.Remove(shift))
+	series.Arrivals = cow.Remove(shift)(series.Arrivals)
+}
 
-func (a Assumptions) editShifts(shift *LoadShift, change func([]*LoadShift) []*LoadShift) {
+// editDepartures changes the batch of the shift's node, and returns the series, which the caller may change further.
+func (a Assumptions) editDepartures(shift *LoadShift, change func([]*LoadShift) []*LoadShift) *LoadSeries {
 	series := a.store.editLoadSeries(shift.Series)
-	series.Arrivals = change(series.Arrivals)
 	batch := change(slices.Clone(series.Departures[shift.From]))
 	if len(batch) == 0 {
 		delete(series.Departures, shift.From)
 	} else {
 		series.Departures[shift.From] = batch
 	}
+	return series
 }

@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"slices"
+	"sort"
 	"time"
 )
 
@@ -62,7 +64,7 @@ type LoadSeries struct {
 	// Departures are the moves of each node's current batch, oldest first. A
 	// batch is forgotten as a whole, once a reading shows its last move.
 	Departures map[string][]*LoadShift
-	// Arrivals are the moves that their destination's reading does not show.
+	// Arrivals are the moves that their destination's reading does not show, in order of destination.
 	Arrivals []*LoadShift
 }
 
@@ -73,6 +75,21 @@ func (s *LoadSeries) Fresh(node string, now time.Time, maxAge time.Duration) (re
 		return Reading{}, false
 	}
 	return reading, known
+}
+
+// ArrivalsOn returns the Arrivals of one node.
+func (s *LoadSeries) ArrivalsOn(node string) []*LoadShift {
+	first := sort.Search(len(s.Arrivals), func(i int) bool { return s.Arrivals[i].To >= node })
+	end := first
+	for end < len(s.Arrivals) && s.Arrivals[end].To == node {
+		end++
+	}
+	return s.Arrivals[first:end]
+}
+
+func (s *LoadSeries) addArrival(shift *LoadShift) {
+	position := sort.Search(len(s.Arrivals), func(i int) bool { return s.Arrivals[i].To > shift.To })
+	s.Arrivals = slices.Insert(s.Arrivals, position, shift)
 }
 
 // ShownAfter is the time after which samples reflect the move.

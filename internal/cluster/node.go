@@ -41,6 +41,7 @@ type Node struct {
 	assignments []Assignment
 	// slot is the node's index in every current Topology.
 	slot         int
+	revision     uint64
 	stamp        cow.Stamp
 	firstSeen    time.Time
 	labelChanges map[string]time.Time
@@ -173,8 +174,14 @@ func (n *Node) Staying(name v1.ResourceName) (taken, allocatable int64) {
 	return n.Requested.Requests.Of(name) - n.leaving.Of(name), n.Allocatable.Of(name)
 }
 
+// Revision is new after each change to a node of a store or to its pods. It is never zero, and never used again in any store.
+func (n *Node) Revision() uint64 { return n.revision }
+
 // HasStandIns reports whether the node has a stand-in for a pod that is on its way.
 func (n *Node) HasStandIns() bool { return n.assumed > 0 }
+
+// HasLeavingPods reports whether any unfinished pod on the node is leaving.
+func (n *Node) HasLeavingPods() bool { return n.leavingPods > 0 }
 
 // MayHaveReceivedAfter reports whether a move may have brought a pod to the node after t. That is so if
 // the node has a stand-in, or has received the replacement of an optional move that was created after t.

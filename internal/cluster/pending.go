@@ -38,6 +38,13 @@ func (r *Reader) Pending() []*Pod {
 	return pending
 }
 
+// HasPending reports whether one of Pending matches. It is quicker than Pending if matches rules out most pods.
+func (r *Reader) HasPending(matches func(*Pod) bool) bool {
+	return slices.ContainsFunc(r.pending.Items(), func(pod *Pod) bool {
+		return matches(pod) && !r.HasReservation(pod) && r.MayBeScheduled(pod)
+	})
+}
+
 // MayBeScheduled reports whether free room could get a Pending pod bound. It is false for a pod that
 // waits for something else, such as a PVC.
 func (r *Reader) MayBeScheduled(pod *Pod) bool {

@@ -27,17 +27,25 @@ type EquivalenceClass struct {
 func (c *EquivalenceClass) ByNode() iter.Seq2[string, []*Pod] {
 	return func(yield func(string, []*Pod) bool) {
 		for rest := c.Pods; len(rest) > 0; {
-			node := rest[0].Node
-			count := 1
-			for count < len(rest) && rest[count].Node == node {
-				count++
-			}
-			if !yield(node, rest[:count]) {
+			count := countOnFirstNode(rest)
+			if !yield(rest[0].Node, rest[:count]) {
 				return
 			}
 			rest = rest[count:]
 		}
 	}
+}
+
+// countOnFirstNode doubles its steps, so that it reads few of the pods of a node that has many.
+func countOnFirstNode(pods []*Pod) int {
+	node := pods[0].Node
+	beyond := 1
+	for beyond < len(pods) && pods[beyond].Node == node {
+		beyond *= 2
+	}
+	known := beyond/2 + 1
+	unknown := pods[known:min(beyond, len(pods))]
+	return known + sort.Search(len(unknown), func(i int) bool { return unknown[i].Node != node })
 }
 
 // insertByNode returns a change for editClass that adds a pod after the others of its node.

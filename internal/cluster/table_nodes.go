@@ -3,6 +3,7 @@ package cluster
 import (
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -114,6 +115,8 @@ func (t *nodeTable) Preferences(affinity *NodeAffinity) func(*Node) int64 {
 	}
 }
 
+var lastNodeRevision atomic.Uint64
+
 // editNode returns a record of the node that may be changed. It adds a placeholder if there is none.
 func (t *nodeTable) editNode(w *cow.Writer, name string) *Node {
 	node := t.byName.Get(name)
@@ -121,11 +124,13 @@ func (t *nodeTable) editNode(w *cow.Writer, name string) *Node {
 	case node == nil:
 		node = &Node{Name: name}
 	case w.Owns(node.stamp):
+		node.revision = lastNodeRevision.Add(1)
 		return node
 	default:
 		node = node.clone()
 	}
 	node.stamp = w.Stamp()
+	node.revision = lastNodeRevision.Add(1)
 	t.byName.Set(w, node.Name, node)
 	if node.exists() {
 		t.sorted.Edit(w, func(nodes []*Node) []*Node {

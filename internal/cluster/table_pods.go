@@ -46,6 +46,9 @@ func (t *podTable) PodByID(id PodID) *Pod {
 // Nominated returns the pods for which the scheduler is clearing room on a node.
 func (t *podTable) Nominated(node *Node) []*Pod { return t.nominated.Get(node.Name) }
 
+// HasNominations reports whether any pod is nominated to a node.
+func (t *podTable) HasNominations() bool { return t.nominated.Len() > 0 }
+
 // PVCUsers counts the bound pods and stand-ins that mount a PVC.
 func (t *podTable) PVCUsers(key string) int64 { return int64(t.pvcUsers.Get(key)) }
 

@@ -25,6 +25,9 @@ type MultiMap[K comparable, V any] struct {
 	lists Map[K, Slice[V]]
 }
 
+// Len counts the keys.
+func (m *MultiMap[K, V]) Len() int { return m.lists.Len() }
+
 // Get returns the values of a key. The caller must not change them.
 func (m *MultiMap[K, V]) Get(key K) []V {
 	list := m.lists.Get(key)

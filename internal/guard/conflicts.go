@@ -33,10 +33,10 @@ func (t *conflictTest) on(node *cluster.Node) *placement.FilterReason {
 		return nil
 	}
 	r := t.review
-	if r.view.Node(r.Pod.Node) == nil {
-		return nil
-	}
 	if t.setbacks == nil {
+		if r.view.Node(r.Pod.Node) == nil {
+			return nil
+		}
 		t.setbacks = r.view.Schedulers.Setbacks(r.view.Reader, r.Pod, r.evictor.MinNodesPerWorkload)
 		t.vetoes = otherRulesVetoes(r)
 	}

@@ -107,22 +107,39 @@ func (sp *spread) countPods(s *scenario, count func(node *cluster.Node, pods int
 	}
 	// In the scheduler, an empty selector counts nominated pods and no others.
 	nominatedOnly := !sp.siblingsOnly && sp.selector.Empty()
+	victimsNode := s.victim.Node
+	// The scheduler may have bound a Pending victim since the caller looked it up.
+	if current := s.reader.Pod(s.victim.Key); s.victim.Same(current) {
+		victimsNode = current.Node
+	}
 	for class := range classes {
 		if !sp.selects(class.SharedMeta) {
 			continue
 		}
 		for name, pods := range class.ByNode() {
-			var counted int64
-			for _, pod := range pods {
-				if sp.stays(s, pod) && (!nominatedOnly || pod.Nominated != "") {
-					counted++
-				}
+			node := s.reader.Node(name)
+			if node == nil {
+				continue
 			}
-			if node := s.reader.Node(name); node != nil && counted > 0 {
+			counted := int64(len(pods))
+			if nominatedOnly || node.HasLeavingPods() || name == victimsNode {
+				counted = sp.countStaying(s, pods, nominatedOnly)
+			}
+			if counted > 0 {
 				count(node, counted)
 			}
 		}
 	}
+}
+
+func (sp *spread) countStaying(s *scenario, pods []*cluster.Pod, nominatedOnly bool) int64 {
+	var count int64
+	for _, pod := range pods {
+		if sp.stays(s, pod) && (!nominatedOnly || pod.Nominated != "") {
+			count++
+		}
+	}
+	return count
 }
 
 // stays is false for a pod that is leaving. It is also false for the victim, unless that keeps running and still matches.
