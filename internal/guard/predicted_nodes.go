@@ -15,6 +15,7 @@ func checkPredictedNodes(r *review, query *placement.Query) *rule.Block {
 		return block
 	}
 	landing := query.Landing()
+	defer landing.Release()
 	predicted := landing.Top
 	for _, node := range predicted {
 		if !wouldHarm(r, node) {

@@ -45,6 +45,8 @@ var filterTable = []struct {
 	build func(*Query) filter
 	// plugins are those that the filter models. It is built if any of them is enabled.
 	plugins []Plugin
+	// byShape is true if the filter reads nothing but the node's own record and the podShape, so that its answer is cached.
+	byShape bool
 }{
 	{
 		group:   nodeFilters,
@@ -57,18 +59,21 @@ var filterTable = []struct {
 		stage:   nodeStage,
 		build:   cordonFilter,
 		plugins: []Plugin{NodeUnschedulable},
+		byShape: true,
 	},
 	{
 		group:   nodeFilters,
 		stage:   nodeStage,
 		build:   taintFilter,
 		plugins: []Plugin{TaintToleration},
+		byShape: true,
 	},
 	{
 		group:   nodeFilters,
 		stage:   nodeStage,
 		build:   nodeAffinityFilter,
 		plugins: []Plugin{NodeAffinity},
+		byShape: true,
 	},
 	{
 		group:   volumeFilters,
@@ -87,6 +92,7 @@ var filterTable = []struct {
 		stage:   roomStage,
 		build:   resourceFilter,
 		plugins: []Plugin{NodeResourcesFit},
+		byShape: true,
 	},
 	{
 		group:   volumeFilters,
@@ -131,8 +137,12 @@ func buildFilters(q *Query, groups filterGroups) {
 			continue
 		}
 		check := entry.build(q)
-		if check != nil {
-			q.filters[entry.stage] = append(q.filters[entry.stage], check)
+		if check == nil {
+			continue
+		}
+		q.filters[entry.stage] = append(q.filters[entry.stage], check)
+		if entry.byShape {
+			q.shapeFilters = append(q.shapeFilters, check)
 		}
 	}
 }

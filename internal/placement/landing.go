@@ -26,21 +26,17 @@ type Landing struct {
 func (q *Query) Landing() *Landing {
 	nodes := q.reader.Nodes()
 	landing := &Landing{
-		Feasible:   make([]*cluster.Node, 0, len(nodes)),
-		positions:  make([]int, 0, len(nodes)),
+		Feasible:   nodeScratch.borrow(len(nodes))[:0],
+		scores:     scoreScratch.borrow(len(nodes))[:0],
+		positions:  indexScratch.borrow(len(nodes))[:0],
 		sampleSize: q.profile.sampleSize(len(nodes)),
 		reader:     q.reader,
 	}
-	for position, node := range nodes {
-		if q.Fit(node).Fits() {
-			landing.Feasible = append(landing.Feasible, node)
-			landing.positions = append(landing.positions, position)
-		}
-	}
+	addFeasibleNodes(q, landing)
 	if len(landing.Feasible) == 0 {
 		return landing
 	}
-	landing.scores = q.Scores(landing.Feasible)
+	addScores(&q.scenario, relativeScorers, landing.Feasible, landing.scores)
 	best := slices.Max(landing.scores)
 	for i, node := range landing.Feasible {
 		if landing.scores[i] == best {
@@ -48,6 +44,14 @@ func (q *Query) Landing() *Landing {
 		}
 	}
 	return landing
+}
+
+// Release lets a later Landing reuse the memory of this one, which is optional. Only Top may be used afterwards.
+func (l *Landing) Release() {
+	nodeScratch.giveBack(l.Feasible)
+	scoreScratch.giveBack(l.scores)
+	indexScratch.giveBack(l.positions)
+	*l = Landing{Top: l.Top}
 }
 
 // Sampled reports whether the scheduler would score only some of the Feasible nodes.

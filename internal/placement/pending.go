@@ -13,6 +13,8 @@ import (
 type pendingSimulation struct {
 	// query is our pod's, on a cluster that includes the placed pods.
 	query *Query
+	// listed is false for as long as no Pending pod has been able to matter, and unplaced has not been filled.
+	listed bool
 	// unplaced are the Pending pods that have no node yet, highest priority first.
 	unplaced []*cluster.Pod
 	placed   []*cluster.Pod
@@ -29,17 +31,25 @@ const (
 	queryEffort = 100
 )
 
-func newPendingSimulation(q *Query) *pendingSimulation {
+func (p *pendingSimulation) listPending() {
+	q := p.query
 	pending := slices.DeleteFunc(q.reader.Pending(), func(pod *cluster.Pod) bool {
 		// Fit already counts the nominated pods.
 		return pod.Same(q.pod) || yieldsToNominated(&q.scenario, pod)
 	})
 	slices.SortStableFunc(pending, func(a, b *cluster.Pod) int { return cmp.Compare(b.Priority, a.Priority) })
-	return &pendingSimulation{query: q, unplaced: pending}
+	p.unplaced = pending
+	p.listed = true
 }
 
 // scheduleOnto places Pending pods on the node, and reports whether our pod still fits there afterwards.
 func (p *pendingSimulation) scheduleOnto(node *cluster.Node) (stillFits bool) {
+	if !p.listed {
+		if !p.query.reader.HasPending(func(pod *cluster.Pod) bool { return mightFit(pod, node) }) {
+			return true
+		}
+		p.listPending()
+	}
 	if len(p.placed) > 0 && (p.effort > maxEffort || !p.query.Fit(node).Fits()) {
 		return false
 	}

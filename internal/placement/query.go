@@ -1,8 +1,8 @@
 // Package placement models kube-scheduler. It answers where a pod's replacement can run, and where the
 // scheduler would put it.
 //
-// A Query asks that for one pod. The table in filters.go says which nodes fit, and the table in
-// scorers.go ranks them. A Landing allows for the scheduler scoring only a sample of the nodes. Skew
+// A Query asks that for one pod. The table in filters.go says which nodes fit, and those in
+// scorers.go rank them. A Landing allows for the scheduler scoring only a sample of the nodes. Skew
 // measures a topology spread constraint, and Setbacks says what a move would make worse.
 package placement
 
@@ -24,8 +24,11 @@ type Query struct {
 	Reads []cluster.Kind
 
 	scenario
+	groups filterGroups
 	// filters has the checks of each stage, in the scheduler's order.
 	filters [stageCount][]filter
+	// shapeFilters are those of the filters that are marked byShape.
+	shapeFilters []filter
 
 	// The next three fields say what the filters looked up or counted when they were built.
 
@@ -76,7 +79,7 @@ func (s Schedulers) NewNodeQuery(reader *cluster.Reader, pod *cluster.Pod) *Quer
 
 // newQuery returns a query that has only the given groups of filters.
 func newQuery(s scenario, groups filterGroups) *Query {
-	q := &Query{scenario: s}
+	q := &Query{scenario: s, groups: groups}
 	buildFilters(q, groups)
 	return q
 }
@@ -142,6 +145,11 @@ func (q *Query) fitWithoutNominated(node *cluster.Node) FilterStatus {
 	if !status.Fits() {
 		return status
 	}
+	return q.fitInDomains(node)
+}
+
+// fitInDomains is for a node that has passed the earlier stages.
+func (q *Query) fitInDomains(node *cluster.Node) FilterStatus {
 	q.reachedDomainStage = true
 	return runFilters(q.filters[domainStage], node)
 }
@@ -155,17 +163,36 @@ func (q *Query) Feasible() []*cluster.Node {
 // Scores returns the scheduler's total score for each node. Scores are relative, so pass all the nodes that
 // are Feasible. A plugin that the scheduler would skip may add the same amount to every node.
 func (q *Query) Scores(nodes []*cluster.Node) []int64 {
-	return runScorers(&q.scenario, nodes)
+	totals := make([]int64, len(nodes))
+	addScores(&q.scenario, roomScorers, nodes, totals)
+	addScores(&q.scenario, relativeScorers, nodes, totals)
+	return totals
 }
 
 // TopScoredNodes returns the feasible nodes that the scheduler would score highest. The scheduler picks
 // among them at random.
-func (q *Query) TopScoredNodes() []*cluster.Node { return q.Landing().Top }
+func (q *Query) TopScoredNodes() []*cluster.Node {
+	landing := q.Landing()
+	defer landing.Release()
+	return landing.Top
+}
+
+// RulesOut reports whether another Pending pod fits nowhere for the reasons that this one did. It is for a query that
+// has just found no feasible node, and holds for as long as nodes only gain pods.
+func (q *Query) RulesOut(other *Query) bool {
+	pod := q.pod
+	failedForSize := !q.reachedDomainStage && pod.Node == "" && pod.NamedNode == "" && len(pod.PVCs)+len(pod.HostPorts) == 0
+	return failedForSize &&
+		other.pod.Node == "" &&
+		other.profile == q.profile &&
+		other.pod.NodeTerms == pod.NodeTerms &&
+		other.pod.Requests.Covers(&pod.Requests)
+}
 
 // FirstFit returns the first of the nodes that passes check, and that Pending pods could not take first.
 // check has to include Fit. If there is no such node, the FitError says why.
 func (q *Query) FirstFit(nodes []*cluster.Node, check func(*cluster.Node) FilterStatus) (*cluster.Node, *FitError) {
-	simulation := newPendingSimulation(q)
+	simulation := &pendingSimulation{query: q}
 	fitError := &FitError{nodesByStatus: map[FilterStatus]int{}}
 	for _, node := range nodes {
 		status := check(node)

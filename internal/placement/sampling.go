@@ -2,7 +2,6 @@ package placement
 
 import (
 	"math"
-	"slices"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 )
@@ -112,6 +111,8 @@ func (s *sampling) missChanceInOrder() float64 {
 	order, starts := s.inSearchOrder()
 	// The search wraps around, so the first nodes follow the last.
 	order = append(order, order[:s.sampleSize]...)
+	defer indexScratch.giveBack(order)
+	defer indexScratch.giveBack(starts)
 	var winners tie
 	misses := 0.0
 	for first, weight := range starts {
@@ -139,18 +140,19 @@ func (s *sampling) missChanceInOrder() float64 {
 // inSearchOrder returns the feasible nodes in the scheduler's order. starts says for each from how many
 // starting points it is the first feasible node.
 func (s *sampling) inSearchOrder() (order, starts []int) {
-	const infeasible = -1
 	all := s.reader.SearchOrder()
-	feasibleAt := slices.Repeat([]int{infeasible}, len(all))
+	feasibleAt := indexScratch.borrow(len(all))
+	defer indexScratch.giveBack(feasibleAt)
 	for node, position := range s.positions {
 		feasibleAt[position] = node
 	}
-	order = make([]int, 0, len(s.Feasible)+s.sampleSize)
-	starts = make([]int, 0, len(s.Feasible))
+	order = indexScratch.borrow(len(s.Feasible) + s.sampleSize)[:0]
+	starts = indexScratch.borrow(len(s.Feasible))[:0]
 	passed := 0
 	for _, position := range all {
 		passed++
-		if node := feasibleAt[position]; node != infeasible {
+		// An infeasible node's entry is still zero, and so leads to another position.
+		if node := feasibleAt[position]; s.positions[node] == position {
 			order = append(order, node)
 			starts = append(starts, passed)
 			passed = 0

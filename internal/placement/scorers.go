@@ -12,32 +12,39 @@ const maxScore = 100
 // scorer sets scores[i] to one plugin's score for nodes[i]. The scores start at zero.
 type scorer func(s *scenario, nodes []*cluster.Node, scores []int64)
 
-// scorerTable lists every scorer.
-var scorerTable = map[Plugin]scorer{
-	TaintToleration:    scoreTaints,
-	NodeAffinity:       scoreNodeAffinity,
-	PodTopologySpread:  scoreSpread,
-	InterPodAffinity:   scorePodAffinity,
+// roomScorers read nothing but the node's own record and the podShape, so that their scores are cached.
+var roomScorers = map[Plugin]scorer{
 	NodeResourcesFit:   scoreAllocation,
 	BalancedAllocation: scoreBalance,
-	ImageLocality:      scoreImages,
 }
 
-// runScorers returns, for each node, the weighted sum of the scores that the profile's plugins give it.
-func runScorers(s *scenario, nodes []*cluster.Node) []int64 {
-	totals := make([]int64, len(nodes))
+// relativeScorers are all the others. A node's score depends on the other nodes, or on their pods.
+var relativeScorers = map[Plugin]scorer{
+	TaintToleration:   scoreTaints,
+	NodeAffinity:      scoreNodeAffinity,
+	PodTopologySpread: scoreSpread,
+	InterPodAffinity:  scorePodAffinity,
+	ImageLocality:     scoreImages,
+}
+
+// addScores adds to each node's total the weighted scores of those of the scorers that the profile has.
+func addScores(s *scenario, scorers map[Plugin]scorer, nodes []*cluster.Node, totals []int64) {
 	if len(nodes) == 0 {
-		return totals
+		return
 	}
-	scores := make([]int64, len(nodes))
-	for plugin, weight := range s.profile.Weights {
-		clear(scores)
-		scorerTable[plugin](s, nodes, scores)
+	scores := scoreScratch.borrow(len(nodes))
+	defer scoreScratch.giveBack(scores)
+	for plugin, scoreNodes := range scorers {
+		weight := s.profile.Weights[plugin]
+		if weight == 0 {
+			continue
+		}
+		scoreNodes(s, nodes, scores)
 		for i, score := range scores {
 			totals[i] += weight * score
 		}
+		clear(scores)
 	}
-	return totals
 }
 
 // normalize scales the scores so that the highest becomes maxScore.

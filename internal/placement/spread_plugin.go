@@ -86,7 +86,8 @@ func scoreSpread(s *scenario, nodes []*cluster.Node, scores []int64) {
 		return
 	}
 
-	penalties := make([]float64, len(scoredNodes))
+	penalties := penaltyScratch.borrow(len(scoredNodes))
+	defer penaltyScratch.giveBack(penalties)
 	for _, sp := range spreads {
 		addSpreadPenalties(s, sp, scoredNodes, isScored, penalties)
 	}
@@ -110,25 +111,35 @@ func scoreSpread(s *scenario, nodes []*cluster.Node, scores []int64) {
 // addSpreadPenalties adds one constraint's part to the penalty of each node. A pod weighs more when there
 // are more domains to choose from, and a large maxSkew makes the differences matter less.
 func addSpreadPenalties(s *scenario, sp *spread, nodes []*cluster.Node, isScored func(*cluster.Node) bool, penalties []float64) {
-	podsInDomain := sp.at
+	// Unlike the spread's own counts, these are quick to read for every node.
+	podsInDomain := scoreScratch.borrow(sp.Domains())
+	defer scoreScratch.giveBack(podsInDomain)
+	// The scheduler treats each node as a host of its own, whatever its label says.
+	isByHost := sp.TopologyKey == v1.LabelHostname
+	podsOnHost := map[*cluster.Node]int64{}
+	sp.countPods(s, func(node *cluster.Node, pods int64) {
+		if isByHost {
+			podsOnHost[node] += pods
+		}
+		if sp.hasDomain(node) && (isByHost || isScored(node) && sp.includes(node)) {
+			podsInDomain[sp.Of(node)] += pods
+		}
+	})
+
 	domains := len(nodes)
-	if sp.TopologyKey == v1.LabelHostname {
-		// The scheduler treats each node as a host of its own, whatever its label says.
-		podsOnNode := map[*cluster.Node]int64{}
-		sp.countPods(s, func(node *cluster.Node, pods int64) { podsOnNode[node] += pods })
-		podsInDomain = func(node *cluster.Node) int64 { return podsOnNode[node] }
-	} else {
-		sp.countPods(s, func(node *cluster.Node, pods int64) {
-			if isScored(node) && sp.includes(node) {
-				sp.add(node, pods)
-			}
-		})
+	if !isByHost {
 		domains = sp.DomainsOf(nodes)
 	}
 	weight := math.Log(float64(domains + 2))
 	for i, node := range nodes {
-		if sp.hasDomain(node) {
-			penalties[i] += float64(podsInDomain(node))*weight + float64(sp.MaxSkew-1)
+		domain := sp.Of(node)
+		if domain == cluster.NoDomain {
+			continue
 		}
+		pods := podsInDomain[domain]
+		if isByHost && pods > 0 {
+			pods = podsOnHost[node]
+		}
+		penalties[i] += float64(pods)*weight + float64(sp.MaxSkew-1)
 	}
 }

@@ -159,7 +159,10 @@ func (c *fakeCluster) updateQuotas(pod *cluster.Pod, update func(*cluster.Quota,
 
 // predictNode returns the node on which the scheduler would put a Pending pod, or "" if no node is known to fit.
 func (c *fakeCluster) predictNode(pod *cluster.Pod) string {
-	query := c.schedulers.NewQuery(c.reader, pod)
+	return likeliestNode(c.schedulers.NewQuery(c.reader, pod))
+}
+
+func likeliestNode(query *placement.Query) string {
 	if query.Unknown != "" {
 		return ""
 	}
@@ -173,14 +176,21 @@ func (c *fakeCluster) predictNode(pod *cluster.Pod) string {
 // schedulePending binds the Pending pods that fit somewhere, and reports whether there were any.
 func (c *fakeCluster) schedulePending() (boundAny bool) {
 	var lastUnschedulable *cluster.Pod
+	var failed []*placement.Query
 	for _, pod := range slices.SortedFunc(slices.Values(c.reader.Pending()), highestPriorityFirst) {
 		likeLastUnschedulable := lastUnschedulable != nil && pod.Interchangeable(lastUnschedulable)
 		if c.neverSchedule.Has(pod.ID()) || likeLastUnschedulable {
 			continue
 		}
-		node := c.predictNode(pod)
+		query := c.schedulers.NewQuery(c.reader, pod)
+		if query.Unknown != "" || slices.ContainsFunc(failed, func(earlier *placement.Query) bool { return earlier.RulesOut(query) }) {
+			lastUnschedulable = pod
+			continue
+		}
+		node := likeliestNode(query)
 		if node == "" {
 			lastUnschedulable = pod
+			failed = append(failed, query)
 			continue
 		}
 		c.createPod(c.newReplacement(pod, node))
