@@ -292,3 +292,14 @@ func TestOptionalMovesWaitOutARollout(t *testing.T) {
 	l.Apply(Pod("new", "c1", Of("p0")))
 	l.ExpectEvicted("p0")
 }
+
+func TestAHotNodeStopsAtTheSlowStart(t *testing.T) {
+	l := loaded{sim.New(t, sim.Policy("ReduceHighLoadNode", "sustainedPolls: 1", ""), sim.SlowStart)}
+	l.Apply(Node("hot"), Node("c1"), Node("c2"), Node("c3"), Node("c4"))
+	for i := range 10 {
+		l.Apply(Pod(fmt.Sprint("p", i), "hot", optedIn))
+	}
+	l.poll(90, nil)
+	l.ExpectEvicted("p0", "p1")
+	l.ExpectBlocked(sim.Blocked{"hot": rule.NoVictim, "p2": rule.SlowStart})
+}

@@ -41,6 +41,8 @@ func relieveHotNode(draft *rule.Draft, source *nodeLoad) {
 			sortByRelief(source, pods, shifts)
 		case block.Reason == rule.Paced:
 			paced = append(paced, step)
+		case block.Reason == rule.SlowStart:
+			return // It would hold the other pods too.
 		}
 	}
 }
