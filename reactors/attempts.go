@@ -23,6 +23,8 @@ const (
 //
 // The parked move stands for the pods that were passed over, and its hints wake the rule for them too. A change to
 // one of those pods matches no hint, so the rule's KeysFor has to cover PodChanged.
+//
+// That similar pods fare alike is only a guess, so the pods that are passed over for it get their turn in a rule.Search.
 type attempts struct {
 	draft *rule.Draft
 	// ended is set once no move of the rule can go.
@@ -33,6 +35,11 @@ type attempts struct {
 	misplaced sets.Set[replicasOnNode]
 	// misses counts the pods that have found no destination since a similar one last moved.
 	misses map[similarPods]int
+	// gaveUp is set once some similar pods have used up the patience.
+	gaveUp bool
+	search rule.Search
+	// searched counts the pods that the search has skipped or tried.
+	searched int
 }
 
 // replicas are pods that the guard's protections and budgets cannot tell apart.
@@ -73,22 +80,57 @@ func newAttempts(view *rule.View) *attempts {
 		heldReplicas:  map[replicas]int{},
 		misplaced:     sets.New[replicasOnNode](),
 		misses:        map[similarPods]int{},
+		search:        view.Search,
 	}
 }
 
 // isWorthTrying reports whether the blocks so far leave hope for the pod.
 func (a *attempts) isWorthTrying(pod *cluster.Pod) bool {
 	return !a.ended &&
-		a.misses[a.similarTo(pod)] < patience &&
+		(a.isSearching() || !a.hasGivenUpOn(pod)) &&
 		!a.heldWorkloads.Has(pod.Subject().ID) &&
 		a.heldReplicas[replicasLike(pod)] < enoughHeld &&
 		!a.misplaced.Has(replicasOnNode{replicasLike(pod), pod.Node})
 }
 
-// try adds the step to the draft, and reports whether it may go.
-func (a *attempts) try(step *rule.Step) (moved bool) {
-	pod := step.Pod
-	block := a.draft.Try(step)
+func (a *attempts) hasGivenUpOn(pod *cluster.Pod) bool {
+	return a.gaveUp && a.misses[a.similarTo(pod)] >= patience
+}
+
+func (a *attempts) isSearching() bool { return a.searched < a.search.Skip+a.search.Tries }
+
+// try adds the move of a pod that isWorthTrying to the draft, and reports whether it may go.
+func (a *attempts) try(pod *cluster.Pod, stepFor stepBuilder) (moved bool) {
+	forSearch := a.hasGivenUpOn(pod)
+	if forSearch && a.searched < a.search.Skip {
+		a.searched++
+		return false
+	}
+	block := a.draft.Try(stepFor(pod))
+	a.learnFrom(block, pod)
+	if forSearch && !a.ended {
+		a.searched++
+		if block != nil {
+			a.draft.Withdraw()
+		}
+	}
+	return block == nil
+}
+
+// actions returns what React should return.
+func (a *attempts) actions() []rule.Action {
+	leftPodsUntried := a.gaveUp
+	if a.search.Tries > 0 {
+		leftPodsUntried = a.ended || !a.isSearching()
+	}
+	if leftPodsUntried {
+		a.draft.Add(rule.PassedOver{Searched: a.searched})
+	}
+	return a.draft.Actions()
+}
+
+// learnFrom takes a nil block for a pod that may move.
+func (a *attempts) learnFrom(block *rule.Block, pod *cluster.Pod) {
 	switch {
 	case block == nil:
 		delete(a.misses, a.similarTo(pod))
@@ -100,9 +142,10 @@ func (a *attempts) try(step *rule.Step) (moved bool) {
 		a.heldReplicas[replicasLike(pod)]++
 	case block.Reason.Is(rule.NoWayThere):
 		a.misplaced.Insert(replicasOnNode{replicasLike(pod), pod.Node})
-		a.misses[a.similarTo(pod)]++
+		similar := a.similarTo(pod)
+		a.misses[similar]++
+		a.gaveUp = a.gaveUp || a.misses[similar] >= patience
 	}
-	return block == nil
 }
 
 // holdsReplicas is false for a block that comes from the pod's age, from a refusal of its eviction, or from its node.

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/reflex-descheduler/reflex/internal/engine"
@@ -141,5 +142,58 @@ func TestWorkloadsTakeTheSlowStartsRoomInTurn(t *testing.T) {
 		victim := s.Moves[arrived].Victim
 		s.Delete(s.Pod(victim.Name()))
 		s.Apply(Pod(victim.Name()+"-next", "b", Of(victim.Labels.Get("app"))))
+	}
+}
+
+// layStuckAndOne puts a hundred pods of one workload on 50 nodes. Only those on the last node may run on the empty nodes,
+// because a port is taken there.
+func layStuckAndOne(s *sim.Sim) {
+	for i := range 100 {
+		node := fmt.Sprintf("n%02d", i/2)
+		port := int32(80)
+		if i >= 98 {
+			port = 81
+		}
+		s.Apply(Node(node))
+		options := []PodOption{Of("web"), Spreading(Host, 1, "app=web", Softly), HostPort("", port, v1.ProtocolTCP)}
+		s.Apply(Pod(fmt.Sprintf("web-%02d", i), node, options...))
+	}
+	for i := range 50 {
+		node := fmt.Sprint("spare", i)
+		agent := Pod(node, node, OwnedBy("apps/v1", "DaemonSet", "agent"), HostPort("", 80, v1.ProtocolTCP))
+		s.Apply(Node(node, Allocatable("cpu=64,memory=256Gi")), agent)
+	}
+}
+
+func runFor(s *sim.Sim, seconds int) {
+	for range seconds {
+		s.Clock.Step(time.Second)
+		s.RunUntilIdle()
+	}
+}
+
+func TestBlockedPodsDoNotHideOneThatCanMove(t *testing.T) {
+	for _, name := range balancersOfRebalance {
+		t.Run(name, func(t *testing.T) {
+			blocked := blockedPods{keys: sets.New[string]()}
+			s := sim.New(t, sim.Policy(name, softSpreadArgs(name), ""), blocked.listen)
+			layStuckAndOne(s)
+			runFor(s, 30)
+			s.ExpectEvicted("web-98")
+			if blocked.keys.Len() > 9 {
+				t.Errorf("%d pods were reported as blocked, want at most 9", blocked.keys.Len())
+			}
+		})
+	}
+}
+
+func TestTheSearchEndsInAQuietCluster(t *testing.T) {
+	s := sim.New(t, sim.Policy("RemoveDuplicates", "", ""))
+	layStuckAndOne(s)
+	s.Delete(s.Pod("web-99"))
+	runFor(s, 30)
+	s.Clock.Step(time.Minute)
+	if s.Step() {
+		t.Error("the rule is still being asked")
 	}
 }

@@ -52,7 +52,7 @@ func (r *evenCount) React(view *rule.View, subject rule.Subject) []rule.Action {
 		}
 		pass.relieveNodesWith(count)
 	}
-	return pass.draft.Actions()
+	return pass.actions()
 }
 
 // levelling is one decision of evenCount. It names a node by its position in Nodes, which no move changes.
@@ -100,9 +100,12 @@ func (l *levelling) relieveNodesWith(count int) {
 func (l *levelling) moveOneFrom(node *cluster.Node) {
 	view := l.draft.View
 	mostPods := node.PodsToDrain - minPodCountGap
-	pods := slices.DeleteFunc(slices.Clone(node.Pods), func(pod *cluster.Pod) bool {
-		return pod.Assumed || !pod.NeedsDrain() || !l.isWorthTrying(pod) || !l.Selects(pod.Namespace, pod.Labels)
-	})
+	var pods []*cluster.Pod
+	for _, pod := range node.Pods {
+		if !pod.Assumed && l.isWorthTrying(pod) && pod.NeedsDrain() && l.Selects(pod.Namespace, pod.Labels) {
+			pods = append(pods, pod)
+		}
+	}
 	sortVictims(view, pods, noTieBreaker)
 	for _, pod := range pods {
 		if l.tried.Has(pod.ID()) || !l.isWorthTrying(pod) {
@@ -113,7 +116,7 @@ func (l *levelling) moveOneFrom(node *cluster.Node) {
 			continue
 		}
 		l.tried.Insert(pod.ID())
-		moved := l.try(l.stepFor(view, pod))
+		moved := l.try(pod, func(pod *cluster.Pod) *rule.Step { return l.stepFor(view, pod) })
 		if moved {
 			return
 		}

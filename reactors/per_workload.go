@@ -1,6 +1,7 @@
 package reactors
 
 import (
+	"cmp"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -48,7 +49,7 @@ func reactByWorkload(r workloadRule, view *rule.View, subject rule.Subject) []ru
 	for {
 		moved := moveBestVictim(r, attempts, lines)
 		if !moved {
-			return attempts.draft.Actions()
+			return attempts.actions()
 		}
 	}
 }
@@ -136,6 +137,8 @@ func moveBestVictim(r workloadRule, attempts *attempts, lines victimLines) bool 
 			firsts = append(firsts, line[0])
 		}
 	}
+	// A rule may take the first pod of a kind to stand for the others, so the order must not be the map's.
+	slices.SortFunc(firsts, func(a, b *cluster.Pod) int { return cmp.Compare(a.Key, b.Key) })
 	victims, stepFor := r.selectVictims(view, firsts)
 	for _, first := range victims {
 		key := lineOf(view, first)
@@ -144,7 +147,7 @@ func moveBestVictim(r workloadRule, attempts *attempts, lines victimLines) bool 
 			if !attempts.isWorthTrying(pod) {
 				continue
 			}
-			moved := attempts.try(stepFor(pod))
+			moved := attempts.try(pod, stepFor)
 			if moved {
 				return true
 			}

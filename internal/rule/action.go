@@ -6,13 +6,14 @@ import (
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 )
 
-// Action is one thing that a reactor asks for: a Plan, a Wait, a Revisit or an AssignNode.
+// Action is one thing that a reactor asks for: a Plan, a Wait, a Revisit, an AssignNode or a PassedOver.
 type Action interface{ isAction() }
 
 func (Plan) isAction()       {}
 func (Wait) isAction()       {}
 func (Revisit) isAction()    {}
 func (AssignNode) isAction() {}
+func (PassedOver) isAction() {}
 
 // Plan asks for pods to be moved. The guard allows all of its steps or none.
 type Plan struct {
@@ -63,4 +64,11 @@ type Revisit struct {
 type AssignNode struct {
 	Node string
 	cluster.Assignment
+}
+
+// PassedOver says that a balancer has left pods untried, on the guess that they would fare like others. It is then
+// asked again from time to time, with a Search in its View, until it has tried them all.
+type PassedOver struct {
+	// Searched counts those of the pods that the View's Search has skipped or tried.
+	Searched int
 }

@@ -38,6 +38,9 @@ func (d *Draft) Try(steps ...*Step) *Block {
 	return block
 }
 
+// Withdraw takes back the plan that Try has just found to be blocked, so that it is neither parked nor reported.
+func (d *Draft) Withdraw() { d.actions = d.actions[:len(d.actions)-1] }
+
 // Assign gives a node a role, unless it has that role already. The node keeps its Extra taints.
 func (d *Draft) Assign(node *cluster.Node, role cluster.SteeringRole, steer bool) {
 	assignment := d.View.Assignment(d.View.Node(node.Name))
@@ -60,7 +63,7 @@ func (d *Draft) Put(node string, assignment cluster.Assignment) {
 	d.actions = append(d.actions, action)
 }
 
-// Add adds an action that changes nothing in the cluster: a Wait or a Revisit.
+// Add adds an action that changes nothing in the cluster: a Wait, a Revisit or a PassedOver.
 func (d *Draft) Add(action Action) { d.actions = append(d.actions, action) }
 
 // Actions returns what React should return.

@@ -17,7 +17,12 @@ type View struct {
 	Now   time.Time
 	*Settings
 	Guard Guard
+	// Search is the zero value, except in some decisions that follow a PassedOver.
+	Search Search
 }
+
+// Search has a balancer try some of the pods that it would pass over: as many as Tries, after the first Skip.
+type Search struct{ Skip, Tries int }
 
 // Settings are the parts of the policy, beyond its own args, that a rule goes by.
 type Settings struct {

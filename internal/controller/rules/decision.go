@@ -36,6 +36,10 @@ type Decision struct {
 	underWay bool
 	// askAgain is set if some action rested on a cluster that has changed since.
 	askAgain bool
+	// isSearch is true if the rule was asked to try some of the pods that it passes over.
+	isSearch bool
+	// passedOver is set if the rule has left pods untried.
+	passedOver *rule.PassedOver
 }
 
 // Pace says how much one call of Commit does.
@@ -87,6 +91,8 @@ func (c *Controller) Begin(work queue.Work) *Decision {
 	}
 	if r.Balancer {
 		d.snapshot = r.World.Guard.Snapshot(r.Rule)
+		d.snapshot.View.Search = c.searches.turnOf(work.Key, d.askedAt)
+		d.isSearch = d.snapshot.View.Search.Tries > 0
 		c.unfinished = d
 	} else {
 		d.actions = r.Reactor.React(r.View, work.Subject)
@@ -133,6 +139,7 @@ func (d *Decision) Commit(pace Pace) Progress {
 		c.env.Queue.UnparkUpTo(d.work.Key, d.parkedBefore)
 		c.DrainStatus.ObserveDecision(d.rule, d.work.Node)
 		d.restIfFutile()
+		d.searchOn()
 	}
 	if progress == Outdated || progress == Finished && d.askAgain {
 		d.requeue()
@@ -155,7 +162,7 @@ const (
 func (d *Decision) restIfFutile() {
 	now := d.rule.View.Now
 	took := now.Sub(d.askedAt)
-	if !d.rule.Balancer || d.madeMove || d.underWay || took < longSearch {
+	if !d.rule.Balancer || d.madeMove || d.underWay || d.isSearch || took < longSearch {
 		return
 	}
 	resting := d.controller.restingUntil
@@ -199,6 +206,8 @@ func (d *Decision) applyActions(pace Pace) Progress {
 		case rule.AssignNode:
 			d.controller.NodeTaints.Assign(d.rule, action)
 			d.underWay = true
+		case rule.PassedOver:
+			d.passedOver = &action
 		}
 	}
 	return Finished

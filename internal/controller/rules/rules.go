@@ -10,6 +10,7 @@ import (
 	"github.com/reflex-descheduler/reflex/internal/controller/drainstatus"
 	"github.com/reflex-descheduler/reflex/internal/controller/mover"
 	"github.com/reflex-descheduler/reflex/internal/controller/nodetaints"
+	"github.com/reflex-descheduler/reflex/internal/placement"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
 
@@ -25,6 +26,7 @@ type Controller struct {
 	unfinished *Decision
 	// restingUntil has the keys whose last search was long and found nothing.
 	restingUntil map[rule.Key]time.Time
+	searches     searches
 }
 
 // Collaborators are those to which a decision hands its results.
@@ -48,6 +50,7 @@ func (c *Controller) Reload() {
 	c.byID = map[cluster.RuleID]*controller.Rule{}
 	c.enqueuers = nil
 	c.restingUntil = map[rule.Key]time.Time{}
+	c.searches = searches{byKey: map[rule.Key]*search{}}
 	for _, r := range c.env.Rules {
 		c.byID[r.ID] = r
 		c.enqueuers = append(c.enqueuers, func(subject rule.Subject) {
@@ -68,6 +71,9 @@ func (c *Controller) Observe(change cluster.Change) {
 		if r.InShadow == change.InShadow {
 			r.Reactor.KeysFor(r.View, change, c.enqueuers[i])
 		}
+	}
+	if change.Is(placement.ScoreChanges) {
+		c.searches.scoreChanges++
 	}
 	if c.unfinished != nil {
 		c.unfinished.missed.add(change)

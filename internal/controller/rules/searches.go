@@ -1,0 +1,91 @@
+package rules
+
+import (
+	"time"
+
+	"github.com/reflex-descheduler/reflex/internal/rule"
+)
+
+const (
+	// searchTries is how many of the pods that a balancer has passed over one decision tries.
+	searchTries = 32
+	// searchPause is the least time between two such decisions, whatever their rules and subjects.
+	searchPause = time.Second
+)
+
+// searches go through the pods that balancers have passed over, a few at a time. The same blocked pods may come first
+// in every decision, and would otherwise hide a pod that can move for ever.
+type searches struct {
+	byKey map[rule.Key]*search
+	// lastTurn is the latest time that has been given to a search.
+	lastTurn time.Time
+	// scoreChanges counts the changes that can alter where a pod would land.
+	scoreChanges uint64
+}
+
+type search struct {
+	due time.Time
+	// done counts the pods that this round has been through.
+	done int
+	// changesAtStart is what scoreChanges was when the round began.
+	changesAtStart uint64
+}
+
+// turnOf returns which pods a decision that begins now is to try. It is the zero value unless the key's turn has come.
+func (s *searches) turnOf(key rule.Key, now time.Time) rule.Search {
+	ongoing := s.byKey[key]
+	if ongoing == nil || ongoing.due.After(now) {
+		return rule.Search{}
+	}
+	if ongoing.done == 0 {
+		ongoing.changesAtStart = s.scoreChanges
+	}
+	return rule.Search{Skip: ongoing.done, Tries: searchTries}
+}
+
+// start begins a search, unless the key has one.
+func (s *searches) start(key rule.Key, now time.Time) {
+	if s.byKey[key] == nil {
+		s.byKey[key] = &search{due: s.nextTurn(now, searchPause)}
+	}
+}
+
+// endTurn records how far a search has come. left is nil if it has been through all the pods.
+func (s *searches) endTurn(key rule.Key, left *rule.PassedOver, now time.Time, took time.Duration) {
+	ongoing := s.byKey[key]
+	switch {
+	case left != nil && left.Searched <= ongoing.done:
+		return // All moves are blocked. The turn is kept for the decision that the parked move will cause.
+	case left != nil:
+		ongoing.done = left.Searched
+	case ongoing.done > 0 && ongoing.changesAtStart != s.scoreChanges:
+		ongoing.done = 0 // The first pods were tried in a cluster that has changed since.
+	default:
+		delete(s.byKey, key)
+		return
+	}
+	ongoing.due = s.nextTurn(now, max(searchPause, min(restFactor*took, longestRest)))
+}
+
+func (s *searches) nextTurn(now time.Time, pause time.Duration) time.Time {
+	if s.lastTurn.Before(now) {
+		s.lastTurn = now
+	}
+	s.lastTurn = s.lastTurn.Add(pause)
+	return s.lastTurn
+}
+
+// searchOn starts or continues the search of the decision's key, and has the key queued for its next turn.
+func (d *Decision) searchOn() {
+	searches := &d.controller.searches
+	key := d.work.Key
+	now := d.rule.View.Now
+	if d.isSearch {
+		searches.endTurn(key, d.passedOver, now, now.Sub(d.askedAt))
+	} else if d.passedOver != nil {
+		searches.start(key, now)
+	}
+	if ongoing := searches.byKey[key]; ongoing != nil && ongoing.due.After(d.askedAt) {
+		d.controller.env.Queue.AddByIn(key, rule.Routine, ongoing.due)
+	}
+}

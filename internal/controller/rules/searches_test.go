@@ -1,0 +1,52 @@
+package rules
+
+import (
+	"testing"
+	"time"
+
+	"github.com/reflex-descheduler/reflex/internal/rule"
+	"github.com/reflex-descheduler/reflex/internal/testing/build"
+)
+
+func TestASearchGoesRoundUntilTheClusterStandsStill(t *testing.T) {
+	s := searches{byKey: map[rule.Key]*search{}}
+	var key rule.Key
+	now := build.Epoch
+	s.start(key, now)
+	if turn := s.turnOf(key, now); turn != (rule.Search{}) {
+		t.Fatalf("got %+v before the pause", turn)
+	}
+	for i, tc := range []struct {
+		wantSkip int
+		left     *rule.PassedOver
+		changes  uint64
+	}{
+		{wantSkip: 0, left: &rule.PassedOver{Searched: 32}, changes: 1},
+		{wantSkip: 32, left: &rule.PassedOver{}}, // The slow start blocks every move.
+		{wantSkip: 32},
+		{wantSkip: 0, left: &rule.PassedOver{Searched: 32}},
+		{wantSkip: 32},
+	} {
+		now = now.Add(searchPause)
+		want := rule.Search{Skip: tc.wantSkip, Tries: searchTries}
+		if got := s.turnOf(key, now); got != want {
+			t.Fatalf("turn %d is %+v, want %+v", i, got, want)
+		}
+		s.endTurn(key, tc.left, now, 0)
+		s.scoreChanges += tc.changes
+	}
+	if len(s.byKey) > 0 {
+		t.Error("the search goes on")
+	}
+}
+
+func TestSearchesTakeTurns(t *testing.T) {
+	s := searches{byKey: map[rule.Key]*search{}}
+	first := rule.Key{Subject: rule.Subject{Group: "first"}}
+	second := rule.Key{Subject: rule.Subject{Group: "second"}}
+	s.start(first, build.Epoch)
+	s.start(second, build.Epoch)
+	if due := s.byKey[second].due.Sub(build.Epoch); due != 2*time.Second {
+		t.Errorf("the second search is due after %v, want 2s", due)
+	}
+}
