@@ -1,6 +1,9 @@
 package queue
 
 import (
+	"cmp"
+	"maps"
+	"slices"
 	"time"
 
 	"k8s.io/utils/clock"
@@ -66,4 +69,19 @@ func (q *Queue) Merging() int {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	return len(q.bursts)
+}
+
+// EndBursts queues the keys that wait for a burst to end, though no time has passed.
+func (q *Queue) EndBursts() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	inFixedOrder := func(a, b rule.Key) int {
+		return cmp.Or(cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Group, b.Group), cmp.Compare(a.Node, b.Node), cmp.Compare(a.Pod, b.Pod))
+	}
+	for _, key := range slices.SortedFunc(maps.Keys(q.bursts), inFixedOrder) {
+		ended := q.bursts[key]
+		ended.timer.Stop()
+		delete(q.bursts, key)
+		q.add(item{Key: key}, rule.Routine, ended.first)
+	}
 }

@@ -105,3 +105,6 @@ func (m *Manual) ScheduledRetries() int { return m.env.Queue.Roused() + m.env.Qu
 
 // AwaitsQuiet reports whether a balancer waits for a burst of changes to end.
 func (m *Manual) AwaitsQuiet() bool { return m.env.Queue.Merging() > 0 }
+
+// EndBursts has the balancers wait no longer, and leaves the clock alone so that no deadline passes.
+func (m *Manual) EndBursts() { m.env.Queue.EndBursts() }

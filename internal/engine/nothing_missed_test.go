@@ -81,6 +81,43 @@ func TestNothingIsMissed(t *testing.T) {
 	checkCoverage(t, seen)
 }
 
+// The rules that pass over pods are queued by so many changes that a lost wake-up seldom shows in a random history. So
+// each of these histories begins with the rule's moves blocked by a PDB, and ends with that PDB allowing them.
+func TestNothingIsMissedByARuleThatPassesOverPods(t *testing.T) {
+	for _, name := range passingOver {
+		for seed := range *seeds / 5 {
+			t.Run(fmt.Sprint(name, " seed ", seed), func(t *testing.T) {
+				random := rand.New(rand.NewPCG(seed, 0))
+				w := newWorld(t, random, sim.Policy(name, "", ""))
+				w.startCrowded()
+				for range random.IntN(40) {
+					Pick(random, events...)(w)
+				}
+				w.rest()
+				w.checkSweepFindsNothing()
+
+				w.put(Budget("web", 1))
+				w.rest()
+				w.checkSweepFindsNothing()
+			})
+		}
+	}
+}
+
+func (w *world) startCrowded() {
+	w.Synced(w.Engine)
+	w.put(Node("n0"))
+	w.put(Node("n1"))
+	w.put(Budget("web", 0))
+	for i := range 4 {
+		w.create(Pod(fmt.Sprint("web-", i), "n0", Of("web"), Spreading(Host, 1, "app=web")))
+	}
+	w.rest()
+	if parked := w.Parked(); len(parked) == 0 || parked[0].Block.Reason != rule.DisruptionBudget {
+		w.t.Fatalf("blocked are %v, want moves that the PDB holds", w.Details())
+	}
+}
+
 // startHealthy gives Consolidate a chance. It needs a calm cluster, which random events seldom make.
 func (w *world) startHealthy() {
 	for i, app := range appNames[:2] {
@@ -210,6 +247,9 @@ func (w *world) parkedMoves() sets.Set[string] {
 func (w *world) checkSweepFindsNothing() {
 	moves, parked, reasons := len(w.Moves), w.parkedMoves(), w.Details()
 	w.Sweep()
+	w.Decide()
+	// A sweep reaches a workload by way of its nodes, and its key then waits as after any change.
+	w.EndBursts()
 	w.Decide()
 	if len(w.Requests()) > 0 || len(w.Moves) > moves {
 		w.t.Fatalf("a sweep evicts %v and simulates %d; blocked before it: %v", w.Requests(), len(w.Moves)-moves, reasons)
