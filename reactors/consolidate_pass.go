@@ -78,7 +78,7 @@ func (p *consolidationPass) takeNextSteps() planner.Progress {
 	for _, node := range p.nodesWithRole(cluster.Emptying) {
 		if node.PodsToDrain > 0 {
 			// The planner stops waiting for a workload to recover then.
-			p.checkTimeout(p.view.Assignment(node).Since.Add(planner.RecoveryTimeout))
+			p.revisitUnlessPassed(p.recoveryEnds(node))
 		}
 	}
 	if node := planner.NodeWithClearance(p.view); node != nil {
@@ -93,12 +93,16 @@ func (p *consolidationPass) continueClearance(node *cluster.Node) planner.Progre
 	progress := planner.Continue(p.draft, p.goal(), node)
 	assignment := p.view.Assignment(p.view.Node(node.Name))
 	isHeldUp := progress.Status == planner.Parked && progress.Block.Reason.Is(rule.MayRecover) || progress.Status == planner.Waiting
+	deadline := assignment.Since.Add(planner.RecoveryTimeout)
+	if isHeldUp {
+		p.revisitUnlessPassed(deadline)
+	}
 	switch {
 	case progress.Status == planner.Finished:
 		assignment.Clearance = nil
 		p.draft.Put(node.Name, assignment)
 		return planner.Progress{Status: planner.Moved}
-	case progress.Status == planner.Failed || isHeldUp && p.checkTimeout(assignment.Since.Add(planner.RecoveryTimeout)):
+	case progress.Status == planner.Failed || isHeldUp && p.hasPassed(deadline):
 		for _, donor := range p.nodesWithRole(cluster.Emptying) {
 			if donor.PodsToDrain > 0 || donor.Name == node.Name {
 				p.draft.Put(donor.Name, planner.Rest(p.view))
@@ -128,13 +132,17 @@ func (p *consolidationPass) revisitBy(deadline time.Time) {
 	p.deadline = cluster.Earliest(p.deadline, deadline)
 }
 
-// checkTimeout reports whether the deadline has passed. If it has not, the pass is repeated at the deadline.
-func (p *consolidationPass) checkTimeout(deadline time.Time) (timedOut bool) {
-	if !deadline.After(p.view.Now) {
-		return true
+func (p *consolidationPass) revisitUnlessPassed(deadline time.Time) {
+	if !p.hasPassed(deadline) {
+		p.revisitBy(deadline)
 	}
-	p.revisitBy(deadline)
-	return false
+}
+
+func (p *consolidationPass) hasPassed(deadline time.Time) bool { return !deadline.After(p.view.Now) }
+
+// recoveryEnds returns when the node has been waited for long enough in its role.
+func (p *consolidationPass) recoveryEnds(node *cluster.Node) time.Time {
+	return p.view.Assignment(node).Since.Add(planner.RecoveryTimeout)
 }
 
 func (p *consolidationPass) nodesWithRole(roles cluster.SteeringRole) (nodes []*cluster.Node) {

@@ -2,6 +2,7 @@ package reactors
 
 import (
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/placement"
 	"github.com/reflex-descheduler/reflex/internal/planner"
 )
 
@@ -9,30 +10,41 @@ import (
 // such a pod could use it. It gives up all donors only after planner.PendingTimeout, as doing so for each pod that is
 // briefly Pending would cost two patches for each donor.
 func yieldToPendingPods(pass *consolidationPass) (paused bool) {
-	for _, waiting := range podsThatPausePlans(pass.view) {
-		pod, query := waiting.pod, waiting.query
-		paused = true
-		pass.wait = waiting.block(pass.view)
+	waiting := podsThatPausePlans(pass.view)
+	for _, w := range waiting {
+		pass.wait = w.block(pass.view)
 		pass.revisitBy(pass.wait.Deadline)
-		timedOut := pass.checkTimeout(pod.PendingSince().Add(planner.PendingTimeout))
-		if timedOut {
-			for _, node := range pass.nodesWithRole(cluster.Donor | cluster.Emptying) {
-				pass.setRole(node, cluster.Sparse)
-			}
-			planner.LiftSteering(pass.draft)
-			return true
+		timeout := w.pod.PendingSince().Add(planner.PendingTimeout)
+		if pass.hasPassed(timeout) {
+			giveUpDonors(pass)
+			break
 		}
-		for _, node := range pass.nodesWithRole(leavingRoles) {
-			assignment := pass.view.Assignment(node)
-			isEmptying := assignment.Role == cluster.Emptying
-			switch {
-			case isEmptying && (query.FitsWithoutSteering(node) || pass.checkTimeout(assignment.Since.Add(planner.RecoveryTimeout))):
-				pass.setRole(node, cluster.Sparse)
-			case assignment.Extra&cluster.Emptying != cluster.NoRole && query.FitsWithoutSteering(node):
-				assignment.Extra &^= cluster.Emptying
-				pass.draft.Put(node.Name, assignment)
-			}
+		pass.revisitBy(timeout)
+		openNodesFor(pass, w.query)
+	}
+	return len(waiting) > 0
+}
+
+func giveUpDonors(pass *consolidationPass) {
+	for _, node := range pass.nodesWithRole(cluster.Donor | cluster.Emptying) {
+		pass.setRole(node, cluster.Sparse)
+	}
+	planner.LiftSteering(pass.draft)
+}
+
+// openNodesFor lifts the NoSchedule taints of the nodes that a Pending pod could use, or that have been closed for too long.
+func openNodesFor(pass *consolidationPass, query *placement.Query) {
+	for _, node := range pass.nodesWithRole(leavingRoles) {
+		assignment := pass.view.Assignment(node)
+		isEmptying := assignment.Role == cluster.Emptying
+		switch {
+		case isEmptying && (query.FitsWithoutSteering(node) || pass.hasPassed(pass.recoveryEnds(node))):
+			pass.setRole(node, cluster.Sparse)
+		case isEmptying:
+			pass.revisitBy(pass.recoveryEnds(node))
+		case assignment.Extra&cluster.Emptying != cluster.NoRole && query.FitsWithoutSteering(node):
+			assignment.Extra &^= cluster.Emptying
+			pass.draft.Put(node.Name, assignment)
 		}
 	}
-	return paused
 }

@@ -51,6 +51,13 @@ func take(free *binpack.Vector, amount binpack.Vector, times int64) bool {
 
 func (c *randomCluster) PodsOn(node *binpack.Node) []*binpack.Pod { return c.podsOn[node] }
 
+func (c *randomCluster) LoadOf(node *binpack.Node) (load binpack.Load) {
+	for _, pod := range c.podsOn[node] {
+		load.Add(&pod.Holds, pod.Priority)
+	}
+	return load
+}
+
 func (c *randomCluster) Movable(pod *binpack.Pod) bool { return !c.fixed[pod] }
 
 func (c *randomCluster) MayJoin(*binpack.Pod, *binpack.Node, []*binpack.Pod) bool { return true }

@@ -28,6 +28,8 @@ type chainSearch struct {
 	forbids func(*Pod, *Node) bool
 	// goal is the node on which room is wanted in the end, if there is only one.
 	goal *Node
+	// ranked is memory that nodesWithinReach uses again.
+	ranked []rankedNode
 }
 
 type continuation func(budget int) bool
@@ -87,22 +89,47 @@ func (s *chainSearch) nodesWithinReach(pod *Pod, budget int) []*Node {
 	if budget == 0 {
 		return nil
 	}
-	var ranked []rankedNode
+	// The Load of these nodes includes pods that cannot be victims again.
+	disturbed := make([]*Node, 0, len(s.taken))
+	for taken := range s.taken {
+		disturbed = append(disturbed, taken.Home)
+	}
+	ranked := s.ranked[:0]
 	for _, node := range s.open {
 		if node == pod.Home || s.fits(pod, node) {
 			continue
 		}
-		if count := s.fewestVictims(pod, node, s.PodsOn(node)); count <= budget {
+		load := s.loadOf(node)
+		s.effort += 1 + load.Pods
+		count := s.fewestOf(load, pod, node)
+		if count <= budget && slices.Contains(disturbed, node) {
+			count = s.fewestOf(new(s.loadNotTaken(s.PodsOn(node))), pod, node)
+		}
+		if count <= budget {
 			ranked = append(ranked, rankedNode{Node: node, value: -float64(count) - s.shareLacking(pod, node)})
 		}
 	}
+	s.ranked = ranked
 	s.effort += sortEffort * len(ranked)
-	slices.SortStableFunc(ranked, bestFirst)
-	var nodes []*Node
+	return bestOf(ranked, chainBranches, func(node *Node) bool { return s.welcomes(pod, node) })
+}
+
+// bestOf returns the best of the ranked nodes that are suitable, up to limit. Of two equals the earlier comes first.
+func bestOf(ranked []rankedNode, limit int, isSuitable func(*Node) bool) []*Node {
+	best := make([]rankedNode, 0, limit+1)
 	for _, candidate := range ranked {
-		if len(nodes) < chainBranches && s.welcomes(pod, candidate.Node) {
-			nodes = append(nodes, candidate.Node)
+		place := len(best)
+		for place > 0 && best[place-1].value < candidate.value {
+			place--
 		}
+		if place < limit && isSuitable(candidate.Node) {
+			best = slices.Insert(best, place, candidate)
+			best = best[:min(len(best), limit)]
+		}
+	}
+	nodes := make([]*Node, len(best))
+	for i := range best {
+		nodes[i] = best[i].Node
 	}
 	return nodes
 }
@@ -172,23 +199,30 @@ func (s *chainSearch) relief(pod *Pod, node *Node, victim *Pod) float64 {
 // fewestVictims is a lower bound on how many of the victims have to leave before the pod fits.
 func (s *chainSearch) fewestVictims(pod *Pod, node *Node, victims []*Pod) int {
 	s.effort += 1 + len(victims)
+	return s.fewestOf(new(s.loadNotTaken(victims)), pod, node)
+}
+
+func (s *chainSearch) loadNotTaken(pods []*Pod) (load Load) {
+	for _, pod := range pods {
+		if !s.taken[pod] {
+			load.Add(&pod.Holds, pod.Priority)
+		}
+	}
+	return load
+}
+
+// fewestOf is fewestVictims for the victims that a Load sums up.
+func (s *chainSearch) fewestOf(load *Load, pod *Pod, node *Node) int {
 	fewest := 0
 	for r := range s.Resources {
 		lacking := s.lacking(pod, node, r)
 		if lacking <= 0 {
 			continue
 		}
-		var largest, total int64
-		for _, victim := range victims {
-			if !s.taken[victim] {
-				largest = max(largest, victim.Holds[r])
-				total += victim.Holds[r]
-			}
-		}
-		if total < lacking {
+		if load.Total[r] < lacking {
 			return impossible
 		}
-		fewest = max(fewest, int((lacking+largest-1)/largest))
+		fewest = max(fewest, int((lacking+load.Largest[r]-1)/load.Largest[r]))
 	}
 	return fewest
 }

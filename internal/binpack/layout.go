@@ -14,17 +14,27 @@ type layout struct {
 	arrivals [][]*Pod
 	// closed marks the nodes that do not receive, or are being emptied.
 	closed []bool
-	// open lists the other nodes.
-	open []*Node
+	// open lists the other nodes, and positions has the place of each in that list.
+	open      []*Node
+	positions []int
+	// scoreboards are in the order of their last use, the latest first.
+	scoreboards []*scoreboard
 
 	moves []Move
-	// effort counts how often a node has been looked at.
+	// effort counts how often a node has been looked at. A node counts even if a scoreboard has spared the look.
 	effort int
 }
 
 func newLayout(problem *Problem) *layout {
 	count := len(problem.Nodes)
-	l := &layout{Problem: problem, free: make([]Vector, count), arrivals: make([][]*Pod, count), closed: make([]bool, count)}
+	l := &layout{
+		Problem:   problem,
+		free:      make([]Vector, count),
+		arrivals:  make([][]*Pod, count),
+		closed:    make([]bool, count),
+		open:      make([]*Node, 0, count),
+		positions: make([]int, count),
+	}
 	for i, node := range problem.Nodes {
 		l.free[i] = node.Free
 	}
@@ -44,24 +54,30 @@ func (l *layout) closeOnly(donors []*Node) {
 	l.open = l.open[:0]
 	for i, node := range l.Nodes {
 		if !l.closed[i] {
+			l.positions[i] = len(l.open)
 			l.open = append(l.open, node)
 		}
+	}
+	for _, board := range l.scoreboards {
+		board.allOutdated = true
 	}
 }
 
 func (l *layout) reopen(node *Node) {
 	if node.Receives {
 		l.closed[node.Index] = false
+		l.positions[node.Index] = len(l.open)
 		l.open = append(l.open, node)
+		l.outdateScores(node)
 	}
 }
 
 func (l *layout) move(pod *Pod, to *Node) {
 	l.moves = append(l.moves, Move{Pod: pod, To: to})
 	l.arrivals[to.Index] = append(l.arrivals[to.Index], pod)
-	l.free[to.Index].add(&pod.Needs, -1)
+	l.addRoom(to, &pod.Needs, -1)
 	if pod.Home != nil {
-		l.free[pod.Home.Index].add(&pod.Holds, 1)
+		l.addRoom(pod.Home, &pod.Holds, 1)
 	}
 }
 
@@ -70,12 +86,25 @@ func (l *layout) rewind(count int) {
 	for _, move := range slices.Backward(l.moves[count:]) {
 		to := move.To.Index
 		l.arrivals[to] = l.arrivals[to][:len(l.arrivals[to])-1]
-		l.free[to].add(&move.Pod.Needs, 1)
+		l.addRoom(move.To, &move.Pod.Needs, 1)
 		if move.Pod.Home != nil {
-			l.free[move.Pod.Home.Index].add(&move.Pod.Holds, -1)
+			l.addRoom(move.Pod.Home, &move.Pod.Holds, -1)
 		}
 	}
 	l.moves = l.moves[:count]
+}
+
+func (l *layout) addRoom(node *Node, room *Vector, times int64) {
+	l.free[node.Index].add(room, times)
+	if !l.closed[node.Index] {
+		l.outdateScores(node)
+	}
+}
+
+func (l *layout) outdateScores(node *Node) {
+	for _, board := range l.scoreboards {
+		board.outdate(node)
+	}
 }
 
 // hasRoom is the scheduler's test, which ignores a resource that the pod does not request.
@@ -163,17 +192,12 @@ func (l *layout) landing(pod *Pod) *Node {
 		return l.unsteeredLanding(pod)
 	}
 	l.effort += len(l.open)
-	var best *Node
-	bestScore := math.Inf(-1)
-	for _, node := range l.open {
-		if !l.fits(pod, node) {
-			continue
-		}
-		if score := schedulerScore(l, pod, node); score > bestScore && l.welcomes(pod, node) {
-			best, bestScore = node, score
+	for node := range l.byScore(pod) {
+		if l.welcomes(pod, node) {
+			return node
 		}
 	}
-	return best
+	return nil
 }
 
 func (l *layout) unsteeredLanding(pod *Pod) *Node {
@@ -212,21 +236,14 @@ func (l *layout) destinations(pod *Pod, prefer preference, limit int) []*Node {
 		return nil
 	}
 	l.effort += len(l.open)
-	var ranked []rankedNode
-	for _, node := range l.open {
-		if l.fits(pod, node) {
-			ranked = append(ranked, rankedNode{Node: node, value: schedulerScore(l, pod, node)})
+	reachable := make([]rankedNode, 0, min(l.MaxSteered+1, len(l.open)))
+	for node := range l.byScore(pod) {
+		l.effort += sortEffort
+		if l.welcomes(pod, node) {
+			reachable = append(reachable, rankedNode{Node: node, value: prefer(l, pod, node)})
 		}
-	}
-	l.effort += sortEffort * len(ranked)
-	slices.SortStableFunc(ranked, bestFirst)
-	reachable := ranked[:0]
-	for _, candidate := range ranked {
 		if len(reachable) > l.MaxSteered {
 			break
-		}
-		if l.welcomes(pod, candidate.Node) {
-			reachable = append(reachable, rankedNode{Node: candidate.Node, value: prefer(l, pod, candidate.Node)})
 		}
 	}
 	slices.SortStableFunc(reachable, bestFirst)

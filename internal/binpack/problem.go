@@ -73,6 +73,8 @@ const (
 type Cluster interface {
 	// PodsOn returns the pods that keep a node from being empty. Those that are cheaper to move come first.
 	PodsOn(*Node) []*Pod
+	// LoadOf sums up the same pods.
+	LoadOf(*Node) Load
 	Movable(*Pod) bool
 	Access(*Pod, *Node) Access
 	// MayJoin reports whether a pod may go to a node to which the other pods have been moved.
@@ -91,6 +93,8 @@ type Problem struct {
 
 	// size is nil until LargestFirst needs it.
 	size func(*Pod) float64
+	// loads has an entry for each node once a search has needed any.
+	loads []*Load
 }
 
 // Move is one step of a plan.

@@ -39,7 +39,7 @@ func (p *Problem) MakeRoom(pod *Pod, targets []Target, maxMoves int) *Room {
 	}
 	var ranked []rankedTarget
 	for _, target := range targets {
-		fewest := max(search.fewestVictims(pod, target.Node, p.PodsOn(target.Node)), len(target.Blockers))
+		fewest := max(search.fewestOf(p.loadOf(target.Node), pod, target.Node), len(target.Blockers))
 		if fewest <= maxMoves {
 			ranked = append(ranked, rankedTarget{Target: target, fewestMoves: fewest, lacking: search.shareLacking(pod, target.Node)})
 		}
@@ -55,9 +55,8 @@ func (p *Problem) MakeRoom(pod *Pod, targets []Target, maxMoves int) *Room {
 		slices.SortStableFunc(possible, func(a, b rankedTarget) int { return cmp.Compare(b.fewestMoves, a.fewestMoves) })
 		var best *Room
 		for _, target := range possible {
-			mayBeatBest := best == nil || slices.ContainsFunc(p.PodsOn(target.Node), func(victim *Pod) bool {
-				return victim.Priority < best.highestPriority()
-			})
+			load := p.loadOf(target.Node)
+			mayBeatBest := best == nil || load.Pods > 0 && load.LowestPriority < best.highestPriority()
 			if !mayBeatBest {
 				continue
 			}

@@ -12,6 +12,9 @@ type Route struct {
 	order  Order
 	// remaining are the moves that have not been made.
 	remaining []Move
+	// index is memory that Contested uses again, and so is arrivals for hasRoomToSpare.
+	index    moveIndex
+	arrivals []*Pod
 }
 
 // Route returns a way to move all of the pods, or nil if it finds none.
@@ -28,11 +31,7 @@ func (p *Problem) Route(pods []*Pod, order Order) *Route {
 // RouteLike returns a route of GivenOrder for the pods of some planned moves, or nil. It falls back on those moves if
 // they still work, as a tight plan may have taken a longer search than a route gets. A move's To may be nil.
 func (p *Problem) RouteLike(planned []Move) *Route {
-	pods := make([]*Pod, len(planned))
-	for i, move := range planned {
-		pods[i] = move.Pod
-	}
-	if r := p.Route(pods, GivenOrder); r != nil {
+	if r := p.Route(PodsOf(planned), GivenOrder); r != nil {
 		return r
 	}
 	l := newLayout(p)
@@ -66,22 +65,25 @@ func (r *Route) DestinationOf(pod *Pod) *Node {
 
 // Contested returns the nodes on which the pod, if it moved next, would take room that the route needs for another.
 func (r *Route) Contested(pod *Pod) []*Node {
+	r.index.fill(r.remaining, len(r.layout.Nodes))
 	var contested []*Node
-	for _, move := range r.remaining {
-		node := move.To
-		if move.Pod != pod && !slices.Contains(contested, node) && r.layout.fits(pod, node) && !r.hasRoomToSpare(pod, node) {
+	for _, node := range r.index.involved {
+		if r.layout.fits(pod, node) && !r.hasRoomToSpare(pod, node, r.index.byNode[node.Index]) {
 			contested = append(contested, node)
 		}
 	}
 	return contested
 }
 
-func (r *Route) hasRoomToSpare(pod *Pod, node *Node) bool {
+// hasRoomToSpare reports whether the moves still work if the pod goes to the node first. Those that have nothing to do
+// with the node may be left out.
+func (r *Route) hasRoomToSpare(pod *Pod, node *Node, moves []Move) bool {
 	l := r.layout
 	free := l.free[node.Index]
 	free.add(&pod.Needs, -1)
-	arrivals := append(slices.Clone(l.arrivals[node.Index]), pod)
-	for _, move := range r.remaining {
+	r.arrivals = append(r.arrivals[:0], l.arrivals[node.Index]...)
+	r.arrivals = append(r.arrivals, pod)
+	for _, move := range moves {
 		if move.Pod == pod {
 			continue
 		}
@@ -91,11 +93,11 @@ func (r *Route) hasRoomToSpare(pod *Pod, node *Node) bool {
 		if move.To != node {
 			continue
 		}
-		if !l.hasRoom(move.Pod, &free) || !underCeiling(move.Pod, node, &free) || !l.MayJoin(move.Pod, node, arrivals) {
+		if !l.hasRoom(move.Pod, &free) || !underCeiling(move.Pod, node, &free) || !l.MayJoin(move.Pod, node, r.arrivals) {
 			return false
 		}
 		free.add(&move.Pod.Needs, -1)
-		arrivals = append(arrivals, move.Pod)
+		r.arrivals = append(r.arrivals, move.Pod)
 	}
 	return true
 }
@@ -118,13 +120,13 @@ func (r *Route) Try(change func()) {
 // Advance records that the pod has gone to the node. If that was contested, it looks for a new route for the other
 // pods, and reports whether there is one.
 func (r *Route) Advance(pod *Pod, node *Node) bool {
-	stillValid := r.hasRoomToSpare(pod, node)
-	others := r.podsOtherThan(pod)
+	stillValid := r.hasRoomToSpare(pod, node, r.remaining)
 	r.layout.move(pod, node)
 	r.remaining = slices.DeleteFunc(r.remaining, func(move Move) bool { return move.Pod == pod })
 	if stillValid {
 		return true
 	}
+	others := PodsOf(r.remaining)
 	if r.order == AnyOrder {
 		// It is nearly always enough to find other nodes for the pods that were to go to this one.
 		var displaced []*Pod
@@ -167,14 +169,13 @@ func (r *Route) Has(pod *Pod) bool {
 	return slices.ContainsFunc(r.remaining, func(move Move) bool { return move.Pod == pod })
 }
 
-func (r *Route) podsOtherThan(pod *Pod) []*Pod {
-	var others []*Pod
-	for _, move := range r.remaining {
-		if move.Pod != pod {
-			others = append(others, move.Pod)
-		}
+// PodsOf returns the pod of each move.
+func PodsOf(moves []Move) []*Pod {
+	pods := make([]*Pod, len(moves))
+	for i, move := range moves {
+		pods[i] = move.Pod
 	}
-	return others
+	return pods
 }
 
 // SafeLandings counts, up to limit, the wanted nodes that the scheduler prefers for the pod to every node that
@@ -189,8 +190,11 @@ func (r *Route) SafeLandings(pod *Pod, limit int) int {
 		}
 	}
 	count := 0
-	for _, node := range l.open {
-		if count < limit && l.fits(pod, node) && schedulerScore(l, pod, node) > bestUnwanted && l.welcomes(pod, node) {
+	for node := range l.byScore(pod) {
+		if count == limit || schedulerScore(l, pod, node) <= bestUnwanted {
+			break
+		}
+		if l.welcomes(pod, node) {
 			count++
 		}
 	}

@@ -54,7 +54,7 @@ func Continue(draft *rule.Draft, goal *Goal, node *cluster.Node) Progress {
 	if route == nil {
 		return Progress{Status: Failed, Block: goal.noRoomBlock(remaining[0])}
 	}
-	pods := podsOfMoves(route.Moves())[:len(remaining)]
+	pods := binpack.PodsOf(route.Moves())[:len(remaining)]
 	mayRecover := func(block *rule.Block) bool { return block.Reason.Is(rule.MayRecover) }
 	if block := checkMovable(m, pods, mayRecover); block != nil {
 		return Progress{Status: Failed, Block: block}
@@ -75,7 +75,7 @@ func Continue(draft *rule.Draft, goal *Goal, node *cluster.Node) Progress {
 	if inTheWay >= 0 {
 		return Progress{Status: Waiting, Block: AwaitTermination(leaving[inTheWay])}
 	}
-	progress := (&mover{draft: draft, model: m, route: route}).move(pods[0])
+	progress := newMover(draft, m, route).move(pods[0])
 	switch {
 	case progress.Status == Failed && len(leaving) > 0:
 		return Progress{Status: Waiting, Block: AwaitTermination(leaving[0])}
@@ -202,14 +202,6 @@ func routeClearance(view *rule.View, goal *Goal, node *cluster.Node, victims, le
 	return m, nil
 }
 
-func podsOfMoves(moves []binpack.Move) []*binpack.Pod {
-	pods := make([]*binpack.Pod, len(moves))
-	for i, move := range moves {
-		pods[i] = move.Pod
-	}
-	return pods
-}
-
 // rehearseClearance plays the whole of the Clearance that the trial's node has.
 func rehearseClearance(t *trial, goal *Goal, name string) ([]rule.PlannedMove, *rule.Block) {
 	clearance := t.view.Assignment(t.view.Node(name)).Clearance
@@ -225,7 +217,7 @@ func rehearseClearance(t *trial, goal *Goal, name string) ([]rule.PlannedMove, *
 		assignment.Steer = goal.Steering && !m.hold.swaps
 		played.assign(name, assignment)
 	}
-	moves, block := rehearse(played, m, route, podsOfMoves(route.Moves())[:len(victims)], binpack.GivenOrder)
+	moves, block := rehearse(played, m, route, binpack.PodsOf(route.Moves())[:len(victims)], binpack.GivenOrder)
 	if block == nil && m.hold != nil && !played.view.NewQuery(clearance.For).FitsWithoutSteering(played.view.Node(name)) {
 		block = rule.Blocked(rule.NoRoom, "pod %s would still not fit on node %s", clearance.For.Key, name)
 	}
@@ -260,7 +252,7 @@ func PlanClearance(view *rule.View, goal *Goal, victims []*cluster.Pod, role clu
 	name := victims[0].Node
 	t := newTrial(view, goal)
 	t.assign(name, cluster.Assignment{Role: role, Steer: goal.Steering})
-	moves, block := rehearse(t, m, route, podsOfMoves(route.Moves()), binpack.AnyOrder)
+	moves, block := rehearse(t, m, route, binpack.PodsOf(route.Moves()), binpack.AnyOrder)
 	if len(moves) == 0 || all && block != nil {
 		return nil, block
 	}

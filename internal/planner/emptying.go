@@ -199,7 +199,8 @@ func isBriefContention(block *rule.Block, view *rule.View) bool {
 func (e *Emptier) movePods() Progress {
 	view := e.Draft.View
 	inFlight := &unboundReplacements{model: e.model, route: e.route, moves: unboundMoves(view)}
-	v := &mover{draft: e.Draft, model: e.model, route: e.route, taintsAreInUse: len(inFlight.moves) > 0}
+	v := newMover(e.Draft, e.model, e.route)
+	v.taintsAreInUse = len(inFlight.moves) > 0
 	last := Progress{Status: Moved}
 	for _, node := range e.active {
 	pods:

@@ -28,6 +28,8 @@ type model struct {
 	// podsOn has an entry for each node, which is nil until it is asked for. records has one for each binpack.Pod.
 	podsOn  [][]*binpack.Pod
 	records []*podRecord
+	// firstOfWorkload has the index of a workload's first record, by the workload's ID.
+	firstOfWorkload map[string]int
 	// hold is set if the plan makes room for a Pending pod on a known node.
 	hold *hold
 	// retryAt, unless zero, is the first instant at which time alone frees a pod that was found immovable.
@@ -39,8 +41,13 @@ type model struct {
 // podRecord is what the model has found out about one pod.
 type podRecord struct {
 	victim, newPod *cluster.Pod
-	probed         bool
-	block          *rule.Block
+	// workload numbers the victim's workload within the model. A bare pod has a number of its own.
+	workload int
+	// mayClash is true if the new pod has a host port, or an affinity term.
+	mayClash bool
+
+	probed bool
+	block  *rule.Block
 	// query and destinations are nil until they are needed.
 	query        *placement.Query
 	destinations rule.Destinations
@@ -66,7 +73,13 @@ func (h *hold) bars(view *rule.View, newPod *cluster.Pod, node *cluster.Node) bo
 // newModel counts the room that pods are still leaving as taken. pending may be nil.
 func newModel(view *rule.View, goal *Goal, pending *cluster.Pod) *model {
 	nodes := view.Nodes()
-	m := &model{view: view, goal: goal, extended: extendedResources(nodes, pending), podsOn: make([][]*binpack.Pod, len(nodes))}
+	m := &model{
+		view:            view,
+		goal:            goal,
+		extended:        extendedResources(nodes, pending),
+		podsOn:          make([][]*binpack.Pod, len(nodes)),
+		firstOfWorkload: map[string]int{},
+	}
 	m.Problem = binpack.Problem{Cluster: m, Resources: binpack.FirstOtherResource + 1 + len(m.extended)}
 	if goal.Steers(view) {
 		m.MaxSteered = maxSteered
@@ -155,8 +168,25 @@ func (m *model) add(victim *cluster.Pod) *binpack.Pod {
 	if m.view.Node(victim.Node) != nil {
 		pod.Home = m.nodeNamed(victim.Node)
 	}
-	m.records = append(m.records, &podRecord{victim: victim, newPod: newPod})
+	m.records = append(m.records, &podRecord{
+		victim:   victim,
+		newPod:   newPod,
+		workload: m.numberWorkload(victim, pod.Index),
+		mayClash: len(newPod.HostPorts)+len(newPod.Terms) > 0,
+	})
 	return pod
+}
+
+// numberWorkload returns the index of the first pod of the victim's workload, given the victim's own.
+func (m *model) numberWorkload(victim *cluster.Pod, index int) int {
+	if victim.Workload == nil {
+		return index
+	}
+	if first, known := m.firstOfWorkload[victim.Workload.ID]; known {
+		return first
+	}
+	m.firstOfWorkload[victim.Workload.ID] = index
+	return index
 }
 
 // podFor returns the record of a pod that keeps its node from being empty, or nil for any other.
@@ -184,9 +214,21 @@ func (m *model) PodsOn(node *binpack.Node) []*binpack.Pod {
 	return m.podsOn[node.Index]
 }
 
+// LoadOf implements binpack.Cluster.
+func (m *model) LoadOf(node *binpack.Node) (load binpack.Load) {
+	for _, pod := range m.nodeOf(node).Pods {
+		if hasToMove(pod) {
+			load.Add(new(m.vector(&pod.Held().Requests, 1)), pod.Priority)
+		}
+	}
+	return load
+}
+
+func hasToMove(pod *cluster.Pod) bool { return !pod.Assumed && pod.NeedsDrain() }
+
 // PodsToMove returns the pods that keep a node from being empty, and that are not leaving.
 func PodsToMove(node *cluster.Node) []*cluster.Pod {
-	return slices.DeleteFunc(slices.Clone(node.Pods), func(pod *cluster.Pod) bool { return pod.Assumed || !pod.NeedsDrain() })
+	return slices.DeleteFunc(slices.Clone(node.Pods), func(pod *cluster.Pod) bool { return !hasToMove(pod) })
 }
 
 // Movable implements binpack.Cluster.
@@ -250,10 +292,10 @@ func (m *model) MayJoin(pod *binpack.Pod, node *binpack.Node, arrivals []*binpac
 	var siblings []*cluster.Pod
 	for _, arrival := range arrivals {
 		other := m.records[arrival.Index]
-		if placement.Clash(m.view.Reader, record.newPod, target, other.newPod, target) {
+		if (record.mayClash || other.mayClash) && placement.Clash(m.view.Reader, record.newPod, target, other.newPod, target) {
 			return false
 		}
-		if record.victim.Workload != nil && record.victim.Workload.Same(other.victim.Workload) {
+		if record.workload == other.workload {
 			siblings = append(siblings, other.victim)
 		}
 	}
@@ -263,7 +305,7 @@ func (m *model) MayJoin(pod *binpack.Pod, node *binpack.Node, arrivals []*binpac
 // staysOnEnoughNodes applies minNodesPerWorkload to a pod that joins some of its siblings on a node.
 func (m *model) staysOnEnoughNodes(victim *cluster.Pod, target *cluster.Node, joined []*cluster.Pod) bool {
 	nodes := sets.New(target.Name)
-	for _, sibling := range m.view.Siblings(victim) {
+	for sibling := range m.view.EachSibling(victim) {
 		if sibling.Node != "" && sibling.Live() && !sibling.Same(victim) && !slices.ContainsFunc(joined, sibling.Same) {
 			nodes.Insert(sibling.Node)
 		}

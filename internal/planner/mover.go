@@ -27,22 +27,36 @@ type Progress struct {
 	Block  *rule.Block
 }
 
-// mover adds the moves of a route to a draft. Its model has to read that draft's View.
+// mover adds the moves of a route to a draft. Its model has to read that draft's View. It looks at the taints of all
+// nodes only once, so it cannot be used after a node's assignment has changed.
 type mover struct {
 	draft *rule.Draft
 	model *model
 	route *binpack.Route
 	// taintsAreInUse is true while a replacement, or a move that the guard holds back, relies on the taints as they are.
 	taintsAreInUse bool
+	// awaitsTaints, if set, says which taint the watch has yet to show. lagging are the laggingNodes.
+	awaitsTaints *rule.Block
+	lagging      []string
+}
+
+func newMover(draft *rule.Draft, m *model, route *binpack.Route) *mover {
+	return &mover{
+		draft:        draft,
+		model:        m,
+		route:        route,
+		awaitsTaints: checkTaintsShown(draft.View, m.goal),
+		lagging:      laggingNodes(draft.View, m.goal),
+	}
 }
 
 // move steers the pod's replacement, and once the taints are in place, evicts the pod.
 func (v *mover) move(pod *binpack.Pod) Progress {
-	view, goal := v.draft.View, v.model.goal
-	if block := checkTaintsShown(view, goal); block != nil {
-		return Progress{Status: Waiting, Block: block}
+	if v.awaitsTaints != nil {
+		return Progress{Status: Waiting, Block: v.awaitsTaints}
 	}
-	t := newTrial(view, goal)
+	view := v.draft.View
+	t := newTrialSyncing(view, v.model.goal, v.lagging)
 	steering := newSteering(t, v.model, v.route, pod)
 	_, block := steering.run()
 	changed := t.differsFrom(view)

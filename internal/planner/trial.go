@@ -18,18 +18,39 @@ type trial struct {
 }
 
 func newTrial(view *rule.View, goal *Goal) *trial {
+	return newTrialSyncing(view, goal, laggingNodes(view, goal))
+}
+
+// newTrialSyncing is newTrial for a caller that already has the laggingNodes.
+func newTrialSyncing(view *rule.View, goal *Goal, lagging []string) *trial {
 	fork := view.WhatIf()
 	t := &trial{view: view.On(fork), fork: fork, steers: goal.Steers(view)}
-	for _, node := range view.Nodes() {
-		t.syncTaints(node)
+	for _, name := range lagging {
+		t.syncTaints(view.Node(name))
 	}
 	return t
 }
 
+// laggingNodes names the nodes whose taints have yet to follow their roles, if the rule can count on that.
+func laggingNodes(view *rule.View, goal *Goal) (names []string) {
+	if !goal.Steers(view) {
+		return nil
+	}
+	for _, node := range view.Nodes() {
+		if taintsLag(node) {
+			names = append(names, node.Name)
+		}
+	}
+	return names
+}
+
+func taintsLag(node *cluster.Node) bool {
+	return node.WantedTaints()&cluster.PlanRoles != node.Roles()&cluster.PlanRoles
+}
+
 func (t *trial) syncTaints(node *cluster.Node) {
-	wanted := node.WantedTaints() & cluster.PlanRoles
-	if t.steers && wanted != node.Roles()&cluster.PlanRoles {
-		t.fork.SetTaints(node.Name, wanted)
+	if t.steers && taintsLag(node) {
+		t.fork.SetTaints(node.Name, node.WantedTaints()&cluster.PlanRoles)
 	}
 }
 

@@ -43,12 +43,7 @@ type List struct {
 // List returns the prices as they are now. It also returns a Block if some node's price depends on a priceQuery that has
 // no answer. The List then has estimates for those nodes, which are good for a report, but not for choosing what to evict.
 func (a *Args) List(view *rule.View) (*List, *rule.Block) {
-	list := &List{table: a.Prices, scale: 1}
-	queried := view.QueriedPrices(a.PriceQuery)
-	if queried != nil {
-		list.queried = queried.Hourly
-	}
-
+	list := a.unscaledList(view)
 	var knownTotal, estimatedTotal float64
 	needsQuery := false
 	for _, node := range view.Nodes() {
@@ -65,6 +60,7 @@ func (a *Args) List(view *rule.View) (*List, *rule.Block) {
 		list.scale = knownTotal / estimatedTotal
 	}
 
+	queried := view.QueriedPrices(a.PriceQuery)
 	var block *rule.Block
 	switch {
 	case needsQuery && queried == nil:
@@ -75,6 +71,23 @@ func (a *Args) List(view *rule.View) (*List, *rule.Block) {
 		return list, nil
 	}
 	return list, block.UntilAny(cluster.QueriedPricesChanged|cluster.NodePriceChanged|cluster.NodeScopeChanged, nil)
+}
+
+func (a *Args) unscaledList(view *rule.View) *List {
+	list := &List{table: a.Prices, scale: 1}
+	if queried := view.QueriedPrices(a.PriceQuery); queried != nil {
+		list.queried = queried.Hourly
+	}
+	return list
+}
+
+// Of returns the price that List would give one node. It looks at the other nodes only to scale an estimate.
+func (a *Args) Of(view *rule.View, node *cluster.Node) Price {
+	list := a.unscaledList(view)
+	if list.SourceOf(node) == Estimate {
+		list, _ = a.List(view)
+	}
+	return list.Of(node)
 }
 
 // Of returns a node's price.
@@ -97,15 +110,24 @@ func (l *List) lookUp(node *cluster.Node) (float64, Source) {
 	if node.Price.Valid {
 		return node.Price.Hourly, Annotation
 	}
-	if byCapacityType := l.table[instanceTypeOf(node)]; byCapacityType != nil {
-		if hourly, listed := byCapacityType[capacityTypeOf(node)]; listed {
-			return *hourly, Table
-		}
+	if hourly, listed := l.lookUpInTable(node); listed {
+		return hourly, Table
 	}
 	if hourly, answered := l.queried[node.Name]; answered {
 		return hourly, Query
 	}
 	return 0, Estimate
+}
+
+func (l *List) lookUpInTable(node *cluster.Node) (float64, bool) {
+	if len(l.table) == 0 {
+		return 0, false // Most policies have no table, and the node's labels are the costly part.
+	}
+	hourly, listed := l.table[instanceTypeOf(node)][capacityTypeOf(node)]
+	if !listed {
+		return 0, false
+	}
+	return *hourly, true
 }
 
 // These are round figures for an hour on demand at the large clouds, in US dollars.

@@ -37,8 +37,7 @@ func (c *Counter) Restore(stored checkpoint.Savings) {
 
 // Count adds a node that a rule has emptied, at the node's price now, and reports it.
 func (c *Counter) Count(r *controller.Rule, node *cluster.Node) {
-	prices, _ := cmp.Or(price.ArgsOf(r.Reactor), &price.Args{}).List(r.View)
-	cost := prices.Of(node)
+	cost := cmp.Or(price.ArgsOf(r.Reactor), &price.Args{}).Of(r.View, node)
 	if r.DryRun {
 		c.totals.DryRun = with(c.totals.DryRun, cost)
 	} else {
