@@ -109,16 +109,25 @@ func (b *scoreboard) fill(nodes []*Node, score func(*Node) float64) {
 		scores[position] = outOfTheRunning
 	}
 	for i := b.leaves() - 1; i > 0; i-- {
-		b.tree[i] = max(b.tree[2*i], b.tree[2*i+1])
+		b.tree[i] = b.higherBelow(i)
 	}
 }
 
 func (b *scoreboard) set(position int, score float64) {
 	i := b.leaves() + position
 	b.tree[i] = score
-	for i /= 2; i > 0; i /= 2 {
-		b.tree[i] = max(b.tree[2*i], b.tree[2*i+1])
+	for i /= 2; i > 0 && b.tree[i] != b.higherBelow(i); i /= 2 {
+		b.tree[i] = b.higherBelow(i)
 	}
+}
+
+// higherBelow does without the builtin max, whose care for NaN makes it several times slower.
+func (b *scoreboard) higherBelow(i int) float64 {
+	left, right := b.tree[2*i], b.tree[2*i+1]
+	if left < right {
+		return right
+	}
+	return left
 }
 
 // winner returns the first position that has the highest score.

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/reflex-descheduler/reflex/internal/binpack"
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/moves"
@@ -128,7 +130,7 @@ func (e *Emptier) giveUp(node *cluster.Node, block *rule.Block) Progress {
 func (e *Emptier) startDonors() *Progress {
 	view := e.Draft.View
 	unbound := unboundMoves(view)
-	for len(e.waiting) > 0 && len(e.active) < e.MaxNodes {
+	for len(e.waiting) > 0 && len(e.active) < e.MaxNodes && !e.hasEnoughToMove() {
 		node := e.waiting[0]
 		pods := e.podsOf(node)
 		assignment := view.Assignment(node)
@@ -160,6 +162,26 @@ func (e *Emptier) startDonors() *Progress {
 		}
 	}
 	return nil
+}
+
+// enoughWorkloads keeps the brake's window full. A workload may allow only one move at a time, so it takes that many for
+// the moves in flight, for the next ones, and for those that go while another donor is being tainted.
+const enoughWorkloads = 3 * maxUnbound
+
+// hasEnoughToMove reports whether another active node would make the plan no faster. It would only be closed for
+// longer, and each decision would have to route its pods.
+func (e *Emptier) hasEnoughToMove() bool {
+	workloads := sets.New[int]()
+	for _, node := range e.active {
+		pods := e.model.PodsOn(e.model.nodeNamed(node.Name))
+		if checkMovable(e.model, pods, nil) != nil {
+			continue
+		}
+		for _, pod := range pods {
+			workloads.Insert(e.model.records[pod.Index].workload)
+		}
+	}
+	return workloads.Len() >= enoughWorkloads
 }
 
 // alreadyEmpty returns the assignment for a donor that has no pod to move. It skips the role Emptying, so the node does
