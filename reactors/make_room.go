@@ -125,12 +125,15 @@ func (r *makeRoom) serve(draft *rule.Draft, key string) {
 		block.Until(cluster.AnyPodChange|cluster.ScaleUpChanged, key)
 		draft.Add(rule.Wait{Cause: "pod " + key + " is Pending", Block: block})
 	}
-	for _, held := range view.Nodes() {
-		served := reservedFor(held)
-		if served == nil {
-			continue
+	held := reservedNode(view)
+	if held == nil || !reservedFor(held).Same(pod) {
+		if block := r.checkFirstOfItsKind(view, pod, pending[:position]); block != nil {
+			wait(block)
+			return
 		}
-		wait(rule.Blocked(rule.Concurrency, "room is being made on node %s for pod %s", held.Name, served.Key).
+	}
+	if held != nil {
+		wait(rule.Blocked(rule.Concurrency, "room is being made on node %s for pod %s", held.Name, reservedFor(held).Key).
 			WithRemedy("wait; room is made for one pod at a time").
 			Until(cluster.NodeRoleChanged|cluster.NodeRemoved, held.Name))
 		return
@@ -142,16 +145,6 @@ func (r *makeRoom) serve(draft *rule.Draft, key string) {
 	if block := cmp.Or(r.checkPendingFor(view, pod), checkNeedsRoom(view, pod)); block != nil {
 		wait(block.Eventually(planChanges))
 		return
-	}
-	// The search would give a pod the same answer as an earlier one that is like it.
-	for _, earlier := range pending[:position] {
-		if asksForTheSame(earlier, pod) && r.checkPendingFor(view, earlier) == nil && checkUnserved(view, earlier) == nil {
-			wait(rule.Blocked(rule.NoRoom, "pod %s asks for the same, and comes first", earlier.Key).
-				WithRemedy("see reflex explain for that pod").
-				Until(cluster.AnyPodChange|cluster.ScaleUpChanged, earlier.Key).
-				Eventually(cluster.NodeRoleChanged))
-			return
-		}
 	}
 	room, block := r.findRoom(view, pod)
 	if block != nil {
@@ -184,9 +177,30 @@ func (r *makeRoom) roomOfEarlierLeader(view *rule.View, pod *cluster.Pod) *rule.
 	return room
 }
 
-func asksForTheSame(a, b *cluster.Pod) bool {
-	return a.Template == b.Template && a.Workload != nil && a.Workload.Same(b.Workload) &&
-		a.NamedNode == b.NamedNode && len(a.PVCs)+len(b.PVCs) == 0
+// checkFirstOfItsKind blocks if the search would give the pod the same answer as one of the earlier pods. The pod waits
+// for the last of those, so that serving one pod wakes only the next.
+func (r *makeRoom) checkFirstOfItsKind(view *rule.View, pod *cluster.Pod, earlier []*cluster.Pod) *rule.Block {
+	isDue := func(pod *cluster.Pod) bool { return r.checkPendingFor(view, pod) == nil && checkUnserved(view, pod) == nil }
+	if !isDue(pod) {
+		return nil
+	}
+	for _, other := range slices.Backward(earlier) {
+		if asksForTheSame(view, other, pod) && isDue(other) {
+			return rule.Blocked(rule.NoRoom, "pod %s asks for the same, and comes first", other.Key).
+				WithRemedy("see reflex explain for that pod").
+				Until(cluster.AnyPodChange|cluster.ScaleUpChanged, other.Key).
+				Eventually(cluster.NodeRoleChanged)
+		}
+	}
+	return nil
+}
+
+func asksForTheSame(view *rule.View, a, b *cluster.Pod) bool {
+	if a.Template != b.Template || a.NamedNode != b.NamedNode || len(a.PVCs)+len(b.PVCs) > 0 {
+		return false
+	}
+	areReplicas := a.Workload != nil && a.Workload.Same(b.Workload)
+	return areReplicas || view.Schedulers.FitAlike(view.Reader, a, b)
 }
 
 func (r *makeRoom) checkPendingFor(view *rule.View, pod *cluster.Pod) *rule.Block {

@@ -97,6 +97,16 @@ func (r *makeRoom) offerRoom(draft *rule.Draft, node *cluster.Node, pod *cluster
 		WithRemedy("wait for the scheduler; if it takes long, see kubectl describe pod")
 }
 
+// reservedNode returns the node that any rule holds for a Pending pod, or nil.
+func reservedNode(view *rule.View) *cluster.Node {
+	for _, node := range view.Nodes() {
+		if reservedFor(node) != nil {
+			return node
+		}
+	}
+	return nil
+}
+
 // reservedFor returns the Pending pod for which any rule holds the node, or nil.
 func reservedFor(node *cluster.Node) *cluster.Pod {
 	for _, assignment := range node.Assignments() {

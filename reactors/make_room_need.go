@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	v1 "k8s.io/api/core/v1"
+
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/placement"
 	"github.com/reflex-descheduler/reflex/internal/rule"
@@ -99,7 +101,8 @@ func roomBeingVacated(view *rule.View, pod *cluster.Pod) *rule.Room {
 		return other.Leaving() && !other.Finished() && (evictedLately || patience.After(view.Now))
 	}
 	for _, node := range view.Nodes() {
-		if !slices.ContainsFunc(node.Pods, isGoing) {
+		staying, _ := node.Staying(v1.ResourcePods)
+		if staying == node.Running || !slices.ContainsFunc(node.Pods, isGoing) {
 			continue
 		}
 		room := &rule.Room{Node: node.Name}

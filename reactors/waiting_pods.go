@@ -69,21 +69,24 @@ func isShortOfRoom(view *rule.View, waiting []waitingPod) bool {
 }
 
 func podsWaitingForRoom(view *rule.View) (waiting []waitingPod) {
-	// A run of like pods shares one query and one answer, because each answer takes a scan of all nodes.
-	var queriedPod *cluster.Pod
-	var query *placement.Query
-	var needsRoom bool
+	// Like pods share one query and one answer, because each answer takes a scan of all nodes.
+	type answer struct {
+		waitingPod
+		needsRoom bool
+	}
+	latest := map[*cluster.Template]answer{}
 	for _, pod := range view.Unschedulable() {
 		if !view.MayBeScheduled(pod) {
 			continue
 		}
-		if queriedPod == nil || !pod.Interchangeable(queriedPod) || pod.Status != queriedPod.Status {
-			queriedPod = pod
-			query = view.NewQuery(pod)
-			needsRoom = waitsForRoom(view, pod, query)
+		like, known := latest[pod.Template]
+		if !known || pod.Status.LacksRoom != like.pod.Status.LacksRoom || !view.Schedulers.FitAlike(view.Reader, pod, like.pod) {
+			query := view.NewQuery(pod)
+			like = answer{waitingPod: waitingPod{pod: pod, query: query}, needsRoom: waitsForRoom(view, pod, query)}
+			latest[pod.Template] = like
 		}
-		if needsRoom || isAwaitedReplacement(view, pod) {
-			waiting = append(waiting, waitingPod{pod: pod, query: query})
+		if like.needsRoom || isAwaitedReplacement(view, pod) {
+			waiting = append(waiting, waitingPod{pod: pod, query: like.query})
 		}
 	}
 	return waiting

@@ -31,7 +31,7 @@ const (
 // MakeRoom returns the shortest plan that it can find, of at most maxMoves, after which the pod fits on one of the
 // targets. Of those, it takes the one whose victims have the lowest priority. It returns nil if it finds none.
 func (p *Problem) MakeRoom(pod *Pod, targets []Target, maxMoves int) *Room {
-	search := &chainSearch{layout: newLayout(p), taken: map[*Pod]bool{}}
+	search := &chainSearch{layout: newLayout(p.withUsefulVictims(pod, targets)), taken: map[*Pod]bool{}}
 	type rankedTarget struct {
 		Target
 		fewestMoves int
@@ -39,7 +39,7 @@ func (p *Problem) MakeRoom(pod *Pod, targets []Target, maxMoves int) *Room {
 	}
 	var ranked []rankedTarget
 	for _, target := range targets {
-		fewest := max(search.fewestOf(p.loadOf(target.Node), pod, target.Node), len(target.Blockers))
+		fewest := max(search.fewestOf(search.loadOf(target.Node), pod, target.Node), len(target.Blockers))
 		if fewest <= maxMoves {
 			ranked = append(ranked, rankedTarget{Target: target, fewestMoves: fewest, lacking: search.shareLacking(pod, target.Node)})
 		}
@@ -55,7 +55,7 @@ func (p *Problem) MakeRoom(pod *Pod, targets []Target, maxMoves int) *Room {
 		slices.SortStableFunc(possible, func(a, b rankedTarget) int { return cmp.Compare(b.fewestMoves, a.fewestMoves) })
 		var best *Room
 		for _, target := range possible {
-			load := p.loadOf(target.Node)
+			load := search.loadOf(target.Node)
 			mayBeatBest := best == nil || load.Pods > 0 && load.LowestPriority < best.highestPriority()
 			if !mayBeatBest {
 				continue

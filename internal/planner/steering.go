@@ -63,10 +63,11 @@ func (s *steering) run() (*cluster.Node, *rule.Block) {
 	mayLift := true
 	for {
 		landing := query.Landing()
-		if !slices.ContainsFunc(landing.Feasible, s.isGood) {
+		unwanted := slices.DeleteFunc(slices.Clone(landing.Top), s.isGood)
+		// The best nodes are asked first, because each contested node that is asked costs a search for a detour.
+		if len(unwanted) == len(landing.Top) && !slices.ContainsFunc(landing.Feasible, s.isGood) {
 			return nil, s.noRoomBlock(landing)
 		}
-		unwanted := slices.DeleteFunc(slices.Clone(landing.Top), s.isGood)
 		missChance := 1.0
 		if len(unwanted) == 0 {
 			missChance = landing.MissChance(s.destinations.Allows)
