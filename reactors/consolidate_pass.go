@@ -154,9 +154,13 @@ func (p *consolidationPass) nodesWithRole(roles cluster.SteeringRole) (nodes []*
 	return nodes
 }
 
-// setRole also opens a node that was closed as a donor, and is one no longer.
 func (p *consolidationPass) setRole(node *cluster.Node, role cluster.SteeringRole) {
-	assignment := p.view.Assignment(p.view.Node(node.Name))
+	p.draft.Put(node.Name, p.assignmentWith(p.view.Node(node.Name), role))
+}
+
+// assignmentWith also opens a node that was closed as a donor, and is one no longer.
+func (p *consolidationPass) assignmentWith(node *cluster.Node, role cluster.SteeringRole) cluster.Assignment {
+	assignment := p.view.Assignment(node)
 	if assignment.Role != role {
 		assignment = cluster.Assignment{Role: role, Since: p.view.Now, Extra: assignment.Extra}
 	}
@@ -164,7 +168,7 @@ func (p *consolidationPass) setRole(node *cluster.Node, role cluster.SteeringRol
 		assignment.Extra &= cluster.Full
 	}
 	assignment.Steer = role&leavingRoles != cluster.NoRole && p.steers(node, role)
-	p.draft.Put(node.Name, assignment)
+	return assignment
 }
 
 // updateRoles keeps each node's role in step with its pods and its annotations.
@@ -174,7 +178,10 @@ func (p *consolidationPass) updateRoles() {
 		if role&leavingRoles != cluster.NoRole && cmp.Or(scaleDownBlock(node, p.view.Now), checkNotReserved(node)) != nil {
 			role = cluster.Sparse
 		}
-		p.setRole(node, role)
+		// Most nodes keep their role, and the draft would have to look each up to see that.
+		if assignment := p.assignmentWith(node, role); assignment != p.view.Assignment(node) {
+			p.draft.Put(node.Name, assignment)
+		}
 	}
 	// A replacement that may never be bound elsewhere can then come back to its donor.
 	for _, move := range p.view.Moves.All() {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"sync"
 
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -187,28 +188,44 @@ func (r *customPriority) isSource(view *rule.View, node *cluster.Node) bool {
 // startNextNode gives the first node whose pods can move its Clearance. Otherwise it returns the first node's reason.
 func (r *customPriority) startNextNode(draft *rule.Draft) (started bool, reason *rule.Block) {
 	view := draft.View
-	sources := slices.DeleteFunc(slices.Clone(view.Nodes()), func(node *cluster.Node) bool { return !r.isSource(view, node) })
-	slices.SortStableFunc(sources, func(a, b *cluster.Node) int {
-		tierOfA, _ := r.tierOf(view, a)
-		tierOfB, _ := r.tierOf(view, b)
-		return cmp.Or(cmp.Compare(tierOfA, tierOfB), cmp.Compare(a.PodsToDrain, b.PodsToDrain))
-	})
-	for _, node := range sources {
-		clearance, block := r.planFor(view, node)
-		if clearance != nil {
-			extra := view.Assignment(node).Extra
-			draft.Put(node.Name, cluster.Assignment{Role: r.role(), Steer: r.Steering, Since: view.Now, Extra: extra, Clearance: clearance})
-			return true, nil
+	for tier, sources := range r.sourcesByTier(view) {
+		clearer := r.clearerFor(view, tier)
+		for _, node := range sources {
+			clearance, block := r.planFor(view, node, clearer, reason == nil)
+			if clearance != nil {
+				extra := view.Assignment(node).Extra
+				draft.Put(node.Name, cluster.Assignment{Role: r.role(), Steer: r.Steering, Since: view.Now, Extra: extra, Clearance: clearance})
+				return true, nil
+			}
+			if block == nil {
+				continue
+			}
+			if reason == nil {
+				reason = rule.Blocked(block.Reason, "some pods stay on node %s: %s", node.Name, block.Detail).WithRemedy("%s", block.Remedy())
+			}
+			reason.UntilTime(block.Deadline)
 		}
-		if block == nil {
-			continue
-		}
-		if reason == nil {
-			reason = rule.Blocked(block.Reason, "some pods stay on node %s: %s", node.Name, block.Detail).WithRemedy("%s", block.Remedy())
-		}
-		reason.UntilTime(block.Deadline)
 	}
 	return false, reason
+}
+
+// sourcesByTier returns the nodes of each tier but the last, those with the fewest pods first.
+func (r *customPriority) sourcesByTier(view *rule.View) [][]*cluster.Node {
+	sources := make([][]*cluster.Node, len(r.Tiers)-1)
+	for _, node := range view.Nodes() {
+		if tier, inTier := r.tierOf(view, node); inTier && tier < len(sources) && node.PodsToDrain > 0 {
+			sources[tier] = append(sources[tier], node)
+		}
+	}
+	for _, nodes := range sources {
+		slices.SortStableFunc(nodes, func(a, b *cluster.Node) int { return cmp.Compare(a.PodsToDrain, b.PodsToDrain) })
+	}
+	return sources
+}
+
+// clearerFor builds the model for a tier's nodes only once one of them has a pod to move.
+func (r *customPriority) clearerFor(view *rule.View, tier int) func() *planner.Clearer {
+	return sync.OnceValue(func() *planner.Clearer { return planner.NewClearer(view, r.goal(tier), r.role(), r.Mode == drainNode) })
 }
 
 // role is the one that a node has while its pods move.
@@ -220,7 +237,9 @@ func (r *customPriority) role() cluster.SteeringRole {
 }
 
 // planFor returns neither a plan nor a block for a node that has no pod to move.
-func (r *customPriority) planFor(view *rule.View, node *cluster.Node) (*cluster.Clearance, *rule.Block) {
+func (r *customPriority) planFor(
+	view *rule.View, node *cluster.Node, clearer func() *planner.Clearer, explain bool,
+) (*cluster.Clearance, *rule.Block) {
 	victims := slices.DeleteFunc(planner.PodsToMove(node), func(pod *cluster.Pod) bool { return !r.selectsPod(pod) })
 	if len(victims) == 0 {
 		return nil, nil
@@ -234,8 +253,7 @@ func (r *customPriority) planFor(view *rule.View, node *cluster.Node) (*cluster.
 	slices.SortFunc(victims, func(a, b *cluster.Pod) int {
 		return cmp.Or(cmp.Compare(a.Requests.CPU, b.Requests.CPU), cmp.Compare(a.Requests.Memory, b.Requests.Memory), cmp.Compare(a.Key, b.Key))
 	})
-	tier, _ := r.tierOf(view, node)
-	return planner.PlanClearance(view, r.goal(tier), victims, r.role(), r.Mode == drainNode)
+	return clearer().Plan(victims, explain)
 }
 
 func (r *customPriority) goal(source int) *planner.Goal {
@@ -279,7 +297,8 @@ func (r *customPriority) whyNodeStays(view *rule.View, node *cluster.Node) *rule
 	if len(remaining) == 0 {
 		return nil
 	}
-	clearance, block := r.planFor(view, node)
+	tier, _ := r.tierOf(view, node)
+	clearance, block := r.planFor(view, node, r.clearerFor(view, tier), true)
 	switch {
 	case block != nil:
 		return block

@@ -1,7 +1,6 @@
 package planner
 
 import (
-	"cmp"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -222,39 +221,4 @@ func rehearseClearance(t *trial, goal *Goal, name string) ([]rule.PlannedMove, *
 		block = rule.Blocked(rule.NoRoom, "pod %s would still not fit on node %s", clearance.For.Key, name)
 	}
 	return moves, block
-}
-
-// PlanClearance returns a plan that moves as many of the pods as have a place, in their order. If all is true, it
-// moves all or none. The role is the one that their node gets. If there is no plan, it says why.
-func PlanClearance(view *rule.View, goal *Goal, victims []*cluster.Pod, role cluster.SteeringRole, all bool) (*cluster.Clearance, *rule.Block) {
-	m := newModel(view, goal, nil)
-	route := m.Route(nil, binpack.AnyOrder)
-	var pods []*binpack.Pod
-	for _, victim := range victims {
-		pods = append(pods, m.podFor(victim))
-	}
-	firstBlock := checkMovable(m, pods, nil)
-	pods = slices.DeleteFunc(pods, func(pod *binpack.Pod) bool { return !m.Movable(pod) })
-	if len(pods) == 0 || all && firstBlock != nil {
-		return nil, firstBlock
-	}
-	if all {
-		route.Extend(pods)
-	} else {
-		for _, pod := range pods {
-			route.Extend([]*binpack.Pod{pod})
-		}
-	}
-	if len(route.Moves()) == 0 {
-		return nil, cmp.Or(whyNoRoute(m, pods), goal.noRoomBlock(m.victimOf(pods[0])))
-	}
-
-	name := victims[0].Node
-	t := newTrial(view, goal)
-	t.assign(name, cluster.Assignment{Role: role, Steer: goal.Steering})
-	moves, block := rehearse(t, m, route, binpack.PodsOf(route.Moves()), binpack.AnyOrder)
-	if len(moves) == 0 || all && block != nil {
-		return nil, block
-	}
-	return clearanceOf(moves, nil), nil
 }

@@ -30,6 +30,7 @@ type model struct {
 	records []*podRecord
 	// firstOfWorkload has the index of a workload's first record, by the workload's ID.
 	firstOfWorkload map[string]int
+	queries         queryCache
 	// hold is set if the plan makes room for a Pending pod on a known node.
 	hold *hold
 	// retryAt, unless zero, is the first instant at which time alone frees a pod that was found immovable.
@@ -48,9 +49,8 @@ type podRecord struct {
 
 	probed bool
 	block  *rule.Block
-	// query and destinations are nil until they are needed.
-	query        *placement.Query
-	destinations rule.Destinations
+	// queries is nil until they are needed, and again once the queryCache has dropped them.
+	queries *podQueries
 }
 
 // hold is the room that a plan makes for a Pending pod.
@@ -260,15 +260,11 @@ func (m *model) Access(pod *binpack.Pod, node *binpack.Node) binpack.Access {
 		}
 		return binpack.Infeasible
 	}
-	if record.query == nil {
-		record.query = m.view.NewQuery(record.victim)
-		step := &rule.Step{Pod: record.victim, Purpose: rule.Rebalance, Destination: rule.Destination{MayRefill: m.goal.MayRefill}}
-		record.destinations = m.view.Guard.Destinations(m.view, step)
-	}
+	queries := m.queriesFor(record)
 	switch {
-	case !record.query.FitIgnoringRoom(target).Fits():
+	case !queries.scheduler.FitIgnoringRoom(target).Fits():
 		return binpack.Infeasible
-	case !record.destinations.Allows(target):
+	case !queries.guard.Allows(target):
 		m.noteObjection(record, target)
 		return binpack.Unwanted
 	case m.hold.bars(m.view, record.newPod, target):
@@ -277,11 +273,19 @@ func (m *model) Access(pod *binpack.Pod, node *binpack.Node) binpack.Access {
 	return binpack.Wanted
 }
 
+func (m *model) queriesFor(record *podRecord) *podQueries {
+	if record.queries == nil {
+		step := &rule.Step{Pod: record.victim, Purpose: rule.Rebalance, Destination: rule.Destination{MayRefill: m.goal.MayRefill}}
+		m.queries.put(record, &podQueries{scheduler: m.view.NewQuery(record.victim), guard: m.view.Guard.Destinations(m.view, step)})
+	}
+	return record.queries
+}
+
 func (m *model) noteObjection(record *podRecord, target *cluster.Node) {
 	if m.objection != "" || target.Name == record.victim.Node {
 		return
 	}
-	if objection := record.destinations.Objection(target); objection != nil {
+	if objection := m.queriesFor(record).guard.Objection(target); objection != nil {
 		m.objection = fmt.Sprintf("pod %s may not go to node %s, which %s", record.victim.Key, target.Name, objection.One)
 	}
 }
