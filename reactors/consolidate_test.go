@@ -189,3 +189,30 @@ func TestNoNodeThatCouldGoAloneIsPassedOver(t *testing.T) {
 		t.Errorf("%d pods moved; blocked: %v", len(s.Moves), s.Details())
 	}
 }
+
+func TestNoMoreDonorsAreClosedThanKeepTheMovesGoing(t *testing.T) {
+	for name, tc := range map[string]struct {
+		options    []PodOption
+		wantClosed int
+	}{
+		"pods that can all move at once": {wantClosed: 2},
+		"replicas that move in turn":     {options: []PodOption{Of("web")}, wantClosed: 3},
+	} {
+		s := sim.New(t, sim.Policy("Consolidate", "settleTime: 0s, maxEmptyingNodes: 100%", ""))
+		for _, node := range []string{"busy", "crowded"} {
+			s.Apply(Node(node, Allocatable("cpu=64,pods=500")), Pod("ballast-"+node, node, Requests("cpu=40,memory=9Gi")))
+		}
+		for _, node := range []string{"a", "b", "c"} {
+			s.Apply(Node(node))
+			for i := range 50 {
+				s.Apply(Pod(fmt.Sprint(node, i), node, append(tc.options, Requests("cpu=10m,memory=1Mi"))...))
+			}
+		}
+		s.RunUntilIdle()
+		closed := s.Roles()
+		maps.DeleteFunc(closed, func(_ string, role cluster.SteeringRole) bool { return role&cluster.Emptying == cluster.NoRole })
+		if len(closed) != tc.wantClosed {
+			t.Errorf("%s: the roles are %v, want %d nodes to be emptying; blocked: %v", name, s.Roles(), tc.wantClosed, s.Details())
+		}
+	}
+}

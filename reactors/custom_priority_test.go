@@ -54,3 +54,9 @@ func TestADrainedNodeKeepsATaintOnlyWithAutoCordon(t *testing.T) {
 		expectRoles(t, s, want)
 	}
 }
+
+func TestANodeThatCannotBeDrainedTakesNoRoomFromTheNext(t *testing.T) {
+	dear := NodeLabels("tier=dear")
+	all := append(tiered("3"), Node("a", dear), Pod("fits", "a", Requests("cpu=2")), Pod("too-large", "a", Requests("cpu=2")))
+	expectPlan(t, sim.Policy("CustomPriority", twoTiers+"mode: DrainNode", ""), all, "small>cheap large>cheap")
+}

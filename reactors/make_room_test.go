@@ -1,6 +1,8 @@
 package reactors_test
 
 import (
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -8,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/plan"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 	. "github.com/reflex-descheduler/reflex/internal/testing/build"
 	"github.com/reflex-descheduler/reflex/internal/testing/sim"
@@ -269,4 +272,21 @@ profiles: [{pluginConfig: [{name: Consolidate, args: {settleTime: 0s}}], plugins
 	s.Apply(refused(Requests("cpu=6")))
 	s.RunUntilIdle()
 	s.ExpectEvicted("web")
+}
+
+func TestEachPendingPodWaitsForTheLastOneLikeIt(t *testing.T) {
+	all := append(scattered(), Budget("web", 0), Pod("q-smaller", "", unschedulable(lacksCPU), Requests("cpu=3")))
+	for _, name := range []string{"p1", "p2", "p3"} {
+		all = append(all, Pod(name, "", unschedulable(lacksCPU), Requests("cpu=4")))
+	}
+	p := expectPlan(t, sim.Policy("MakeRoom", "", ""), all, "")
+	want := []string{
+		"pod default/p1 is Pending, but no set of up to 8 moves",
+		"pod default/p2 is Pending, but pod default/p1 asks for the same",
+		"pod default/p3 is Pending, but pod default/p2 asks for the same",
+		"pod default/q-smaller is Pending, but no set of up to 8 moves",
+	}
+	if !slices.EqualFunc(p.Blocked, want, func(blocked plan.Blocked, start string) bool { return strings.HasPrefix(blocked.Reason, start) }) {
+		t.Errorf("blocked: %+v, want %q", p.Blocked, want)
+	}
 }

@@ -41,9 +41,11 @@ func newMarket(nodes ...*v1.Node) market {
 	return m
 }
 
-func (m market) list(args price.Args) (*price.List, *rule.Block) {
-	return args.List(&rule.View{Reader: m.Reader, Settings: &rule.Settings{Scope: labels.Everything()}})
+func (m market) view() *rule.View {
+	return &rule.View{Reader: m.Reader, Settings: &rule.Settings{Scope: labels.Everything()}}
 }
+
+func (m market) list(args price.Args) (*price.List, *rule.Block) { return args.List(m.view()) }
 
 func (m market) expect(t *testing.T, args price.Args, node string, want price.Price) {
 	t.Helper()
@@ -51,6 +53,9 @@ func (m market) expect(t *testing.T, args price.Args, node string, want price.Pr
 	got := list.Of(m.Node(node))
 	if closeEnough := math.Abs(got.Hourly-want.Hourly) < 1e-9; !closeEnough || got.Estimated != want.Estimated || block != nil {
 		t.Errorf("node %s costs %v, want %v; the block is %v", node, got, want, block)
+	}
+	if alone := args.Of(m.view(), m.Node(node)); alone != got {
+		t.Errorf("node %s costs %v without a list, and %v with one", node, alone, got)
 	}
 }
 
