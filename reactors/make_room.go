@@ -121,14 +121,11 @@ func (r *makeRoom) serve(draft *rule.Draft, key string) {
 		return
 	}
 	pod := pending[position]
-	wait := func(block *rule.Block) {
-		block.Until(cluster.AnyPodChange|cluster.ScaleUpChanged, key)
-		draft.Add(rule.Wait{Cause: "pod " + key + " is Pending", Block: block})
-	}
+	wait := func(block *rule.Block) { draft.Add(waitOf(pod, block)) }
 	held := reservedNode(view)
 	if held == nil || !reservedFor(held).Same(pod) {
-		if block := r.checkFirstOfItsKind(view, pod, pending[:position]); block != nil {
-			wait(block)
+		if ahead := r.likePodAhead(view, pod, pending[:position]); ahead != nil {
+			draft.Add(waitBehind(ahead, pod))
 			return
 		}
 	}
@@ -154,6 +151,10 @@ func (r *makeRoom) serve(draft *rule.Draft, key string) {
 	reserve(draft, room, pod)
 }
 
+func waitOf(pod *cluster.Pod, block *rule.Block) rule.Wait {
+	return rule.Wait{Cause: "pod " + pod.Key + " is Pending", Block: block.Until(cluster.AnyPodChange|cluster.ScaleUpChanged, pod.Key)}
+}
+
 func reserve(draft *rule.Draft, room *rule.Room, pod *cluster.Pod) {
 	draft.Put(room.Node, planner.Reservation(draft.View, room, pod))
 	draft.Add(rule.Revisit{Subject: rule.Everything})
@@ -175,32 +176,6 @@ func (r *makeRoom) roomOfEarlierLeader(view *rule.View, pod *cluster.Pod) *rule.
 		return nil
 	}
 	return room
-}
-
-// checkFirstOfItsKind blocks if the search would give the pod the same answer as one of the earlier pods. The pod waits
-// for the last of those, so that serving one pod wakes only the next.
-func (r *makeRoom) checkFirstOfItsKind(view *rule.View, pod *cluster.Pod, earlier []*cluster.Pod) *rule.Block {
-	isDue := func(pod *cluster.Pod) bool { return r.checkPendingFor(view, pod) == nil && checkUnserved(view, pod) == nil }
-	if !isDue(pod) {
-		return nil
-	}
-	for _, other := range slices.Backward(earlier) {
-		if asksForTheSame(view, other, pod) && isDue(other) {
-			return rule.Blocked(rule.NoRoom, "pod %s asks for the same, and comes first", other.Key).
-				WithRemedy("see reflex explain for that pod").
-				Until(cluster.AnyPodChange|cluster.ScaleUpChanged, other.Key).
-				Eventually(cluster.NodeRoleChanged)
-		}
-	}
-	return nil
-}
-
-func asksForTheSame(view *rule.View, a, b *cluster.Pod) bool {
-	if a.Template != b.Template || a.NamedNode != b.NamedNode || len(a.PVCs)+len(b.PVCs) > 0 {
-		return false
-	}
-	areReplicas := a.Workload != nil && a.Workload.Same(b.Workload)
-	return areReplicas || view.Schedulers.FitAlike(view.Reader, a, b)
 }
 
 func (r *makeRoom) checkPendingFor(view *rule.View, pod *cluster.Pod) *rule.Block {

@@ -43,8 +43,7 @@ func checkUnserved(view *rule.View, pod *cluster.Pod) *rule.Block {
 		return block
 	}
 	for _, node := range view.Nodes() {
-		until, resting := restsUntil(view, node)
-		if resting && view.Assignment(node).Clearance.For.Same(pod) {
+		if until, resting := restsAfterHoldFor(view, node, pod); resting {
 			return rule.Blocked(rule.Cooldown, "the attempt to make room for it on node %s has been given up", node.Name).
 				WithRemedy("wait %v for the next attempt, or delete the pod so that a new one is created", restAfterHold).
 				UntilTime(until)
@@ -72,6 +71,12 @@ func restsUntil(view *rule.View, node *cluster.Node) (until time.Time, resting b
 	}
 	until = assignment.Since.Add(restAfterHold)
 	return until, until.After(view.Now)
+}
+
+// restsAfterHoldFor is restsUntil for a hold that was for the given pod.
+func restsAfterHoldFor(view *rule.View, node *cluster.Node, pod *cluster.Pod) (until time.Time, resting bool) {
+	until, resting = restsUntil(view, node)
+	return until, resting && view.Assignment(node).Clearance.For.Same(pod)
 }
 
 func checkNoRoomOnItsWay(view *rule.View, pod *cluster.Pod, query *placement.Query) *rule.Block {
