@@ -33,20 +33,26 @@ func asksForTheSame(view *rule.View, a, b *cluster.Pod) bool {
 
 func areReplicas(a, b *cluster.Pod) bool { return a.Workload != nil && a.Workload.Same(b.Workload) }
 
-// waitBehind lasts until the pod ahead may have left the line.
+// waitBehind lasts until the pod ahead may have left the line. If a node is reserved then, it lasts until that is let go.
+// That one change wakes the first pod of every line, so they keep their order.
 func waitBehind(ahead, pod *cluster.Pod) rule.Wait {
 	block := rule.Blocked(rule.NoRoom, "pod %s asks for the same, and comes first", ahead.Key).
 		WithRemedy("see reflex explain for that pod").
-		Until(cluster.AnyPodChange|cluster.ScaleUpChanged, ahead.Key)
+		Until(cluster.ScaleUpChanged, ahead.Key)
 	if !areReplicas(ahead, pod) {
 		// Another pod's anti-affinity may come to tell the two apart.
 		block.Eventually(planChanges)
 	}
 	wait := waitOf(pod, block)
-	wait.WakeOn = cluster.NodeRoleChanged
+	const holdChanges = cluster.NodeRoleChanged | cluster.NodeRemoved
+	wait.WakeOn = holdChanges | cluster.AnyPodChange
 	wait.WakeIf = func(view *rule.View, change cluster.Change) bool {
+		if !change.Is(holdChanges) {
+			return change.ID == ahead.Key && reservedNode(view) == nil
+		}
 		_, wasGivenUp := restsAfterHoldFor(view, view.Node(change.Node), ahead)
-		return wasGivenUp
+		hasChanged := view.Pod(ahead.Key) != ahead
+		return wasGivenUp || hasChanged
 	}
 	return wait
 }

@@ -290,3 +290,19 @@ func TestEachPendingPodWaitsForTheLastOneLikeIt(t *testing.T) {
 		t.Errorf("blocked: %+v, want %q", p.Blocked, want)
 	}
 }
+
+func TestTheNextPodInLineGetsItsTurnWhenRoomIsGivenUp(t *testing.T) {
+	// The small pod takes the first room, which is not held for a pod that has no toleration.
+	all := append(scattered(), Node("c"), Pod("api", "c", Requests("cpu=2")), Node("d"), Pod("fixed-d", "d", Bare, Requests("cpu=2")),
+		Pod("p1", "", unschedulable(lacksCPU), Requests("cpu=4")), Pod("p2", "", unschedulable(lacksCPU), Requests("cpu=4")),
+		Pod("a-small", "", unschedulable(lacksCPU), Requests("cpu=3"), PodLabels("skip=yes")))
+	w := newPlanWorld(t, sim.Policy("MakeRoom", "labelSelector: {matchExpressions: [{key: skip, operator: DoesNotExist}]}", ""), all)
+	w.SetPermissions(true, false)
+	p, err := w.Plan(t.Context(), noProgress)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if len(p.Moves) != 2 || !strings.HasSuffix(p.Moves[1].Reason, "default/p2") {
+		t.Errorf("moves: %+v, want one for p1 and one for p2; blocked: %+v", p.Moves, p.Blocked)
+	}
+}
