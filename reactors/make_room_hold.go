@@ -48,8 +48,10 @@ func (r *makeRoom) continueHold(draft *rule.Draft) {
 		switch {
 		case !roomIsTaken(view, node, pod):
 		case wentToPodAsLarge(node, pod, hold.Since):
-			// The moves have served another Pending pod, so this one may have its turn again.
+			// The moves have served another Pending pod, so this one has its turn again. It keeps its place, as its line
+			// would otherwise fall behind pods of lower priority.
 			letGo(cluster.Assignment{})
+			draft.Add(rule.Revisit{Subject: rule.Subject{Group: pod.Key}})
 			return
 		default:
 			letGo(givenUp)

@@ -306,3 +306,31 @@ func TestTheNextPodInLineGetsItsTurnWhenRoomIsGivenUp(t *testing.T) {
 		t.Errorf("moves: %+v, want one for p1 and one for p2; blocked: %+v", p.Moves, p.Blocked)
 	}
 }
+
+func TestAPodWhoseRoomWentToItsEqualKeepsItsTurn(t *testing.T) {
+	pending := func(name, requests string, options ...PodOption) *v1.Pod {
+		return Pod(name, "", append(options, unschedulable(lacksCPU), Requests(requests))...)
+	}
+	all := objects{
+		pending("other", "cpu=4", Priority(20), PodLabels("skip=yes")),
+		pending("urgent", "cpu=4", Priority(10)),
+		pending("later", "cpu=4,memory=1Gi"),
+	}
+	for _, name := range []string{"a", "b", "c"} {
+		all = append(all, Node(name), Pod("web-"+name, name, Requests("cpu=2")))
+		all = append(all, Node("z"+name), Pod("fixed-"+name, "z"+name, Bare, Requests("cpu=2")))
+	}
+	w := newPlanWorld(t, sim.Policy("MakeRoom", "labelSelector: {matchExpressions: [{key: skip, operator: DoesNotExist}]}", ""), all)
+	w.SetPermissions(true, false)
+	p, err := w.Plan(t.Context(), noProgress)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var served []string
+	for _, move := range p.Moves {
+		served = append(served, strings.TrimPrefix(move.Reason, "it makes room for Pending pod default/"))
+	}
+	if want := []string{"urgent", "urgent", "later"}; !slices.Equal(served, want) {
+		t.Errorf("room was made for %v, want %v; blocked: %+v", served, want, p.Blocked)
+	}
+}
