@@ -1,9 +1,6 @@
 package binpack
 
-import (
-	"math"
-	"slices"
-)
+import "slices"
 
 // Route is one way to place the pods that a plan has yet to move. The scheduler is free to choose otherwise, so
 // a Route serves to tell which of its choices would leave a later pod without room.
@@ -182,13 +179,7 @@ func PodsOf(moves []Move) []*Pod {
 // stays and is not wanted. The pod still lands well if fewer other pods than that are scheduled before it.
 func (r *Route) SafeLandings(pod *Pod, limit int) int {
 	l := r.layout
-	bestUnwanted := math.Inf(-1)
-	for _, node := range l.open {
-		free := &l.free[node.Index]
-		if l.hasRoom(pod, free) && !underCeiling(pod, node, free) {
-			bestUnwanted = max(bestUnwanted, schedulerScore(l, pod, node))
-		}
-	}
+	bestUnwanted := l.bestScoreOverCeiling(pod)
 	count := 0
 	for node := range l.byScore(pod) {
 		if count == limit || schedulerScore(l, pod, node) <= bestUnwanted {
@@ -199,4 +190,19 @@ func (r *Route) SafeLandings(pod *Pod, limit int) int {
 		}
 	}
 	return count
+}
+
+// bestScoreOverCeiling returns the highest score of an open node on which the pod has room, but not under its ceiling.
+func (l *layout) bestScoreOverCeiling(pod *Pod) float64 {
+	best := outOfTheRunning
+	if pod.Ceiling >= 1 {
+		return best
+	}
+	for _, node := range l.open {
+		free := &l.free[node.Index]
+		if !underCeiling(pod, node, free) && l.hasRoom(pod, free) {
+			best = max(best, schedulerScore(l, pod, node))
+		}
+	}
+	return best
 }

@@ -70,13 +70,21 @@ func (t *trial) setExtra(node *cluster.Node, extra cluster.SteeringRole) {
 
 // liftFullTaints takes back the steering of earlier replacements, and reports whether there was any.
 func (t *trial) liftFullTaints() (lifted bool) {
-	for _, node := range slices.Clone(t.view.Nodes()) {
-		if extra := t.view.Assignment(node).Extra; extra&cluster.Full != cluster.NoRole {
-			t.setExtra(node, extra&^cluster.Full)
-			lifted = true
+	full := nodesWithExtra(t.view, cluster.Full)
+	for _, node := range full {
+		t.setExtra(node, t.view.Assignment(node).Extra&^cluster.Full)
+	}
+	return len(full) > 0
+}
+
+// nodesWithExtra returns the nodes that the rule has given any of the taints, to steer replacements.
+func nodesWithExtra(view *rule.View, taints cluster.SteeringRole) (nodes []*cluster.Node) {
+	for _, node := range view.Nodes() {
+		if view.Assignment(node).Extra&taints != cluster.NoRole {
+			nodes = append(nodes, node)
 		}
 	}
-	return lifted
+	return nodes
 }
 
 // differsFrom names the nodes that are to have other taints in the trial than in the view. A taint that the trial has
@@ -100,11 +108,10 @@ func (t *trial) applyTo(draft *rule.Draft) {
 
 // LiftSteering removes the taints that were set only to steer replacements. It is for when no pod is about to move.
 func LiftSteering(draft *rule.Draft) {
-	for _, node := range slices.Clone(draft.View.Nodes()) {
-		if assignment := draft.View.Assignment(node); assignment.Extra != cluster.NoRole {
-			assignment.Extra = cluster.NoRole
-			draft.Put(node.Name, assignment)
-		}
+	for _, node := range nodesWithExtra(draft.View, ^cluster.NoRole) {
+		assignment := draft.View.Assignment(node)
+		assignment.Extra = cluster.NoRole
+		draft.Put(node.Name, assignment)
 	}
 }
 
