@@ -12,7 +12,9 @@ import (
 
 // likePodAhead returns the last of the earlier pods that is in the same line as the pod, or nil.
 func (r *makeRoom) likePodAhead(view *rule.View, pod *cluster.Pod, earlier []*cluster.Pod) *cluster.Pod {
-	isInLine := func(pod *cluster.Pod) bool { return r.checkPendingFor(view, pod) == nil && checkUnserved(view, pod) == nil }
+	isInLine := func(pod *cluster.Pod) bool {
+		return r.checkPendingFor(view, pod) == nil && checkUnserved(view, pod) == nil
+	}
 	if !isInLine(pod) {
 		return nil
 	}
