@@ -186,11 +186,7 @@ func (r *consolidate) holds(view *rule.View, pod *cluster.Pod) *rule.Block {
 
 // covers reports whether the rule may empty or taint the node.
 func (r *consolidate) covers(view *rule.View, node *cluster.Node) bool {
-	return !isControlPlane(node) && !node.Virtual && !node.Cordoned && view.InScope(node) && r.selector.Matches(node.Labels)
-}
-
-func isControlPlane(node *cluster.Node) bool {
-	return node.Labels.Has("node-role.kubernetes.io/control-plane") || node.Labels.Has("node-role.kubernetes.io/master")
+	return !node.ControlPlane && !node.Virtual && !node.Cordoned && view.InScope(node) && r.selector.Matches(node.Labels)
 }
 
 // steers reports whether a node with the role gets that role's taint. Karpenter takes a PreferNoSchedule taint for a

@@ -130,7 +130,7 @@ func (r *consolidate) whyNodeStays(view *rule.View, node *cluster.Node) *rule.Bl
 	case hasLeavingRole(view, node):
 		return rule.Blocked(rule.Concurrency, "it is a donor, but the moves that would empty it are held back").
 			WithRemedy("see the blocked moves in reflex plan")
-	case isControlPlane(node):
+	case node.ControlPlane:
 		return rule.Blocked(rule.NotCandidate, "it is a control plane node").WithRemedy("nothing; such a node is never emptied")
 	case node.Virtual:
 		return rule.Blocked(rule.NotCandidate, "it is a virtual node").WithRemedy("nothing; such a node is never emptied")

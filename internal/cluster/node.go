@@ -61,6 +61,8 @@ type NodeSpec struct {
 	Paused   bool
 	// DrainUntil is the value of DrainAnnotation, or the zero time.
 	DrainUntil time.Time
+	// ControlPlane marks a node with the role control-plane or master.
+	ControlPlane bool
 	// Virtual marks a node with no machine of its own, such as a virtual kubelet or a Fargate node.
 	Virtual bool
 	// Retiring marks a node that is being removed, or that an autoscaler means
@@ -124,6 +126,10 @@ func isKarpenters(nodeLabels labels.Set) bool {
 	return nodeLabels.Has("karpenter.sh/nodepool") || nodeLabels.Has("karpenter.sh/provisioner-name")
 }
 
+func isControlPlane(nodeLabels labels.Set) bool {
+	return nodeLabels.Has("node-role.kubernetes.io/control-plane") || nodeLabels.Has("node-role.kubernetes.io/master")
+}
+
 // NewNode trims a node to its record.
 func NewNode(node *v1.Node) *Node {
 	spec := NodeSpec{
@@ -142,6 +148,7 @@ func NewNode(node *v1.Node) *Node {
 		listed:      true,
 		lastMatch:   &atomic.Pointer[affinityMatch]{},
 
+		ControlPlane:        isControlPlane(node.Labels),
 		ScaleDownDisabledBy: scaleDownDisabledBy(node.Annotations),
 	}
 	for _, taint := range node.Spec.Taints {

@@ -33,6 +33,8 @@ type steering struct {
 	// For those in detourTried it is known not to.
 	contested, detourTried sets.Set[string]
 	fullNodes              int
+	// triedLifting is set once the taints of full nodes have been lifted, which is done only once.
+	triedLifting bool
 }
 
 func newSteering(t *trial, m *model, route *binpack.Route, pod *binpack.Pod) *steering {
@@ -60,48 +62,52 @@ func newSteering(t *trial, m *model, route *binpack.Route, pod *binpack.Pod) *st
 // run changes the trial's taints until the replacement lands well. It returns the node that it most likely lands on.
 func (s *steering) run() (*cluster.Node, *rule.Block) {
 	query := s.view.NewQuery(s.step.Pod)
-	mayLift := true
 	for {
 		landing := query.Landing()
-		unwanted := slices.DeleteFunc(slices.Clone(landing.Top), s.isGood)
-		// The best nodes are asked first, because each contested node that is asked costs a search for a detour.
-		if len(unwanted) == len(landing.Top) && !slices.ContainsFunc(landing.Feasible, s.isGood) {
-			return nil, s.noRoomBlock(landing)
-		}
-		missChance := 1.0
-		if len(unwanted) == 0 {
-			missChance = landing.MissChance(s.destinations.Allows)
-		}
-		if missChance <= negligibleMissChance {
-			return s.likeliestNode(query, landing)
-		}
-		// Taints are left as they are for as long as they do no harm, which saves node patches.
-		if mayLift {
-			mayLift = false
-			lifted := s.liftFullTaints()
-			if lifted {
-				continue
-			}
-		}
-
-		if len(unwanted) > 0 {
-			block := s.taintAll(unwanted)
-			if block != nil {
-				return nil, block
-			}
-			continue
-		}
-		narrowed := s.narrowSample(landing)
-		switch {
-		case narrowed:
-		case missChance <= s.view.MaxMissChance:
-			return s.likeliestNode(query, landing)
-		default:
-			const detail = "the scheduler scores only %d of the %d nodes that fit pod %s, and would miss the good ones %.0f%% of the time"
-			return nil, rule.Blocked(rule.BadLanding, detail, landing.SampleSize(), len(landing.Feasible), s.step.Pod.Key, 100*missChance).
-				WithRemedy("raise the scheduler's percentageOfNodesToScore and pass --scheduler-config, or raise the evictor's maxMissPercent")
+		node, block := s.judgeOrSteer(query, landing)
+		landing.Release()
+		if node != nil || block != nil {
+			return node, block
 		}
 	}
+}
+
+// judgeOrSteer returns neither a node nor a block if it has changed taints, which calls for a new Landing.
+func (s *steering) judgeOrSteer(query *placement.Query, landing *placement.Landing) (*cluster.Node, *rule.Block) {
+	unwanted := slices.DeleteFunc(slices.Clone(landing.Top), s.isGood)
+	// The best nodes are asked first, because each contested node that is asked costs a search for a detour.
+	if len(unwanted) == len(landing.Top) && !slices.ContainsFunc(landing.Feasible, s.isGood) {
+		return nil, s.noRoomBlock(landing)
+	}
+	missChance := 1.0
+	if len(unwanted) == 0 {
+		missChance = landing.MissChance(s.destinations.Allows)
+	}
+	if missChance <= negligibleMissChance {
+		return s.likeliestNode(query, landing)
+	}
+	// Taints are left as they are for as long as they do no harm, which saves node patches.
+	if !s.triedLifting {
+		s.triedLifting = true
+		lifted := s.liftFullTaints()
+		if lifted {
+			return nil, nil
+		}
+	}
+
+	if len(unwanted) > 0 {
+		return nil, s.taintAll(unwanted)
+	}
+	narrowed := s.narrowSample(landing)
+	switch {
+	case narrowed:
+		return nil, nil
+	case missChance <= s.view.MaxMissChance:
+		return s.likeliestNode(query, landing)
+	}
+	const detail = "the scheduler scores only %d of the %d nodes that fit pod %s, and would miss the good ones %.0f%% of the time"
+	return nil, rule.Blocked(rule.BadLanding, detail, landing.SampleSize(), len(landing.Feasible), s.step.Pod.Key, 100*missChance).
+		WithRemedy("raise the scheduler's percentageOfNodesToScore and pass --scheduler-config, or raise the evictor's maxMissPercent")
 }
 
 // isGood reports whether the replacement may land on the node. A contested node is, if there is another route.
