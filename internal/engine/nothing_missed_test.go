@@ -248,7 +248,7 @@ func (w *world) checkSweepFindsNothing() {
 	moves, parked, reasons := len(w.Moves), w.parkedMoves(), w.Details()
 	w.Sweep()
 	w.Decide()
-	// A sweep reaches a workload by way of its nodes, and its key then waits as after any change.
+	// A sweep only queues the workloads that have victims, and their keys then wait as after any change.
 	w.EndBursts()
 	w.Decide()
 	if len(w.Requests()) > 0 || len(w.Moves) > moves {
