@@ -30,9 +30,10 @@ type attempts struct {
 	// ended is set once no move of the rule can go.
 	ended         bool
 	heldWorkloads sets.Set[string]
-	heldReplicas  map[replicas]int
+	// heldReplicas counts the held pods by their rule.Distinction, which takes some work to find.
+	heldReplicas map[replicas]map[rule.Distinction]int
 	// misplaced are those that found no destination.
-	misplaced sets.Set[replicasOnNode]
+	misplaced sets.Set[twinsOnNode]
 	// misses counts the pods that have found no destination since a similar one last moved.
 	misses map[similarPods]int
 	// gaveUp is set once some similar pods have used up the patience.
@@ -42,22 +43,30 @@ type attempts struct {
 	searched int
 }
 
-// replicas are pods that the guard's protections and budgets cannot tell apart.
+// replicas are pods that the guard's protections and budgets tell apart only by their rule.Distinction.
 type replicas struct {
-	meta     *cluster.SharedMeta
+	meta     *cluster.ReplicaMeta
 	template *cluster.Template
-	rare     *cluster.RareFields
+	request  *cluster.AnnotatedRequest
 	phase    cluster.Phase
 	ready    bool
 }
 
 func replicasLike(pod *cluster.Pod) replicas {
-	return replicas{meta: pod.SharedMeta, template: pod.Template, rare: pod.RareFields, phase: pod.Phase, ready: pod.Ready}
+	return replicas{meta: pod.ReplicaMeta, template: pod.Template, request: pod.Request, phase: pod.Phase, ready: pod.Ready}
 }
 
-type replicasOnNode struct {
-	replicas
-	node string
+// twinsOnNode are pods whose replacements would land alike. A pod with identity labels or a PVC has no twin.
+type twinsOnNode struct {
+	meta     *cluster.SharedMeta
+	template *cluster.Template
+	rare     *cluster.RareFields
+	ready    bool
+	node     string
+}
+
+func twinsOf(pod *cluster.Pod) twinsOnNode {
+	return twinsOnNode{meta: pod.SharedMeta, template: pod.Template, rare: pod.RareFields, ready: pod.Ready, node: pod.Node}
 }
 
 // similarPods are pods, of any workload, that the scheduler tends to send to the same nodes.
@@ -77,8 +86,8 @@ func newAttempts(view *rule.View) *attempts {
 	return &attempts{
 		draft:         rule.NewDraft(view),
 		heldWorkloads: sets.New[string](),
-		heldReplicas:  map[replicas]int{},
-		misplaced:     sets.New[replicasOnNode](),
+		heldReplicas:  map[replicas]map[rule.Distinction]int{},
+		misplaced:     sets.New[twinsOnNode](),
 		misses:        map[similarPods]int{},
 		search:        view.Search,
 	}
@@ -89,8 +98,26 @@ func (a *attempts) isWorthTrying(pod *cluster.Pod) bool {
 	return !a.ended &&
 		(a.isSearching() || !a.hasGivenUpOn(pod)) &&
 		!a.heldWorkloads.Has(pod.Subject().ID) &&
-		a.heldReplicas[replicasLike(pod)] < enoughHeld &&
-		!a.misplaced.Has(replicasOnNode{replicasLike(pod), pod.Node})
+		!a.isLikeHeldReplicas(pod) &&
+		!a.misplaced.Has(twinsOf(pod))
+}
+
+func (a *attempts) isLikeHeldReplicas(pod *cluster.Pod) bool {
+	held := a.heldReplicas[replicasLike(pod)]
+	return held != nil && held[a.distinctionOf(pod)] >= enoughHeld
+}
+
+func (a *attempts) countAsHeld(pod *cluster.Pod) {
+	key := replicasLike(pod)
+	if a.heldReplicas[key] == nil {
+		a.heldReplicas[key] = map[rule.Distinction]int{}
+	}
+	a.heldReplicas[key][a.distinctionOf(pod)]++
+}
+
+func (a *attempts) distinctionOf(pod *cluster.Pod) rule.Distinction {
+	view := a.draft.View
+	return view.Guard.Distinction(view, pod)
 }
 
 func (a *attempts) hasGivenUpOn(pod *cluster.Pod) bool {
@@ -139,9 +166,9 @@ func (a *attempts) learnFrom(block *rule.Block, pod *cluster.Pod) {
 	case block.Reason.Is(rule.WorkloadWide):
 		a.heldWorkloads.Insert(pod.Subject().ID)
 	case a.holdsReplicas(block, pod):
-		a.heldReplicas[replicasLike(pod)]++
+		a.countAsHeld(pod)
 	case block.Reason.Is(rule.NoWayThere):
-		a.misplaced.Insert(replicasOnNode{replicasLike(pod), pod.Node})
+		a.misplaced.Insert(twinsOf(pod))
 		similar := a.similarTo(pod)
 		a.misses[similar]++
 		a.gaveUp = a.gaveUp || a.misses[similar] >= patience

@@ -5,7 +5,9 @@ import (
 	"testing"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/reflex-descheduler/reflex/internal/engine"
@@ -195,5 +197,81 @@ func TestTheSearchEndsInAQuietCluster(t *testing.T) {
 	s.Clock.Step(time.Minute)
 	if s.Step() {
 		t.Error("the rule is still being asked")
+	}
+}
+
+// layMembers puts a StatefulSet on 90 nodes, and adds ten empty nodes. Each pod has labels and a PVC of its own.
+func layMembers(s *sim.Sim, replicas int) {
+	for i := range 100 {
+		s.Apply(Node(fmt.Sprint("n", i)))
+	}
+	s.Apply(StatefulSet("db", int32(replicas)))
+	for i := range replicas {
+		name := fmt.Sprint("db-", i)
+		claim := Claim(name, name, v1.ReadWriteOnce)
+		claim.Spec.StorageClassName = new("fast")
+		own := []PodOption{PodLabels(appsv1.StatefulSetPodNameLabel + "=" + name), Claiming(name), Spreading(Host, 1, "app=db", Softly)}
+		s.Apply(Volume(name, ""), claim, Member("db", i, fmt.Sprint("n", i%90), own...))
+	}
+}
+
+const protectsFastClaims = "podProtections: {extraEnabled: [PodsWithPVC], config: {PodsWithPVC: {protectedStorageClasses: [{name: fast}]}}}"
+
+func TestABalancerParksFewPodsOfALargeStatefulSet(t *testing.T) {
+	for _, tc := range []struct {
+		reason  rule.Reason
+		evictor string
+	}{
+		{reason: rule.DisruptionBudget},
+		{reason: rule.Protected, evictor: protectsFastClaims},
+	} {
+		for _, name := range balancersOfRebalance {
+			t.Run(fmt.Sprint(name, " ", tc.reason), func(t *testing.T) {
+				s := sim.New(t, sim.Policy(name, softSpreadArgs(name), tc.evictor))
+				s.Apply(Budget("db", 0))
+				layMembers(s, 2000)
+				s.RunUntilIdle()
+				parked := s.Parked()
+				if len(parked) != 2 || parked[0].Block.Reason != tc.reason {
+					t.Errorf("%d pods are parked, want 2 as %v", len(parked), tc.reason)
+				}
+			})
+		}
+	}
+}
+
+func TestAPodOfAStatefulSetIsNotPassedOverForWhatHoldsOnlyTheOthers(t *testing.T) {
+	const free = "db-199"
+	for _, tc := range []struct {
+		name    string
+		evictor string
+		add     func(*sim.Sim)
+	}{
+		{name: "PDB", add: func(s *sim.Sim) {
+			budget := Budget("db", 0)
+			budget.Spec.Selector.MatchExpressions = []metav1.LabelSelectorRequirement{
+				{Key: appsv1.StatefulSetPodNameLabel, Operator: metav1.LabelSelectorOpNotIn, Values: []string{free}},
+			}
+			s.Apply(budget)
+		}},
+		{name: "storage class", evictor: protectsFastClaims, add: func(s *sim.Sim) {
+			s.RunUntilIdle()
+			claim := Claim(free, free, v1.ReadWriteOnce)
+			claim.Spec.StorageClassName = new("slow")
+			s.Apply(claim)
+		}},
+		{
+			name:    "labelSelector",
+			evictor: "labelSelector: {matchLabels: {" + appsv1.StatefulSetPodNameLabel + ": " + free + "}}",
+			add:     func(*sim.Sim) {},
+		},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			s := sim.New(t, sim.Policy("RemoveDuplicates", "", tc.evictor))
+			layMembers(s, 200)
+			tc.add(s)
+			runFor(s, 5)
+			s.ExpectEvicted(free)
+		})
 	}
 }

@@ -92,19 +92,32 @@ func disableExtra(protection policy.Protection) string {
 }
 
 func checkPVCProtection(r *review) *rule.Block {
-	if !r.evictor.Protections.Has(policy.PodsWithPVC) {
+	key, found := firstProtectedPVC(r.view, r.evictor, r.Pod)
+	if !found {
 		return nil
 	}
-	classes := r.evictor.StorageClasses
-	for _, key := range r.Pod.PVCs {
-		pvc := r.view.PVC(key)
+	block := protectedBlock("it uses claim "+key+" (PodsWithPVC)", disableExtra(policy.PodsWithPVC)).Until(cluster.PVCChanged, key)
+	if r.optional() && len(r.evictor.StorageClasses) > 0 {
+		// A balancer lets this block stand for the pod's replicas, whose claims may turn out to be of another class.
+		block.Eventually(cluster.PVCChanged)
+	}
+	return block
+}
+
+func firstProtectedPVC(view *rule.View, evictor *policy.Evictor, pod *cluster.Pod) (key string, found bool) {
+	if !evictor.Protections.Has(policy.PodsWithPVC) {
+		return "", false
+	}
+	classes := evictor.StorageClasses
+	for _, key := range pod.PVCs {
+		pvc := view.PVC(key)
 		// A PVC that cannot be seen, or has no class, may be of any class.
 		classUnknown := pvc == nil || pvc.StorageClass == ""
 		if len(classes) == 0 || classUnknown || slices.Contains(classes, pvc.StorageClass) {
-			return protectedBlock("it uses claim "+key+" (PodsWithPVC)", disableExtra(policy.PodsWithPVC)).Until(cluster.PVCChanged, key)
+			return key, true
 		}
 	}
-	return nil
+	return "", false
 }
 
 func checkHasPDB(r *review) *rule.Block {

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/config"
@@ -77,6 +78,19 @@ func (a advisor) CheckLimits(view *rule.View, pods []*cluster.Pod) *rule.Block {
 
 func (a advisor) Destinations(view *rule.View, step *rule.Step) rule.Destinations {
 	return destinations{a.checker.newReview(view, a.rule.Evictor, step, nil)}
+}
+
+func (a advisor) Distinction(view *rule.View, pod *cluster.Pod) rule.Distinction {
+	var pdbs []string
+	for _, pdb := range view.PDBs(pod) {
+		pdbs = append(pdbs, pdb.Key)
+	}
+	_, hasProtectedPVC := firstProtectedPVC(view, a.rule.Evictor, pod)
+	return rule.Distinction{
+		MatchesEvictorLabels: a.rule.Evictor.Labels.Matches(pod.Labels),
+		HasProtectedPVC:      hasProtectedPVC,
+		PDBs:                 strings.Join(pdbs, " "),
+	}
 }
 
 func (a advisor) Fork(view *rule.View) rule.Sandbox {

@@ -50,8 +50,18 @@ type Guard interface {
 	CheckLimits(*View, []*cluster.Pod) *Block
 	// Destinations returns the tests that the guard would apply to the step's destination, fit aside.
 	Destinations(*View, *Step) Destinations
+	// Distinction returns what the protections and budgets make of the pod's own labels and PVCs.
+	Distinction(*View, *cluster.Pod) Distinction
 	// Fork points the view at a fork of the cluster, and returns the means to change that fork. It is for Draft.
 	Fork(*View) Sandbox
+}
+
+// Distinction is all by which the protections and budgets can tell apart two pods of a StatefulSet or an indexed Job.
+type Distinction struct {
+	MatchesEvictorLabels bool
+	HasProtectedPVC      bool
+	// PDBs has the keys of the PodDisruptionBudgets that select the pod, in one string so that it can be compared.
+	PDBs string
 }
 
 // Destinations tests nodes for one optional step.
