@@ -7,6 +7,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -272,6 +273,50 @@ func TestAPodOfAStatefulSetIsNotPassedOverForWhatHoldsOnlyTheOthers(t *testing.T
 			tc.add(s)
 			runFor(s, 5)
 			s.ExpectEvicted(free)
+		})
+	}
+}
+
+func TestAPodThatTheSearchFoundBlockedMovesOnceItMay(t *testing.T) {
+	free := []PodOption{Of("web"), Spreading(Host, 1, "app=web", Softly), HostPort("", 81, v1.ProtocolTCP), PodLabels("role=last")}
+	budget := func(allowed int32) *policyv1.PodDisruptionBudget {
+		budget := Budget("last", allowed)
+		budget.Spec.Selector = Selector("role=last")
+		return budget
+	}
+	createdNow := func(s *sim.Sim) PodOption {
+		return func(pod *v1.Pod) { pod.CreationTimestamp = metav1.NewTime(s.Clock.Now()) }
+	}
+	for _, tc := range []struct {
+		name        string
+		evictor     string
+		block, lift func(*sim.Sim)
+	}{
+		{
+			name:  "by a change",
+			block: func(s *sim.Sim) { s.Apply(budget(0)) },
+			lift:  func(s *sim.Sim) { s.Apply(budget(1)) },
+		},
+		{
+			name:    "by time",
+			evictor: "minPodAge: 5m",
+			block:   func(s *sim.Sim) { s.Clock.Step(time.Hour) },
+			lift:    func(s *sim.Sim) { s.Clock.Step(5 * time.Minute) },
+		},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			s := sim.New(t, sim.Policy("RemoveDuplicates", "", tc.evictor))
+			tc.block(s)
+			layStuckAndOne(s)
+			for _, name := range []string{"web-98", "web-99"} {
+				s.Delete(s.Pod(name))
+				s.Apply(Pod(name+"-new", "n49", append(free, createdNow(s))...))
+			}
+			runFor(s, 30)
+			s.ExpectEvicted()
+			tc.lift(s)
+			runFor(s, 30)
+			s.ExpectEvicted("web-98-new")
 		})
 	}
 }

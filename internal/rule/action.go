@@ -23,6 +23,9 @@ type Plan struct {
 	Assumed Assumption
 	// Block is what Draft found to block the plan. Unless it is Portable, its hints must not be tried.
 	Block *Block
+	// Withdrawn is set on a blocked plan that is neither checked, parked nor reported. What could lift its Block
+	// wakes the subject's parked moves instead.
+	Withdrawn bool
 }
 
 // Assumption is what a reactor's later actions take the verdict on a Plan to be.

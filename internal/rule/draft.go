@@ -38,8 +38,13 @@ func (d *Draft) Try(steps ...*Step) *Block {
 	return block
 }
 
-// Withdraw takes back the plan that Try has just found to be blocked, so that it is neither parked nor reported.
-func (d *Draft) Withdraw() { d.actions = d.actions[:len(d.actions)-1] }
+// Withdraw takes back the plan that Try has just found to be blocked. It is for the pods of a Search.
+func (d *Draft) Withdraw() {
+	last := len(d.actions) - 1
+	plan := d.actions[last].(Plan)
+	plan.Withdrawn = true
+	d.actions[last] = plan
+}
 
 // Assign gives a node a role, unless it has that role already. The node keeps its Extra taints.
 func (d *Draft) Assign(node *cluster.Node, role cluster.SteeringRole, steer bool) {

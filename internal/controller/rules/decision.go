@@ -36,8 +36,8 @@ type Decision struct {
 	underWay bool
 	// askAgain is set if some action rested on a cluster that has changed since.
 	askAgain bool
-	// isSearch is true if the rule was asked to try some of the pods that it passes over.
-	isSearch bool
+	// search is set if the rule was asked to try some of the pods that it passes over.
+	search *search
 	// passedOver is set if the rule has left pods untried.
 	passedOver *rule.PassedOver
 }
@@ -92,7 +92,9 @@ func (c *Controller) Begin(work queue.Work) *Decision {
 	if r.Balancer {
 		d.snapshot = r.World.Guard.Snapshot(r.Rule)
 		d.snapshot.View.Search = c.searches.turnOf(work.Key, d.askedAt)
-		d.isSearch = d.snapshot.View.Search.Tries > 0
+		if d.snapshot.View.Search.Tries > 0 {
+			d.search = c.searches.byKey[work.Key]
+		}
 		c.unfinished = d
 	} else {
 		d.actions = r.Reactor.React(r.View, work.Subject)
@@ -134,12 +136,15 @@ func (d *Decision) Commit(pace Pace) Progress {
 		return Finished // the policy has been reloaded, and the sweep that follows asks again
 	}
 
+	if d.search != nil {
+		d.dropWithdrawnPlans()
+	}
 	progress := d.applyActions(pace)
 	if progress == Finished {
 		c.env.Queue.UnparkUpTo(d.work.Key, d.parkedBefore)
 		c.DrainStatus.ObserveDecision(d.rule, d.work.Node)
 		d.restIfFutile()
-		d.searchOn()
+		d.continueSearch()
 	}
 	if progress == Outdated || progress == Finished && d.askAgain {
 		d.requeue()
@@ -162,7 +167,7 @@ const (
 func (d *Decision) restIfFutile() {
 	now := d.rule.View.Now
 	took := now.Sub(d.askedAt)
-	if !d.rule.Balancer || d.madeMove || d.underWay || d.isSearch || took < longSearch {
+	if !d.rule.Balancer || d.madeMove || d.underWay || d.search != nil || took < longSearch {
 		return
 	}
 	resting := d.controller.restingUntil
@@ -287,6 +292,9 @@ func (d *Decision) applyWait(wait rule.Wait) {
 // park takes no step for a subject that waits as a whole.
 func (d *Decision) park(cause string, block *rule.Block, step *rule.Step) {
 	r, env := d.rule, d.controller.env
+	if d.search != nil {
+		block = block.Clone().Eventually(d.search.awaited.kinds).UntilTime(d.search.awaited.deadline)
+	}
 	parked := rule.Parked{
 		Retry:    d.work.Key,
 		Lane:     r.Lane,

@@ -3,6 +3,7 @@ package rules
 import (
 	"time"
 
+	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
 
@@ -29,6 +30,23 @@ type search struct {
 	done int
 	// changesAtStart is what scoreChanges was when the round began.
 	changesAtStart uint64
+	// awaited is for the pods that this round has found to be blocked.
+	awaited awaited
+}
+
+// awaited sums up what could lift some blocks. The pods that a search finds to be blocked are not parked, so the
+// moves that are parked wait for this too. The decision that they then cause starts another search.
+type awaited struct {
+	kinds    cluster.ChangeKind
+	deadline time.Time
+}
+
+func (a *awaited) add(block *rule.Block) {
+	a.kinds |= block.Lazily
+	for _, hint := range block.Hints {
+		a.kinds |= hint.Kinds
+	}
+	a.deadline = cluster.Earliest(a.deadline, block.Deadline)
 }
 
 // turnOf returns which pods a decision that begins now is to try. It is the zero value unless the key's turn has come.
@@ -39,6 +57,7 @@ func (s *searches) turnOf(key rule.Key, now time.Time) rule.Search {
 	}
 	if ongoing.done == 0 {
 		ongoing.changesAtStart = s.scoreChanges
+		ongoing.awaited = awaited{}
 	}
 	return rule.Search{Skip: ongoing.done, Tries: searchTries}
 }
@@ -75,12 +94,25 @@ func (s *searches) nextTurn(now time.Time, pause time.Duration) time.Time {
 	return s.lastTurn
 }
 
-// searchOn starts or continues the search of the decision's key, and has the key queued for its next turn.
-func (d *Decision) searchOn() {
+// dropWithdrawnPlans notes in the search what its blocked pods wait for.
+func (d *Decision) dropWithdrawnPlans() {
+	var kept []rule.Action
+	for _, action := range d.actions {
+		if plan, isPlan := action.(rule.Plan); isPlan && plan.Withdrawn {
+			d.search.awaited.add(plan.Block)
+		} else {
+			kept = append(kept, action)
+		}
+	}
+	d.actions = kept
+}
+
+// continueSearch starts or continues the search of the decision's key, and has the key queued for its next turn.
+func (d *Decision) continueSearch() {
 	searches := &d.controller.searches
 	key := d.work.Key
 	now := d.rule.View.Now
-	if d.isSearch {
+	if d.search != nil {
 		searches.endTurn(key, d.passedOver, now, now.Sub(d.askedAt))
 	} else if d.passedOver != nil {
 		searches.start(key, now)
