@@ -91,7 +91,7 @@ func (c *Controller) Begin(work queue.Work) *Decision {
 	}
 	if r.Balancer {
 		d.snapshot = r.World.Guard.Snapshot(r.Rule)
-		d.snapshot.View.Search = c.searches.turnOf(work.Key, d.askedAt)
+		d.snapshot.View.Search = c.searches.beginTurn(work.Key, d.askedAt)
 		if d.snapshot.View.Search.Tries > 0 {
 			d.search = c.searches.byKey[work.Key]
 		}

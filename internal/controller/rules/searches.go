@@ -31,33 +31,33 @@ type search struct {
 	// changesAtStart is what scoreChanges was when the round began.
 	changesAtStart uint64
 	// awaited is for the pods that this round has found to be blocked.
-	awaited awaited
+	awaited wakeUps
 }
 
-// awaited sums up what could lift some blocks. The pods that a search finds to be blocked are not parked, so the
+// wakeUps sum up what could lift some blocks. The pods that a search finds to be blocked are not parked, so the
 // moves that are parked wait for this too. The decision that they then cause starts another search.
-type awaited struct {
+type wakeUps struct {
 	kinds    cluster.ChangeKind
 	deadline time.Time
 }
 
-func (a *awaited) add(block *rule.Block) {
-	a.kinds |= block.Lazily
+func (w *wakeUps) add(block *rule.Block) {
+	w.kinds |= block.Lazily
 	for _, hint := range block.Hints {
-		a.kinds |= hint.Kinds
+		w.kinds |= hint.Kinds
 	}
-	a.deadline = cluster.Earliest(a.deadline, block.Deadline)
+	w.deadline = cluster.Earliest(w.deadline, block.Deadline)
 }
 
-// turnOf returns which pods a decision that begins now is to try. It is the zero value unless the key's turn has come.
-func (s *searches) turnOf(key rule.Key, now time.Time) rule.Search {
+// beginTurn returns which pods a decision that begins now is to try. It is the zero value unless the key's turn has come.
+func (s *searches) beginTurn(key rule.Key, now time.Time) rule.Search {
 	ongoing := s.byKey[key]
 	if ongoing == nil || ongoing.due.After(now) {
 		return rule.Search{}
 	}
 	if ongoing.done == 0 {
 		ongoing.changesAtStart = s.scoreChanges
-		ongoing.awaited = awaited{}
+		ongoing.awaited = wakeUps{}
 	}
 	return rule.Search{Skip: ongoing.done, Tries: searchTries}
 }

@@ -13,7 +13,7 @@ func TestASearchGoesRoundUntilTheClusterStandsStill(t *testing.T) {
 	var key rule.Key
 	now := build.Epoch
 	s.start(key, now)
-	if turn := s.turnOf(key, now); turn != (rule.Search{}) {
+	if turn := s.beginTurn(key, now); turn != (rule.Search{}) {
 		t.Fatalf("got %+v before the pause", turn)
 	}
 	for i, tc := range []struct {
@@ -29,7 +29,7 @@ func TestASearchGoesRoundUntilTheClusterStandsStill(t *testing.T) {
 	} {
 		now = now.Add(searchPause)
 		want := rule.Search{Skip: tc.wantSkip, Tries: searchTries}
-		if got := s.turnOf(key, now); got != want {
+		if got := s.beginTurn(key, now); got != want {
 			t.Fatalf("turn %d is %+v, want %+v", i, got, want)
 		}
 		s.endTurn(key, tc.left, now, 0)
