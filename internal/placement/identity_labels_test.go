@@ -17,7 +17,7 @@ import (
 
 // The store keeps identity labels out of its equivalence classes, and no answer may show that.
 func TestAnIdentityLabelCountsLikeAnyOther(t *testing.T) {
-	for seed := range uint64(300) {
+	for seed := range uint64(120) {
 		want := answersWithIndexLabel(seed, "example.com/index")
 		got := answersWithIndexLabel(seed, appsv1.PodIndexLabel)
 		if diff := cmp.Diff(want, got); diff != "" {

@@ -10,7 +10,6 @@ import (
 	"github.com/reflex-descheduler/reflex/internal/controller/drainstatus"
 	"github.com/reflex-descheduler/reflex/internal/controller/mover"
 	"github.com/reflex-descheduler/reflex/internal/controller/nodetaints"
-	"github.com/reflex-descheduler/reflex/internal/placement"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
 
@@ -72,9 +71,7 @@ func (c *Controller) Observe(change cluster.Change) {
 			r.Reactor.KeysFor(r.View, change, c.enqueuers[i])
 		}
 	}
-	if change.Is(placement.ScoreChanges) {
-		c.searches.scoreChanges++
-	}
+	c.searches.observe(change)
 	if c.unfinished != nil {
 		c.unfinished.missed.add(change)
 	}

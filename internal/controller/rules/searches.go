@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/reflex-descheduler/reflex/internal/cluster"
+	"github.com/reflex-descheduler/reflex/internal/placement"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 )
 
@@ -20,16 +21,14 @@ type searches struct {
 	byKey map[rule.Key]*search
 	// lastTurn is the latest time that has been given to a search.
 	lastTurn time.Time
-	// scoreChanges counts the changes that can alter where a pod would land.
-	scoreChanges uint64
 }
 
 type search struct {
 	due time.Time
 	// done counts the pods that this round has been through.
 	done int
-	// changesAtStart is what scoreChanges was when the round began.
-	changesAtStart uint64
+	// changed has the kinds of change that have happened since the round began.
+	changed cluster.ChangeKind
 	// awaited is for the pods that this round has found to be blocked.
 	awaited wakeUps
 }
@@ -56,10 +55,16 @@ func (s *searches) beginTurn(key rule.Key, now time.Time) rule.Search {
 		return rule.Search{}
 	}
 	if ongoing.done == 0 {
-		ongoing.changesAtStart = s.scoreChanges
+		ongoing.changed = 0
 		ongoing.awaited = wakeUps{}
 	}
 	return rule.Search{Skip: ongoing.done, Tries: searchTries}
+}
+
+func (s *searches) observe(change cluster.Change) {
+	for _, ongoing := range s.byKey {
+		ongoing.changed |= change.Kind
+	}
 }
 
 // start begins a search, unless the key has one.
@@ -77,7 +82,7 @@ func (s *searches) endTurn(key rule.Key, left *rule.PassedOver, now time.Time, t
 		return // All moves are blocked. The turn is kept for the decision that the parked move will cause.
 	case left != nil:
 		ongoing.done = left.Searched
-	case ongoing.done > 0 && ongoing.changesAtStart != s.scoreChanges:
+	case ongoing.done > 0 && ongoing.changed&(placement.ScoreChanges|ongoing.awaited.kinds) != 0:
 		ongoing.done = 0 // The first pods were tried in a cluster that has changed since.
 	default:
 		delete(s.byKey, key)

@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/reflex-descheduler/reflex/internal/cluster"
 	"github.com/reflex-descheduler/reflex/internal/rule"
 	"github.com/reflex-descheduler/reflex/internal/testing/build"
 )
@@ -19,9 +20,9 @@ func TestASearchGoesRoundUntilTheClusterStandsStill(t *testing.T) {
 	for i, tc := range []struct {
 		wantSkip int
 		left     *rule.PassedOver
-		changes  uint64
+		change   cluster.ChangeKind
 	}{
-		{wantSkip: 0, left: &rule.PassedOver{Searched: 32}, changes: 1},
+		{wantSkip: 0, left: &rule.PassedOver{Searched: 32}, change: cluster.NodeAdded},
 		{wantSkip: 32, left: &rule.PassedOver{}}, // The slow start blocks every move.
 		{wantSkip: 32},
 		{wantSkip: 0, left: &rule.PassedOver{Searched: 32}},
@@ -33,7 +34,7 @@ func TestASearchGoesRoundUntilTheClusterStandsStill(t *testing.T) {
 			t.Fatalf("turn %d is %+v, want %+v", i, got, want)
 		}
 		s.endTurn(key, tc.left, now, 0)
-		s.scoreChanges += tc.changes
+		s.observe(cluster.Change{Kind: tc.change})
 	}
 	if len(s.byKey) > 0 {
 		t.Error("the search goes on")
@@ -48,5 +49,25 @@ func TestSearchesTakeTurns(t *testing.T) {
 	s.start(second, build.Epoch)
 	if due := s.byKey[second].due.Sub(build.Epoch); due != 2*time.Second {
 		t.Errorf("the second search is due after %v, want 2s", due)
+	}
+}
+
+func TestASearchStartsOverIfABlockThatItMetMayHaveBeenLifted(t *testing.T) {
+	for change, wantAnotherRound := range map[cluster.ChangeKind]bool{cluster.PDBChanged: true, cluster.LoadPolled: false} {
+		s := searches{byKey: map[rule.Key]*search{}}
+		var key rule.Key
+		s.start(key, build.Epoch)
+		now := build.Epoch.Add(searchPause)
+		s.beginTurn(key, now)
+		s.byKey[key].awaited.add(rule.Blocked(rule.DisruptionBudget, "held").Until(cluster.PDBChanged, "default/web"))
+		s.endTurn(key, &rule.PassedOver{Searched: searchTries}, now, 0)
+
+		s.observe(cluster.Change{Kind: change})
+		now = now.Add(searchPause)
+		s.beginTurn(key, now)
+		s.endTurn(key, nil, now, 0)
+		if got := len(s.byKey) > 0; got != wantAnotherRound {
+			t.Errorf("after a change of kind %v, another round is due: %t, want %t", change, got, wantAnotherRound)
+		}
 	}
 }
