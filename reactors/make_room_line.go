@@ -27,13 +27,8 @@ func (r *makeRoom) likePodAhead(view *rule.View, pod *cluster.Pod, earlier []*cl
 }
 
 func asksForTheSame(view *rule.View, a, b *cluster.Pod) bool {
-	if a.Template != b.Template || a.NamedNode != b.NamedNode || len(a.PVCs)+len(b.PVCs) > 0 {
-		return false
-	}
-	return areReplicas(a, b) || view.Schedulers.FitAlike(view.Reader, a, b)
+	return len(a.PVCs)+len(b.PVCs) == 0 && view.Schedulers.FitAlike(view.Reader, a, b)
 }
-
-func areReplicas(a, b *cluster.Pod) bool { return a.Workload != nil && a.Workload.Same(b.Workload) }
 
 // waitBehind lasts until the pod ahead may have left the line. If a node is reserved then, it lasts until that is let go.
 // That one change wakes the first pod of every line, so they keep their order.
@@ -41,7 +36,7 @@ func waitBehind(ahead, pod *cluster.Pod) rule.Wait {
 	block := rule.Blocked(rule.NoRoom, "pod %s asks for the same, and comes first", ahead.Key).
 		WithRemedy("see reflex explain for that pod").
 		Until(cluster.ScaleUpChanged, ahead.Key)
-	if !areReplicas(ahead, pod) {
+	if !ahead.Interchangeable(pod) {
 		// Another pod's anti-affinity may come to tell the two apart.
 		block.Eventually(planChanges)
 	}

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -289,6 +290,19 @@ func TestEachPendingPodWaitsForTheLastOneLikeIt(t *testing.T) {
 	if !slices.EqualFunc(p.Blocked, want, func(blocked plan.Blocked, start string) bool { return strings.HasPrefix(blocked.Reason, start) }) {
 		t.Errorf("blocked: %+v, want %q", p.Blocked, want)
 	}
+}
+
+func TestAReplicaThatAnotherPodKeepsOutDoesNotHoldUpTheNext(t *testing.T) {
+	member := func(index string) *v1.Pod {
+		return Pod("db-"+index, "", Of("db"), unschedulable(lacksCPU), Requests("cpu=4"), PodLabels(appsv1.PodIndexLabel+"="+index))
+	}
+	keepsOutTheFirst := Avoiding(Required, Term(Zone, appsv1.PodIndexLabel+"=0"))
+	all := objects{
+		Node("a", InZone("1")), Pod("web", "a", Requests("cpu=2")),
+		Node("b", InZone("1")), Pod("fixed", "b", Bare, Requests("cpu=2"), keepsOutTheFirst),
+		member("0"), member("1"),
+	}
+	expectPlan(t, sim.Policy("MakeRoom", "", ""), all, "web>b")
 }
 
 func TestTheNextPodInLineGetsItsTurnWhenRoomIsGivenUp(t *testing.T) {

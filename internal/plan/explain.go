@@ -215,6 +215,12 @@ func verdictOf(pod *cluster.Pod, opinion rules.Opinion, recorded *recorder, stil
 		return parked.Pod == nil && byThisRule(parked.Why) && (parked.Retry.Node == pod.Node || parked.Retry.Node == "")
 	})
 
+	// A balancer may have passed over the pod because of this block.
+	blockOnLikePod := find(stillParked, func(parked rule.Parked) bool {
+		isBalancersPick := parked.Pod != nil && parked.Retry.Pod == "" && byThisRule(parked.Why)
+		return isBalancersPick && (parked.Pod.Subject().Same(pod.Subject()) || parked.Retry.Group == "" && parked.Pod.Node == pod.Node)
+	})
+
 	verdict := Verdict{
 		Profile:  opinion.Profile,
 		Strategy: opinion.Strategy,
@@ -243,6 +249,9 @@ func verdictOf(pod *cluster.Pod, opinion rules.Opinion, recorded *recorder, stil
 		verdict.Reason = opinion.SkipReason
 	case blockOnNodeOrRule != nil:
 		verdict.Reason = blockedOf(*blockOnNodeOrRule).Reason
+	case blockOnLikePod != nil:
+		verdict.Reason = fmt.Sprintf("it tries only a few of the pods that could go, and its move of pod %s is blocked by %s",
+			blockOnLikePod.Pod.Name(), obstacleOf(blockOnLikePod.Block))
 	}
 	return verdict
 }

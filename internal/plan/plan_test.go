@@ -256,6 +256,31 @@ func TestExplanations(t *testing.T) {
 	}
 }
 
+func TestAPodThatABalancerPassesOverIsToldOfTheBlock(t *testing.T) {
+	all := objects{Node("a"), Node("b"), Budget("web", 0)}
+	for _, pod := range Replicas("web", 6, "a") {
+		all = append(all, pod)
+	}
+	explanation, err := newWorld(t, sim.Policy("RemoveDuplicates", "", ""), all).ExplainNode(t.Context(), "a", func(int) {})
+	if err != nil {
+		t.Fatal(err)
+	}
+	passedOver := 0
+	for _, pod := range explanation.Pods {
+		verdict := pod.Verdicts[0]
+		if verdict.Finding == plan.IsBlocked {
+			continue
+		}
+		passedOver++
+		if !strings.Contains(verdict.Reason, "is blocked by DisruptionBudget") {
+			t.Errorf("%s: %v", pod.Pod, verdict)
+		}
+	}
+	if passedOver != 4 {
+		t.Errorf("%d pods were passed over, want 4", passedOver)
+	}
+}
+
 func TestAPlanSpendsRetriesAndQuota(t *testing.T) {
 	retired := objects{Node("a", Taint("retire")), Node("b")}
 	train := objects{Pod("t0", "a", OfJob("train")), Pod("t1", "a", OfJob("train")), Pod("t2", "a", OfJob("train"))}
