@@ -72,6 +72,10 @@ type nodeChoice struct {
 	terms     *cluster.NodeTerms
 }
 
+func nodeChoiceOf(pod *cluster.Pod) nodeChoice {
+	return nodeChoice{scheduler: pod.Scheduler, terms: pod.NodeTerms}
+}
+
 func countsPods(view *rule.View, node *cluster.Node) bool { return view.InScope(node) && !node.Virtual }
 
 // positionsUpTo returns the positions of the nodes that have at most so many pods.
@@ -102,7 +106,8 @@ func (l *levelling) moveOneFrom(node *cluster.Node) {
 	mostPods := node.PodsToDrain - minPodCountGap
 	var pods []*cluster.Pod
 	for _, pod := range node.Pods {
-		if !pod.Assumed && l.isWorthTrying(pod) && pod.NeedsDrain() && l.Selects(pod.Namespace, pod.Labels) {
+		mayGo := !pod.Assumed && pod.NeedsDrain() && !l.confined.Has(nodeChoiceOf(pod))
+		if mayGo && l.isWorthTrying(pod) && l.Selects(pod.Namespace, pod.Labels) {
 			pods = append(pods, pod)
 		}
 	}
@@ -126,7 +131,7 @@ func (l *levelling) moveOneFrom(node *cluster.Node) {
 // findEmptierNode reports whether a node with at most so many pods suits the pod, leaving aside the pods that are there.
 func (l *levelling) findEmptierNode(pod *cluster.Pod, mostPods int) bool {
 	view := l.draft.View
-	choice := nodeChoice{scheduler: pod.Scheduler, terms: pod.NodeTerms}
+	choice := nodeChoiceOf(pod)
 	if l.confined.Has(choice) {
 		return false
 	}

@@ -16,7 +16,9 @@ const (
 	dataKey        = "state.json"
 	requestTimeout = 10 * time.Second
 	// minWriteInterval merges a burst of changes into a few writes.
-	minWriteInterval  = 200 * time.Millisecond
+	minWriteInterval = 200 * time.Millisecond
+	// bytesPerSecond spaces the writes of a large state further apart, as each costs Reflex and etcd the whole of it.
+	bytesPerSecond    = 64 << 10
 	initialRetryDelay = 500 * time.Millisecond
 	maxRetryDelay     = 8 * time.Second
 )
@@ -39,7 +41,7 @@ type Source interface {
 
 // ConfigMapStore stores a Holder's state in a ConfigMap.
 type ConfigMapStore struct {
-	Client    corev1client.ConfigMapsGetter
+	Client    corev1client.CoreV1Interface
 	Namespace string
 	Name      string
 	Source    Source
@@ -52,6 +54,8 @@ type ConfigMapStore struct {
 	hasStored bool
 	// disabled is true if the ConfigMap was denied from the start. Reflex then runs without storing its state.
 	disabled bool
+	// storedBytes is the size of the document that was stored last.
+	storedBytes int
 }
 
 // Result is how a read or write of the state went.
@@ -105,11 +109,15 @@ func (k *ConfigMapStore) Run(ctx context.Context) {
 		k.save(ctx, false)
 		select {
 		case <-ctx.Done():
-		case <-k.Clock.After(minWriteInterval):
+		case <-k.Clock.After(pauseAfterWriting(k.storedBytes)):
 		case <-k.Source.NeedsCheckpoint():
 			k.save(ctx, false)
 		}
 	}
+}
+
+func pauseAfterWriting(bytes int) time.Duration {
+	return max(minWriteInterval, time.Second*time.Duration(bytes)/bytesPerSecond)
 }
 
 // Close stores the state for the last time, once the holder has stopped acting.
@@ -133,18 +141,32 @@ func (k *ConfigMapStore) save(ctx context.Context, last bool) {
 			},
 			Data: map[string]string{dataKey: string(data)},
 		}
-		client := k.Client.ConfigMaps(k.Namespace)
-		_, err = client.Update(ctx, configMap, metav1.UpdateOptions{})
+		err = k.update(ctx, configMap)
 		if apierrors.IsNotFound(err) {
-			_, err = client.Create(ctx, configMap, metav1.CreateOptions{})
+			_, err = k.Client.ConfigMaps(k.Namespace).Create(ctx, configMap, metav1.CreateOptions{})
 		}
 		if err == nil {
 			k.hasStored = true
+			k.storedBytes = len(data)
 			stored()
 			k.Observe(Stored)
 		}
 		return err
 	})
+}
+
+// onlyMetadata asks the API server not to send the state back. A proxy that does not know the first type may use the second.
+const onlyMetadata = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json"
+
+func (k *ConfigMapStore) update(ctx context.Context, configMap *v1.ConfigMap) error {
+	return k.Client.RESTClient().Put().
+		Namespace(k.Namespace).
+		Resource("configmaps").
+		Name(k.Name).
+		SetHeader("Accept", onlyMetadata).
+		Body(configMap).
+		Do(ctx).
+		Error()
 }
 
 func (k *ConfigMapStore) retry(ctx context.Context, attempt func(context.Context) error) {
