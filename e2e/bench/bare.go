@@ -2,11 +2,8 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"slices"
 	"strings"
 
@@ -82,38 +79,4 @@ func runInformers(ctx context.Context, client kubernetes.Interface, _ []string) 
 	fmt.Println(syncedLine)
 	<-ctx.Done()
 	return context.Cause(ctx)
-}
-
-// readAndDiscard repeats the list requests in a file, and decodes nothing. Like Reflex, it reads all kinds
-// at once, and each kind's pages in turn.
-func readAndDiscard(ctx context.Context, client kubernetes.Interface, args []string) error {
-	content, err := os.ReadFile(args[0])
-	if err != nil {
-		return err
-	}
-	var pagesByResource map[string][]string
-	if err := json.Unmarshal(content, &pagesByResource); err != nil {
-		return err
-	}
-	var reads errgroup.Group
-	for _, pages := range pagesByResource {
-		reads.Go(func() error { return discardPages(ctx, client, pages) })
-	}
-	return reads.Wait()
-}
-
-func discardPages(ctx context.Context, client kubernetes.Interface, uris []string) error {
-	for _, uri := range uris {
-		// Reflex asks for no compression either.
-		body, err := client.CoreV1().RESTClient().Get().RequestURI(uri).SetHeader("Accept-Encoding", "identity").Stream(ctx)
-		if err != nil {
-			return err
-		}
-		_, err = io.Copy(io.Discard, body)
-		err = errors.Join(err, body.Close())
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -73,11 +74,13 @@ func (m *measurement) stop(ctx context.Context) error {
 func timeLister(ctx context.Context, cluster *rig.Cluster, lists []rig.Request) (time.Duration, error) {
 	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
 	defer cancel()
-	pagesByResource := map[string][]string{}
+	listsByResource := map[string][]string{}
 	for _, list := range lists {
-		pagesByResource[list.Resource] = append(pagesByResource[list.Resource], list.URI)
+		if !strings.Contains(list.URI, "continue=") {
+			listsByResource[list.Resource] = append(listsByResource[list.Resource], list.URI)
+		}
 	}
-	content, err := json.Marshal(pagesByResource)
+	content, err := json.Marshal(listsByResource)
 	if err != nil {
 		return 0, err
 	}
