@@ -90,7 +90,7 @@ dashboard:
   labels:
     grafana_dashboard: "1"
 
-# Enough for 5,000 busy nodes. Memory is about 50 MiB, and 40 KiB for each node.
+# The request is enough for 3,500 busy nodes, and the limit for 5,000. Memory is about 50 MiB, and 55 KiB for each node.
 # No CPU limit: throttling would show up as reaction time.
 resources:
   requests:
