@@ -73,7 +73,8 @@ func (w WhatIf) RemovePod(pod *Pod) {
 	finished.Phase = Succeeded
 	w.unplace(old)
 	w.byKey.Set(&w.writer, pod.Key, &finished)
-	if workload := w.editWorkload(&w.writer, pod.Workload); workload != nil {
+	workload := w.editWorkload(&w.writer, pod.Workload)
+	if workload != nil {
 		workload.pods = cow.Replace(old, &finished)(workload.pods)
 	}
 }

@@ -62,11 +62,11 @@ func (r *Reader) TermsSelecting(target *SharedMeta) []HeldTerm {
 	var selecting []HeldTerm
 	collect := func(under label) {
 		for _, held := range r.terms.Get(under) {
-			if !r.Selects(held.term, held.holders.anonymous, target) {
+			if !r.Selects(held.term, held.holders.withoutIdentity, target) {
 				continue
 			}
 			holders := r.classes.Get(held.holders)
-			if !ReadsIdentity(held.term.Selector) {
+			if !readsIdentity(held.term.Selector) {
 				selecting = append(selecting, HeldTerm{Term: held.term, Holders: holders})
 				continue
 			}
@@ -101,24 +101,18 @@ func (r *Reader) PodsSelectedBy(pdb *PDB) iter.Seq[*Pod] {
 
 // SiblingClasses returns the classes of the bound pods and the stand-ins of a pod's workload.
 func (r *Reader) SiblingClasses(pod *Pod) []*EquivalenceClass {
-	workload := r.Workload(pod)
-	if workload == nil {
-		return nil
-	}
 	var classes []*EquivalenceClass
 	var last classKey
 	seen := sets.New[classKey]()
-	for _, pods := range [][]*Pod{workload.pods, workload.standIns} {
-		for _, sibling := range pods {
-			key := classKeyOf(sibling)
-			if key == last || seen.Has(key) {
-				continue
-			}
-			last = key
-			seen.Insert(key)
-			if class := r.classes.Get(key); class != nil {
-				classes = append(classes, class)
-			}
+	for sibling := range r.EachSibling(pod) {
+		key := classKeyOf(sibling)
+		if key == last || seen.Has(key) {
+			continue
+		}
+		last = key
+		seen.Insert(key)
+		if class := r.classes.Get(key); class != nil {
+			classes = append(classes, class)
 		}
 	}
 	return classes

@@ -34,8 +34,8 @@ type ReplicaMeta struct {
 	Workload *Ref
 
 	controllerVersion string
-	// anonymous is the SharedMeta of the replicas that have no identity labels.
-	anonymous *SharedMeta
+	// withoutIdentity is the SharedMeta of the replicas that have no identity labels.
+	withoutIdentity *SharedMeta
 }
 
 var replicaMetas interner[ReplicaMeta]
@@ -54,9 +54,9 @@ func sharedMetaOf(meta *metav1.ObjectMeta) *SharedMeta {
 	}
 	replica := replicaMetas.intern(&common, func() *ReplicaMeta { return newReplicaMeta(&common) })
 	if identity == nil {
-		return replica.anonymous
+		return replica.withoutIdentity
 	}
-	return &SharedMeta{ReplicaMeta: replica, Labels: &PodLabels{common: replica.anonymous.Labels.common, identity: identity}}
+	return &SharedMeta{ReplicaMeta: replica, Labels: &PodLabels{common: replica.withoutIdentity.Labels.common, identity: identity}}
 }
 
 // sameMeta reports whether two pods have equal metadata. Unlike ==, it also holds for pods with identity labels.
@@ -69,7 +69,7 @@ func newReplicaMeta(meta *metav1.ObjectMeta) *ReplicaMeta {
 		Namespace:   internString(meta.Namespace),
 		Annotations: parseAnnotations(meta.Annotations),
 	}
-	shared.anonymous = &SharedMeta{ReplicaMeta: shared, Labels: &PodLabels{common: sortedLabels(meta.Labels)}}
+	shared.withoutIdentity = &SharedMeta{ReplicaMeta: shared, Labels: &PodLabels{common: sortedLabels(meta.Labels)}}
 	for _, owner := range meta.OwnerReferences {
 		shared.OwnerKinds = append(shared.OwnerKinds, internString(owner.Kind))
 	}

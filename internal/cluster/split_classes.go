@@ -10,7 +10,7 @@ import (
 // SplitFor returns classes of which the selector selects either all pods or none. Those are the given ones, unless the
 // selector reads an identity label. Then each pod that has such labels gets a class of its own.
 func SplitFor(selector labels.Selector, classes iter.Seq[*EquivalenceClass]) iter.Seq[*EquivalenceClass] {
-	if !ReadsIdentity(selector) {
+	if !readsIdentity(selector) {
 		return classes
 	}
 	return func(yield func(*EquivalenceClass) bool) {
@@ -24,11 +24,14 @@ func SplitFor(selector labels.Selector, classes iter.Seq[*EquivalenceClass]) ite
 	}
 }
 
-// ReadsIdentity reports whether a selector can tell apart the pods of a StatefulSet or an indexed Job.
-func ReadsIdentity(selector labels.Selector) bool {
+// readsIdentity reports whether a selector can tell apart the pods of a StatefulSet or an indexed Job.
+func readsIdentity(selector labels.Selector) bool { return readsAnyLabel(selector, identityKeys...) }
+
+// readsAnyLabel reports whether a selector has a requirement on one of the label keys.
+func readsAnyLabel(selector labels.Selector, keys ...string) bool {
 	requirements, _ := selector.Requirements()
 	for i := range requirements {
-		if slices.Contains(identityKeys, requirements[i].Key()) {
+		if slices.Contains(keys, requirements[i].Key()) {
 			return true
 		}
 	}

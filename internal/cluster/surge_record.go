@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"encoding/json"
-	"slices"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -87,10 +86,7 @@ func (r *SurgeRecord) originalMeta(meta metav1.ObjectMeta) *metav1.ObjectMeta {
 }
 
 // ReadsHash reports whether a selector has a requirement on HashLabel.
-func ReadsHash(selector labels.Selector) bool {
-	requirements, _ := selector.Requirements()
-	return slices.ContainsFunc(requirements, func(r labels.Requirement) bool { return r.Key() == HashLabel })
-}
+func ReadsHash(selector labels.Selector) bool { return readsAnyLabel(selector, HashLabel) }
 
 // ReadsHash reports whether the PDB selects on HashLabel.
 func (p *PDB) ReadsHash() bool { return ReadsHash(p.selector) }

@@ -54,7 +54,7 @@ func standIn(pod *Pod, node string) *Pod {
 func DeletedPod(key string, uid types.UID, node string, w *Workload) *Pod {
 	namespace, _, _ := strings.Cut(key, "/")
 	pod := &Pod{
-		SharedMeta:  newReplicaMeta(&metav1.ObjectMeta{Namespace: namespace}).anonymous,
+		SharedMeta:  newReplicaMeta(&metav1.ObjectMeta{Namespace: namespace}).withoutIdentity,
 		Template:    &Template{Demand: &Demand{}, NodeTerms: &NodeTerms{}},
 		Status:      &noStatus,
 		RareFields:  &noRareFields,

@@ -166,7 +166,7 @@ func (t *classTable) editClass(w *cow.Writer, pod *Pod, change func([]*Pod) []*P
 	key := classKeyOf(pod)
 	class := t.classes.Get(key)
 	if class == nil || !w.Owns(class.stamp) {
-		own := &EquivalenceClass{SharedMeta: pod.anonymous, Template: pod.Template, stamp: w.Stamp()}
+		own := &EquivalenceClass{SharedMeta: pod.withoutIdentity, Template: pod.Template, stamp: w.Stamp()}
 		if class == nil {
 			t.editIndexes(w, key, cow.Append, cow.Append)
 		} else {
@@ -195,7 +195,7 @@ func (t *classTable) editIndexes(
 		t.spreading.Edit(w, namespacedLabel{class.Namespace, under}, changeClasses(class))
 	}
 	for _, key := range t.indexedKeys.Items() {
-		if value, labelled := class.anonymous.Labels.Lookup(key); labelled {
+		if value, labelled := class.withoutIdentity.Labels.Lookup(key); labelled {
 			t.byLabel.Edit(w, label{key, value}, changeClasses(class))
 		}
 	}
@@ -242,7 +242,7 @@ func (t *classTable) indexSelectorsOf(w *cow.Writer, template *Template) {
 		}
 		t.indexedKeys.Edit(w, cow.Append(key))
 		for class := range t.classes.All() {
-			if value, labelled := class.anonymous.Labels.Lookup(key); labelled {
+			if value, labelled := class.withoutIdentity.Labels.Lookup(key); labelled {
 				t.byLabel.Edit(w, label{key, value}, cow.Append(class))
 			}
 		}

@@ -218,7 +218,12 @@ func verdictOf(pod *cluster.Pod, opinion rules.Opinion, recorded *recorder, stil
 	// A balancer may have passed over the pod because of this block.
 	blockOnLikePod := find(stillParked, func(parked rule.Parked) bool {
 		isBalancersPick := parked.Pod != nil && parked.Retry.Pod == "" && byThisRule(parked.Why)
-		return isBalancersPick && (parked.Pod.Subject().Same(pod.Subject()) || parked.Retry.Group == "" && parked.Pod.Node == pod.Node)
+		if !isBalancersPick {
+			return false
+		}
+		isReplica := parked.Pod.Subject().Same(pod.Subject())
+		picksAmongWorkloads := parked.Retry.Group == ""
+		return isReplica || picksAmongWorkloads && parked.Pod.Node == pod.Node
 	})
 
 	verdict := Verdict{
