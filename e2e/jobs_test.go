@@ -63,6 +63,7 @@ func TestTheNextReflexFinishesAJob(t *testing.T) {
 	r := s.run(migrating(""))
 	s.retire("a")
 	s.awaitJobs("Running")
+	s.evictions(1)
 	s.awaitStored(`"recorded":true`)
 	r.Kill()
 

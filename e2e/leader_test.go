@@ -82,6 +82,8 @@ func leaders(t *testing.T) (s *scene, leader, standby reflex, proxy *rig.Proxy, 
 	leader.awaitMetric("reflex_leader", nil, 1)
 	standby = s.run(policyOf(taints), electing("4s", "3s")...)
 	s.retire("a")
+	// The state can name a move whose eviction is still on its way, and losing the leader would cancel that request.
+	s.wantEvicted(pods[0])
 	s.awaitStored(pods[0])
 	leader.awaitParked("Paced", 1)
 	return s, leader, standby, proxy, pods
