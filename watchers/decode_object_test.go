@@ -46,6 +46,8 @@ func TestPodsThatShareDecodedPartsKeepTheirDifferences(t *testing.T) {
 		"a device class": func(pod *v1.Pod) { pod.Spec.Containers[0].Resources.Requests[deviceClass] = resource.MustParse("1") },
 		"a toleration":   func(pod *v1.Pod) { pod.Spec.Tolerations = append(pod.Spec.Tolerations, v1.Toleration{Key: "other"}) },
 		"an emptyDir":    build.Mounting(v1.VolumeSource{EmptyDir: &v1.EmptyDirVolumeSource{}}),
+		"a label":        func(pod *v1.Pod) { pod.Labels["tier"] = "other" },
+		"no owner":       func(pod *v1.Pod) { pod.OwnerReferences = nil },
 		"no status":      func(pod *v1.Pod) { pod.Status = v1.PodStatus{} },
 		"a given node":   managedBy("operator", `{"f:spec":{"f:nodeName":{}}}`),
 		"a move request": func(pod *v1.Pod) {

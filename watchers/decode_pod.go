@@ -13,6 +13,7 @@ import (
 
 // These fields are costly to decode, and are nearly always equal for the replicas of a workload and for the versions of a pod.
 var (
+	repeatedMetaFields = []string{"ObjectMeta.Labels", "ObjectMeta.OwnerReferences", "ObjectMeta.ManagedFields"}
 	repeatedSpecFields = []string{
 		"Spec.Containers", "Spec.InitContainers", "Spec.Tolerations", "Spec.Affinity", "Spec.NodeSelector", "Spec.TopologySpreadConstraints",
 	}
@@ -25,11 +26,14 @@ var (
 // maxRecentParts is small because a list has a workload's pods in a row, and a pod's events come close together.
 const maxRecentParts = 32
 
-// podDecoder decodes a pod in three parts: the repeated fields of its spec, those of its status, and the rest. The
-// first two are usually decoded already. The pods that it returns share those parts, so nobody may change them.
+// usualConditions is how many conditions a running pod has. Unmarshal would otherwise grow their slice four times.
+const usualConditions = 5
+
+// podDecoder decodes a pod in four parts: the repeated fields of its metadata, of its spec and of its status, and the rest. The
+// first three are usually decoded already. The pods that it returns share those parts, so nobody may change them.
 type podDecoder struct {
 	withoutUnread, withoutRepeated *fieldPruner
-	specs, statuses                recentParts
+	metas, specs, statuses         recentParts
 	read, rest                     []byte
 }
 
@@ -37,11 +41,12 @@ func newPodDecoder() *podDecoder {
 	podType := reflect.TypeFor[v1.Pod]()
 	withoutUnread := prunerWithout(podType, cluster.PrunedFields(cluster.KindPod))
 	withoutUnread.keepIf("ObjectMeta.ManagedFields.FieldsV1", containsAny(cluster.ManagedFieldsOfInterest()))
-	withoutRepeated := prunerWithout(podType, slices.Concat(repeatedSpecFields, repeatedStatusFields))
+	withoutRepeated := prunerWithout(podType, slices.Concat(repeatedMetaFields, repeatedSpecFields, repeatedStatusFields))
 	withoutRepeated.keepIf("Spec.Volumes", hasVolumeSource)
 	return &podDecoder{
 		withoutUnread:   withoutUnread,
 		withoutRepeated: withoutRepeated,
+		metas:           recentParts{pruner: prunerWithOnly(podType, repeatedMetaFields)},
 		specs:           recentParts{pruner: prunerWithOnly(podType, repeatedSpecFields)},
 		statuses:        recentParts{pruner: prunerWithOnly(podType, repeatedStatusFields)},
 	}
@@ -64,15 +69,17 @@ func containsAny(texts []string) func(field []byte) bool {
 
 func (d *podDecoder) decode(message []byte) (object, error) {
 	d.read = d.withoutUnread.prune(d.read[:0], message)
+	metaPart, metaErr := d.metas.decode(d.read)
 	specPart, specErr := d.specs.decode(d.read)
 	statusPart, statusErr := d.statuses.decode(d.read)
-	err := errors.Join(specErr, statusErr)
+	err := errors.Join(metaErr, specErr, statusErr)
 	if err != nil {
 		return nil, err
 	}
 
 	// Unmarshal adds to what a message already has, and the rest has none of the fields that are shared.
-	pod := &v1.Pod{Spec: specPart.Spec}
+	pod := &v1.Pod{ObjectMeta: metaPart.ObjectMeta, Spec: specPart.Spec}
+	pod.Status.Conditions = make([]v1.PodCondition, 0, usualConditions)
 	d.rest = d.withoutRepeated.prune(d.rest[:0], d.read)
 	err = pod.Unmarshal(d.rest)
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -39,7 +40,7 @@ func TestAListIsDecodedWholeOrNotAtAll(t *testing.T) {
 			var got v1.PodList
 			collect := func(o object) { got.Items = append(got.Items, *o.(*v1.Pod)) }
 			got.ListMeta, err = serving(reply[:length]).listPage(t.Context(), metav1.ListOptions{}, collect)
-			if diff := cmp.Diff(want, got); err == nil && diff != "" || err != nil && length == len(reply) {
+			if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); err == nil && diff != "" || err != nil && length == len(reply) {
 				t.Fatalf("%s, %d of %d bytes: %v (-want +got):\n%s", mediaType, length, len(reply), err, diff)
 			}
 		}
