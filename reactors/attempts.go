@@ -27,8 +27,10 @@ const (
 // That similar pods fare alike is only a guess, so the pods that are passed over for it get their turn in a rule.Search.
 type attempts struct {
 	draft *rule.Draft
-	// ended is set once no move of the rule can go.
-	ended         bool
+	// ended is set once the rest of the moves have to wait for the same thing as one that is parked.
+	ended bool
+	// rivalWaits counts the pods that have had to wait for another move's replacement since a pod last moved.
+	rivalWaits    int
 	heldWorkloads sets.Set[string]
 	// heldReplicas counts the held pods by their rule.Distinction, which takes some work to find.
 	heldReplicas map[replicas]map[rule.Distinction]int
@@ -161,8 +163,14 @@ func (a *attempts) learnFrom(block *rule.Block, pod *cluster.Pod) {
 	switch {
 	case block == nil:
 		delete(a.misses, a.similarTo(pod))
+		a.rivalWaits = 0
 	case block.Reason == rule.SlowStart || block.Limit == rule.InTotal:
 		a.ended = true
+	case block.AwaitsRival:
+		// The best nodes are spoken for. Binding the replacements changes which are best, and wakes the rule.
+		a.misplaced.Insert(twinsOf(pod))
+		a.rivalWaits++
+		a.ended = a.rivalWaits >= patience
 	case block.Reason.Is(rule.WorkloadWide):
 		a.heldWorkloads.Insert(pod.Subject().ID)
 	case a.holdsReplicas(block, pod):

@@ -320,3 +320,27 @@ func TestAPodThatTheSearchFoundBlockedMovesOnceItMay(t *testing.T) {
 		})
 	}
 }
+
+func TestEvenPodCountStopsWhileTheBestNodesAreSpokenFor(t *testing.T) {
+	s := sim.New(t, sim.Policy("EvenPodCount", "", ""))
+	lay(s, []int{0, 0}, "")
+	// No eight pods in a row are similar. Each empty node is good for only one of them.
+	sizes := []string{"cpu=250m,memory=1Gi", "cpu=500m,memory=2Gi", "cpu=1,memory=4Gi"}
+	for i := range 10 {
+		node := fmt.Sprint("full-", i)
+		s.Apply(Node(node, InZone(node)))
+		for j := range 2 {
+			s.Apply(Pod(fmt.Sprint(node, "-", j), node, Requests(sizes[i%len(sizes)])))
+		}
+	}
+	s.RunUntilIdle()
+	if moving, parked := len(s.Moves), len(s.Parked()); moving != 1 || parked != 8 {
+		t.Fatalf("%d pods move and %d are parked, want 1 and 8: %v", moving, parked, s.Details())
+	}
+
+	replace(s, s.Moves[0].Victim.Name(), "n1")
+	s.RunUntilIdle()
+	if len(s.Moves) != 2 || s.Moves[1].To != "n0" {
+		t.Errorf("there are %d moves, want a second one to n0; blocked: %v", len(s.Moves), s.Details())
+	}
+}

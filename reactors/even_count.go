@@ -106,7 +106,8 @@ func (l *levelling) moveOneFrom(node *cluster.Node) {
 	mostPods := node.PodsToDrain - minPodCountGap
 	var pods []*cluster.Pod
 	for _, pod := range node.Pods {
-		mayGo := !pod.Assumed && pod.NeedsDrain() && !l.confined.Has(nodeChoiceOf(pod))
+		// In a level cluster every pod is confined, so that test comes first.
+		mayGo := !l.confined.Has(nodeChoiceOf(pod)) && !pod.Assumed && pod.NeedsDrain()
 		if mayGo && l.isWorthTrying(pod) && l.Selects(pod.Namespace, pod.Labels) {
 			pods = append(pods, pod)
 		}

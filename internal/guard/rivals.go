@@ -54,7 +54,9 @@ func checkRivals(r *review, predicted []*cluster.Node) *rule.Block {
 	if chance <= r.evictor.MaxMissChance {
 		return nil
 	}
-	return rule.Blocked(rule.Concurrency, "there is a %.3g%% chance that another move's replacement takes its node first", 100*chance).
+	block := rule.Blocked(rule.Concurrency, "there is a %.3g%% chance that another move's replacement takes its node first", 100*chance)
+	block.AwaitsRival = true
+	return block.
 		WithRemedy("wait for those replacements to be scheduled, or raise the evictor's maxMissPercent").
 		UntilAny(moves.ReplacementBound|moves.Redirected|moves.BecameOverdue|moves.Ended, nil).
 		Eventually(placement.ScoreChanges)

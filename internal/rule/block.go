@@ -18,6 +18,8 @@ type Block struct {
 	Detail string
 	// Limit is the limit that was reached, if the Reason is Limit.
 	Limit LimitScope
+	// AwaitsRival is set if the move waits until the replacement of another is bound, because both may want the same node.
+	AwaitsRival bool
 
 	Hints []QueueingHint
 	// Lazily are changes so frequent, and so seldom of use, that they wake the move only after a pause.
