@@ -14,6 +14,7 @@ type Landing struct {
 	// that its sample has any.
 	Top []*cluster.Node
 
+	topScore int64
 	// scores has the score of each Feasible node, and positions has its index among all nodes.
 	scores    []int64
 	positions []int
@@ -37,9 +38,9 @@ func (q *Query) Landing() *Landing {
 		return landing
 	}
 	addScores(&q.scenario, relativeScorers, landing.Feasible, landing.scores)
-	best := slices.Max(landing.scores)
+	landing.topScore = slices.Max(landing.scores)
 	for i, node := range landing.Feasible {
-		if landing.scores[i] == best {
+		if landing.scores[i] == landing.topScore {
 			landing.Top = append(landing.Top, node)
 		}
 	}
@@ -60,8 +61,9 @@ func (l *Landing) Sampled() bool { return len(l.Feasible) > l.sampleSize }
 // SampleSize returns how many of the Feasible nodes the scheduler would score.
 func (l *Landing) SampleSize() int { return min(l.sampleSize, len(l.Feasible)) }
 
-// MissChance returns the chance, from 0 to 1, that the scheduler picks a node that is not good. It is 1 if no
-// node is feasible. good is called at most once for a node, and only for one that could win in some sample.
+// MissChance returns the chance, from 0 to 1, that the scheduler picks a node that is not good. It is for a caller that
+// has found all the Top nodes to be good, and is 1 if no node is feasible. good is called at most once for each other node,
+// and only for one that could win in some sample.
 //
 // The scheduler's sample is a run of neighbours in an order that Reflex can only estimate. The result is therefore
 // the worse of two chances: for a run in the estimated order, and for a sample that is drawn at random.

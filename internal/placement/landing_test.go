@@ -83,7 +83,6 @@ func TestMissChance(t *testing.T) {
 		"few nodes are feasible": {
 			func(i int) []NodeOption { return append(only(i == 7, roomy...), only(i >= 144, Cordoned)...) }, 0, 0,
 		},
-		"a tie":            {func(i int) []NodeOption { return only(i < 75, NodeLabels("good=true")) }, 100, 0.75},
 		"no feasible node": {func(int) []NodeOption { return []NodeOption{Cordoned} }, 0, 1},
 	} {
 		got := landingOf(numberedNodes(300, tc.options), tc.percentage).MissChance(isGood)
@@ -95,8 +94,11 @@ func TestMissChance(t *testing.T) {
 
 func TestMissChanceAsksOnlyAboutNodesThatCouldWin(t *testing.T) {
 	store := numberedNodes(300, func(i int) []NodeOption {
-		if i%10 == 0 {
-			return roomy
+		switch {
+		case i == 0:
+			return []NodeOption{Allocatable("cpu=128,memory=512Gi")}
+		case i%10 == 0:
+			return []NodeOption{Allocatable("cpu=16,memory=64Gi")}
 		}
 		return nil
 	})
@@ -105,8 +107,8 @@ func TestMissChanceAsksOnlyAboutNodesThatCouldWin(t *testing.T) {
 		asked++
 		return true
 	})
-	if asked != 30 {
-		t.Errorf("it asked %d times, want once for each of the 30 best nodes", asked)
+	if asked != 29 {
+		t.Errorf("it asked %d times, want once for each of the 29 nodes that come second", asked)
 	}
 }
 
@@ -121,6 +123,7 @@ func TestMissChanceAgreesWithDrawingSamples(t *testing.T) {
 		})
 		landing := landingOf(store, 0)
 		scores := placement.Schedulers{}.NewQuery(store.Reader, store.Pod("default/p")).Scores(landing.Feasible)
+		isGood := func(node *cluster.Node) bool { return isGood(node) || slices.Contains(landing.Top, node) }
 		missesIn := func(sample []int) float64 {
 			best := scores[slices.MaxFunc(sample, func(a, b int) int { return int(scores[a] - scores[b]) })]
 			winners := slices.DeleteFunc(slices.Clone(sample), func(i int) bool { return scores[i] != best })

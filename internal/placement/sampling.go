@@ -42,6 +42,9 @@ const (
 )
 
 func (s *sampling) isBad(node int) bool {
+	if s.scores[node] == s.topScore {
+		return false
+	}
 	if s.verdicts[node] == notAsked {
 		s.verdicts[node] = badNode
 		if s.good(s.Feasible[node]) {
