@@ -13,11 +13,8 @@ import (
 
 var presets = []string{"default", "rebalance", "hotspots", "binpack", "makeroom"}
 
-const (
-	// A quick plan runs again, up to maxRepeats times or for repeatFor, because noise is a large part of its time.
-	maxRepeats = 7
-	repeatFor  = 3 * time.Second
-)
+// runsPerPlan is the same for every dump, because the fastest of more runs would be faster.
+const runsPerPlan = 3
 
 // timedPlan is the fastest of the runs of one plan.
 type timedPlan struct {
@@ -98,8 +95,7 @@ profiles:
 
 func (p planner) timePlan(ctx context.Context, limit time.Duration, policy policy, flags ...string) (timedPlan, error) {
 	var fastest timedPlan
-	began := time.Now()
-	for run := 0; run < maxRepeats && time.Since(began) < repeatFor; run++ {
+	for run := range runsPerPlan {
 		timed, err := p.timePlanOnce(ctx, limit, policy, flags)
 		if err != nil || timed.stopped {
 			return timed, err
