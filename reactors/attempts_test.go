@@ -148,24 +148,41 @@ func TestWorkloadsTakeTheSlowStartsRoomInTurn(t *testing.T) {
 	}
 }
 
-// layStuckAndOne puts a hundred pods of one workload on 50 nodes. Only those on the last node may run on the empty nodes,
-// because a port is taken there.
-func layStuckAndOne(s *sim.Sim) {
-	for i := range 100 {
+// layStuck puts the pods of one workload on nodes, two on each, and adds as many empty nodes. Port 80 is taken
+// on those. optionsOf gives each pod its port, and whatever else it needs.
+func layStuck(s *sim.Sim, pods int, optionsOf func(pod int) []PodOption) {
+	for i := range pods {
 		node := fmt.Sprintf("n%02d", i/2)
-		port := int32(80)
-		if i >= 98 {
-			port = 81
-		}
 		s.Apply(Node(node))
-		options := []PodOption{Of("web"), Spreading(Host, 1, "app=web", Softly), HostPort("", port, v1.ProtocolTCP)}
+		options := append(optionsOf(i), Of("web"), Spreading(Host, 1, "app=web", Softly))
 		s.Apply(Pod(fmt.Sprintf("web-%02d", i), node, options...))
 	}
-	for i := range 50 {
+	for i := range pods / 2 {
 		node := fmt.Sprint("spare", i)
-		agent := Pod(node, node, OwnedBy("apps/v1", "DaemonSet", "agent"), HostPort("", 80, v1.ProtocolTCP))
+		agent := Pod(node, node, OwnedBy("apps/v1", "DaemonSet", "agent"), takenPort)
 		s.Apply(Node(node, Allocatable("cpu=64,memory=256Gi")), agent)
 	}
+}
+
+var (
+	takenPort = HostPort("", 80, v1.ProtocolTCP)
+	freePort  = HostPort("", 81, v1.ProtocolTCP)
+)
+
+// layStuckAndOne lays a hundred pods, of which only the two on the last node may run on the empty nodes.
+func layStuckAndOne(s *sim.Sim) {
+	layStuck(s, 100, func(pod int) []PodOption {
+		if pod >= 98 {
+			return []PodOption{freePort}
+		}
+		return []PodOption{takenPort}
+	})
+}
+
+func budgetOfLast(allowed int32) *policyv1.PodDisruptionBudget {
+	budget := Budget("last", allowed)
+	budget.Spec.Selector = Selector("role=last")
+	return budget
 }
 
 func runFor(s *sim.Sim, seconds int) {
@@ -278,12 +295,7 @@ func TestAPodOfAStatefulSetIsNotPassedOverForWhatHoldsOnlyTheOthers(t *testing.T
 }
 
 func TestAPodThatTheSearchFoundBlockedMovesOnceItMay(t *testing.T) {
-	free := []PodOption{Of("web"), Spreading(Host, 1, "app=web", Softly), HostPort("", 81, v1.ProtocolTCP), PodLabels("role=last")}
-	budget := func(allowed int32) *policyv1.PodDisruptionBudget {
-		budget := Budget("last", allowed)
-		budget.Spec.Selector = Selector("role=last")
-		return budget
-	}
+	free := []PodOption{Of("web"), Spreading(Host, 1, "app=web", Softly), freePort, PodLabels("role=last")}
 	createdNow := func(s *sim.Sim) PodOption {
 		return func(pod *v1.Pod) { pod.CreationTimestamp = metav1.NewTime(s.Clock.Now()) }
 	}
@@ -294,8 +306,8 @@ func TestAPodThatTheSearchFoundBlockedMovesOnceItMay(t *testing.T) {
 	}{
 		{
 			name:  "by a change",
-			block: func(s *sim.Sim) { s.Apply(budget(0)) },
-			lift:  func(s *sim.Sim) { s.Apply(budget(1)) },
+			block: func(s *sim.Sim) { s.Apply(budgetOfLast(0)) },
+			lift:  func(s *sim.Sim) { s.Apply(budgetOfLast(1)) },
 		},
 		{
 			name:    "by time",
@@ -342,5 +354,63 @@ func TestEvenPodCountStopsWhileTheBestNodesAreSpokenFor(t *testing.T) {
 	s.RunUntilIdle()
 	if len(s.Moves) != 2 || s.Moves[1].To != "n0" {
 		t.Errorf("there are %d moves, want a second one to n0; blocked: %v", len(s.Moves), s.Details())
+	}
+}
+
+func TestABlockThatIsLiftedDuringAnyDecisionOfAShortSearchIsNoticed(t *testing.T) {
+	for liftedDuring := range 5 {
+		s := sim.New(t, sim.Policy("RemoveDuplicates", "", ""))
+		s.Apply(budgetOfLast(0))
+		layStuck(s, 40, func(pod int) []PodOption {
+			if pod >= 38 {
+				return []PodOption{freePort, PodLabels("role=last")}
+			}
+			return []PodOption{takenPort}
+		})
+		decisions := 0
+		liftInTurn := func() {
+			if decisions == liftedDuring {
+				s.Apply(budgetOfLast(1))
+			}
+			decisions++
+		}
+		for range 20 {
+			for busy := true; busy; {
+				busy = s.StepDuring(liftInTurn)
+			}
+			s.Clock.Step(time.Second)
+		}
+		runFor(s, 60)
+		if len(s.Moves) != 1 {
+			t.Errorf("%d pods move if the PDB is lifted during decision %d of %d, want one", len(s.Moves), liftedDuring, decisions)
+		}
+	}
+}
+
+func TestASearchThatALimitHoldsUpIsNotWokenByADeadlineThatHasPassed(t *testing.T) {
+	for _, name := range balancersOfRebalance {
+		t.Run(name, func(t *testing.T) {
+			s := sim.New(t, sim.Policy(name, softSpreadArgs(name), "minPodAge: 5m", "maxNoOfPodsToEvictTotal: 1"))
+			s.Clock.Step(time.Hour)
+			nearlyOldEnough := func(pod *v1.Pod) { pod.CreationTimestamp = metav1.NewTime(s.Clock.Now().Add(-280 * time.Second)) }
+			layStuck(s, 200, func(pod int) []PodOption {
+				switch pod / 2 {
+				case 15:
+					return []PodOption{takenPort, nearlyOldEnough}
+				case 60:
+					return []PodOption{freePort}
+				}
+				return []PodOption{takenPort}
+			})
+			runFor(s, 40)
+
+			parked := s.Parked()
+			if len(parked) != 1 || parked[0].Block.Reason != rule.Limit {
+				t.Fatalf("parked are %v, want one move at the limit", s.Details())
+			}
+			if wait := parked[0].Block.Deadline.Sub(s.Clock.Now()); wait <= 0 {
+				t.Errorf("the move is due in %v, so it would be decided again and again", wait)
+			}
+		})
 	}
 }

@@ -293,7 +293,12 @@ func (d *Decision) applyWait(wait rule.Wait) {
 func (d *Decision) park(cause string, block *rule.Block, step *rule.Step) {
 	r, env := d.rule, d.controller.env
 	if d.search != nil {
-		block = block.Clone().Eventually(d.search.awaited.kinds).UntilTime(d.search.awaited.deadline)
+		awaited := d.search.awaited
+		block = block.Clone().Eventually(awaited.kinds)
+		// A deadline that has passed would wake the move at once, again and again. The search's next round sees to it.
+		if awaited.deadline.After(d.askedAt) {
+			block.UntilTime(awaited.deadline)
+		}
 	}
 	parked := rule.Parked{
 		Retry:    d.work.Key,

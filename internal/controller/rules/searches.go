@@ -33,6 +33,14 @@ type search struct {
 	awaited wakeUps
 }
 
+// needsAnotherRound reports whether a pod that this round has found blocked may be able to move by now.
+func (s *search) needsAnotherRound(now time.Time) bool {
+	scoresChangedBetweenTurns := s.done > 0 && s.changed&placement.ScoreChanges != 0
+	deadline := s.awaited.deadline
+	deadlinePassed := !deadline.IsZero() && !deadline.After(now)
+	return scoresChangedBetweenTurns || deadlinePassed || s.changed&s.awaited.kinds != 0
+}
+
 // wakeUps sum up what could lift some blocks. The pods that a search finds to be blocked are not parked, so the
 // moves that are parked wait for this too. The decision that they then cause starts another search.
 type wakeUps struct {
@@ -82,8 +90,8 @@ func (s *searches) endTurn(key rule.Key, left *rule.PassedOver, now time.Time, t
 		return // All moves are blocked. The turn is kept for the decision that the parked move will cause.
 	case left != nil:
 		ongoing.done = left.Searched
-	case ongoing.done > 0 && ongoing.changed&(placement.ScoreChanges|ongoing.awaited.kinds) != 0:
-		ongoing.done = 0 // The first pods were tried in a cluster that has changed since.
+	case ongoing.needsAnotherRound(now):
+		ongoing.done = 0
 	default:
 		delete(s.byKey, key)
 		return
@@ -99,7 +107,7 @@ func (s *searches) nextTurn(now time.Time, pause time.Duration) time.Time {
 	return s.lastTurn
 }
 
-// dropWithdrawnPlans notes in the search what its blocked pods wait for.
+// dropWithdrawnPlans removes the plans that the search found blocked, and notes in the search what they wait for.
 func (d *Decision) dropWithdrawnPlans() {
 	var kept []rule.Action
 	for _, action := range d.actions {
