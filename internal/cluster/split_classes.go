@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // SplitFor returns classes of which the selector selects either all pods or none. Those are the given ones, unless the
@@ -22,6 +23,19 @@ func SplitFor(selector labels.Selector, classes iter.Seq[*EquivalenceClass]) ite
 			}
 		}
 	}
+}
+
+// IdentityMatters reports whether a spread constraint or an affinity term, the pod's own or another's, could tell the
+// pod from its replicas.
+func (r *Reader) IdentityMatters(pod *Pod) bool {
+	for i := range pod.Spreads {
+		matchesIdentity := sets.New(identityKeys...).HasAny(pod.Spreads[i].MatchLabelKeys...)
+		if matchesIdentity || readsIdentity(pod.spreadSelectors[i]) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(pod.Terms, func(term Term) bool { return readsIdentity(term.Selector) }) ||
+		slices.ContainsFunc(r.TermsSelecting(pod.SharedMeta), func(held HeldTerm) bool { return readsIdentity(held.Selector) })
 }
 
 // readsIdentity reports whether a selector can tell apart the pods of a StatefulSet or an indexed Job.

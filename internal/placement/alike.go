@@ -3,8 +3,6 @@ package placement
 import (
 	"slices"
 
-	v1 "k8s.io/api/core/v1"
-
 	"github.com/reflex-descheduler/reflex/internal/cluster"
 )
 
@@ -15,15 +13,16 @@ func (s Schedulers) FitAlike(reader *cluster.Reader, a, b *cluster.Pod) bool {
 		return true
 	}
 	sameSpec := a.Template == b.Template && a.NamedNode == b.NamedNode && a.Nominated == b.Nominated && len(a.PVCs)+len(b.PVCs) == 0
-	return sameSpec && !s.labelsMayMatter(reader, a) && !s.labelsMayMatter(reader, b)
+	// A default constraint takes its selector from the pod's Services, and a Service may select a single pod.
+	if !sameSpec || slices.ContainsFunc(s.profileOf(a).DefaultSpreads, isHard) {
+		return false
+	}
+	if a.ReplicaMeta == b.ReplicaMeta {
+		return !reader.IdentityMatters(a) && !reader.IdentityMatters(b)
+	}
+	return !labelsMayMatter(reader, a) && !labelsMayMatter(reader, b)
 }
 
-func (s Schedulers) labelsMayMatter(reader *cluster.Reader, pod *cluster.Pod) bool {
-	isHard := func(constraint v1.TopologySpreadConstraint) bool {
-		return constraint.WhenUnsatisfiable == v1.DoNotSchedule
-	}
-	return len(pod.Terms) > 0 ||
-		slices.ContainsFunc(pod.Spreads, isHard) ||
-		slices.ContainsFunc(s.profileOf(pod).DefaultSpreads, isHard) ||
-		len(reader.TermsSelecting(pod.SharedMeta)) > 0
+func labelsMayMatter(reader *cluster.Reader, pod *cluster.Pod) bool {
+	return len(pod.Terms) > 0 || slices.ContainsFunc(pod.Spreads, isHard) || len(reader.TermsSelecting(pod.SharedMeta)) > 0
 }

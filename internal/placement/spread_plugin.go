@@ -13,11 +13,12 @@ import (
 
 // This file has the filter and the scorer of the PodTopologySpread plugin.
 
+func isHard(constraint v1.TopologySpreadConstraint) bool {
+	return constraint.WhenUnsatisfiable == v1.DoNotSchedule
+}
+
 // spreadFilter checks the DoNotSchedule constraints.
 func spreadFilter(q *Query) filter {
-	isHard := func(constraint v1.TopologySpreadConstraint) bool {
-		return constraint.WhenUnsatisfiable == v1.DoNotSchedule
-	}
 	if len(q.pod.Spreads) == 0 && slices.ContainsFunc(q.profile.DefaultSpreads, isHard) {
 		// A default constraint takes its selector from the pod's Services.
 		q.Reads = append(q.Reads, cluster.KindService)
