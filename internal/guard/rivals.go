@@ -54,12 +54,12 @@ func checkRivals(r *review, predicted []*cluster.Node) *rule.Block {
 	if chance <= r.evictor.MaxMissChance {
 		return nil
 	}
-	block := rule.Blocked(rule.Concurrency, "there is a %.3g%% chance that another move's replacement takes its node first", 100*chance)
-	block.AwaitsRival = true
-	return block.
+	block := rule.Blocked(rule.Concurrency, "there is a %.3g%% chance that another move's replacement takes its node first", 100*chance).
 		WithRemedy("wait for those replacements to be scheduled, or raise the evictor's maxMissPercent").
 		UntilAny(moves.ReplacementBound|moves.Redirected|moves.BecameOverdue|moves.Ended, nil).
 		Eventually(placement.ScoreChanges)
+	block.AwaitsRival = true
+	return block
 }
 
 // chanceOfRival returns the chance that a replacement which is expected elsewhere lands on the node, and

@@ -255,7 +255,7 @@ func verdictOf(pod *cluster.Pod, opinion rules.Opinion, recorded *recorder, stil
 	case blockOnNodeOrRule != nil:
 		verdict.Reason = blockedOf(*blockOnNodeOrRule).Reason
 	case blockOnLikePod != nil:
-		verdict.Reason = fmt.Sprintf("it tries only a few of the pods that could go, and its move of pod %s is blocked by %s",
+		verdict.Reason = fmt.Sprintf("it has not picked this pod, and its move of pod %s is blocked by %s",
 			blockOnLikePod.Pod.Name(), obstacleOf(blockOnLikePod.Block))
 	}
 	return verdict
