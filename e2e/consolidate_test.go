@@ -119,7 +119,8 @@ func TestConsolidationWorksUnderEachScheduler(t *testing.T) {
 		}
 	})
 	for _, scheduler := range packing.Schedulers {
-		r, err := c.Run(t.Context(), packing.Case{Scheduler: scheduler, Seed: 1, Nodes: 8, Rule: "Consolidate", Quiet: time.Second})
+		testCase := packing.Case{Scheduler: scheduler, Seed: 1, Nodes: 8, Rule: "Consolidate", Quiet: time.Second, MustPack: true}
+		r, err := c.Run(t.Context(), testCase)
 		if err != nil {
 			t.Fatal(err)
 		}

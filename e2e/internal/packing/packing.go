@@ -41,6 +41,9 @@ type Case struct {
 	Rule string
 	// Quiet is how long Reflex must have been idle to be at rest.
 	Quiet time.Duration
+	// MustPack makes Run wait until at most one node more than the lower bound is in use. On a slow machine,
+	// Reflex can pause between two decisions for longer than Quiet.
+	MustPack bool
 }
 
 // Result is the outcome of a Case.
@@ -109,6 +112,12 @@ func (c *Cluster) Run(ctx context.Context, testCase Case) (result Result, err er
 	if err != nil {
 		return result, err
 	}
+	if testCase.MustPack {
+		err = c.awaitPacked(ctx, namespace, before, testCase.Ceiling)
+		if err != nil {
+			return result, fmt.Errorf("%w\n%s", err, reflex.Log())
+		}
+	}
 	metrics, err := AwaitIdle(ctx, reflex, testCase.Quiet)
 	if err != nil {
 		return result, fmt.Errorf("%w\n%s", err, reflex.Log())
@@ -172,6 +181,16 @@ func (c *Cluster) fragment(ctx context.Context, namespace string, testCase Case)
 		errs = append(errs, err)
 	}
 	return placed, errors.Join(errs...)
+}
+
+func (c *Cluster) awaitPacked(ctx context.Context, namespace string, before map[string]string, ceiling int) error {
+	return rig.Until(ctx, "the nodes to be packed", func(ctx context.Context) error {
+		soFar, err := c.count(ctx, namespace, before, ceiling)
+		if err == nil && soFar.After > soFar.LowerBound+1 {
+			return fmt.Errorf("so far the result is %+v", soFar)
+		}
+		return err
+	})
 }
 
 // AwaitIdle waits until Reflex has had nothing to do for the quiet time, and returns its metrics.
