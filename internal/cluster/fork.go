@@ -88,6 +88,13 @@ func (w WhatIf) SetTaints(name string, roles SteeringRole) {
 	node.Taints = node.taintsWithPlanRoles(roles)
 }
 
+// WithPodLike returns a copy of the node that has one more pod. The copy is in no store, and costs much less than a WhatIf.
+func (n *Node) WithPodLike(like *Pod) *Node {
+	node := n.clone()
+	node.addPod(standIn(like, n.Name))
+	return node
+}
+
 // WithoutPlanTaints returns a copy of the node that lacks the taints of the PlanRoles. The copy is in no store.
 func (n *Node) WithoutPlanTaints() *Node {
 	node := *n

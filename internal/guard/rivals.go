@@ -39,15 +39,13 @@ func checkRivals(r *review, predicted []*cluster.Node) *rule.Block {
 	if len(rivals) == 0 {
 		return nil
 	}
-	whatIf := r.view.WhatIf()
 	chance := 0.0
 	for _, node := range predicted {
 		taken, likeliest := chanceOfRival(rivals, node)
 		if likeliest == nil {
 			continue
 		}
-		whatIf.AddPod(likeliest.Victim, node.Name)
-		if wouldHarm(r, whatIf.Node(node.Name)) {
+		if wouldHarm(r, node.WithPodLike(likeliest.Victim)) {
 			chance += taken / float64(len(predicted))
 		}
 	}
