@@ -35,11 +35,18 @@ var barePrograms = map[string]func(ctx context.Context, client kubernetes.Interf
 
 // watchAndEvict reacts to a taint as fast as any client can, because it keeps no cache and checks nothing.
 func watchAndEvict(ctx context.Context, client kubernetes.Interface, _ []string) error {
-	nodes, err := client.CoreV1().Nodes().Watch(ctx, metav1.ListOptions{ResourceVersion: "0", TimeoutSeconds: new(int64(24 * 60 * 60))})
+	// The watch starts from now. The API server ends one that is still sending thousands of nodes while more changes arrive.
+	latest, err := client.CoreV1().Nodes().List(ctx, metav1.ListOptions{Limit: 1})
+	if err != nil {
+		return err
+	}
+	options := metav1.ListOptions{ResourceVersion: latest.ResourceVersion, TimeoutSeconds: new(int64(24 * 60 * 60))}
+	nodes, err := client.CoreV1().Nodes().Watch(ctx, options)
 	if err != nil {
 		return err
 	}
 	defer nodes.Stop()
+	fmt.Println(syncedLine)
 	// A tainted node shows up again with each status update.
 	evicted := sets.New[string]()
 	for event := range nodes.ResultChan() {

@@ -74,6 +74,7 @@ func kubeconfigWithReflexRBAC(ctx context.Context, cluster *rig.Cluster, account
 	return cluster.KubeconfigFor(ctx, account)
 }
 
+// startBare starts the bare watcher or the bare informer, and waits until it has synced.
 func startBare(ctx context.Context, cluster *rig.Cluster, program string) (*contender, error) {
 	kubeconfig, err := kubeconfigWithReflexRBAC(ctx, cluster, rig.Account(program))
 	if err != nil {
@@ -84,7 +85,11 @@ func startBare(ctx context.Context, cluster *rig.Cluster, program string) (*cont
 		return nil, err
 	}
 	process, err := cluster.Spawn(self, []string{program, kubeconfig})
-	return &contender{process, program, rig.Account(program).User(), noSchedule(bareKey)}, err
+	if err != nil {
+		return nil, err
+	}
+	bare := &contender{process, program, rig.Account(program).User(), noSchedule(bareKey)}
+	return bare, awaitLine(ctx, bare, syncedLine)
 }
 
 func startPeer(ctx context.Context, cluster *rig.Cluster, binary string, policy policy) (*contender, error) {

@@ -98,9 +98,6 @@ func (m *measurement) measureChurnedCPU(ctx context.Context) error {
 		return err
 	}
 	defer informer.Kill()
-	if err := awaitLine(ctx, informer, syncedLine); err != nil {
-		return err
-	}
 	err = m.underChurn(ctx, func(ctx context.Context) (err error) {
 		m.windowMoves, err = m.countMoves(ctx, func() error { return m.measureWindow(ctx, informer) })
 		return err

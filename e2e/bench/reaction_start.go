@@ -41,6 +41,7 @@ func (m *measurement) measureStarts(ctx context.Context) error {
 		}
 		m.starts.bare = append(m.starts.bare, took)
 		m.startLists = len(lists)
+		progress(fmt.Sprintf("Reflex took %.1f s, and the bare lister %.1f s", ready.Sub(began).Seconds(), took.Seconds()))
 	}
 	m.reflex.start = m.starts.reflex.median()
 	_, err := m.start(ctx)
@@ -51,6 +52,10 @@ func (m *measurement) measureStarts(ctx context.Context) error {
 func (m *measurement) start(ctx context.Context) (took time.Duration, err error) {
 	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
 	defer cancel()
+	err = m.stirCaches(ctx)
+	if err != nil {
+		return 0, err
+	}
 	m.ours, m.reflexProcess, err = startReflex(ctx, m.runner.cluster, m.launch)
 	if err != nil {
 		return 0, err
@@ -58,6 +63,17 @@ func (m *measurement) start(ctx context.Context) (took time.Duration, err error)
 	started := time.Now()
 	err = m.reflexProcess.AwaitReady(ctx)
 	return time.Since(started), err
+}
+
+// stirCaches adds and removes a workload. The API server cannot page through its cache of a kind that has not changed
+// since etcd was compacted, and no real cluster of this size is that still.
+func (m *measurement) stirCaches(ctx context.Context) error {
+	passing := workload{namespace: trialNamespace, name: "before-start", nodes: m.layout.trialNodes()[:1]}
+	err := m.runner.add(ctx, passing)
+	if err != nil {
+		return err
+	}
+	return m.runner.remove(ctx, passing)
 }
 
 // stop kills Reflex, and deletes the Lease that would keep the next one waiting.
