@@ -83,6 +83,13 @@ func TestMissChance(t *testing.T) {
 		"few nodes are feasible": {
 			func(i int) []NodeOption { return append(only(i == 7, roomy...), only(i >= 144, Cordoned)...) }, 0, 0,
 		},
+		"a tie for second place, in which the first 74 are good": {
+			// 156 samples lack the best node. Between them they have 74 + 73 + ... + 1 good nodes.
+			func(i int) []NodeOption {
+				return append(only(i == 0, roomy...), only(i < 75, NodeLabels("good=true"))...)
+			},
+			0, (156 - 2775.0/144) / 300,
+		},
 		"no feasible node": {func(int) []NodeOption { return []NodeOption{Cordoned} }, 0, 1},
 	} {
 		got := landingOf(numberedNodes(300, tc.options), tc.percentage).MissChance(isGood)
