@@ -167,7 +167,7 @@ func (a *attempts) learnFrom(block *rule.Block, pod *cluster.Pod) {
 	case block.Reason == rule.SlowStart || block.Limit == rule.InTotal:
 		a.ended = true
 	case block.AwaitsRival:
-		// The best nodes are spoken for. Binding the replacements changes which are best, and wakes the rule.
+		// Earlier moves' replacements may take the best nodes. The rule is woken when one of those is bound.
 		a.misplaced.Insert(twinsOf(pod))
 		a.rivalWaits++
 		a.ended = a.rivalWaits >= patience

@@ -106,7 +106,7 @@ func (l *levelling) moveOneFrom(node *cluster.Node) {
 	mostPods := node.PodsToDrain - minPodCountGap
 	var pods []*cluster.Pod
 	for _, pod := range node.Pods {
-		// In a level cluster every pod is confined, so that test comes first.
+		// Once the cluster is balanced, nearly every pod is confined. Testing for that first saves reading the rest of the pod.
 		mayGo := !l.confined.Has(nodeChoiceOf(pod)) && !pod.Assumed && pod.NeedsDrain()
 		if mayGo && l.isWorthTrying(pod) && l.Selects(pod.Namespace, pod.Labels) {
 			pods = append(pods, pod)

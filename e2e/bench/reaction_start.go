@@ -52,7 +52,7 @@ func (m *measurement) measureStarts(ctx context.Context) error {
 func (m *measurement) start(ctx context.Context) (took time.Duration, err error) {
 	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
 	defer cancel()
-	err = m.stirCaches(ctx)
+	err = m.refreshWatchCaches(ctx)
 	if err != nil {
 		return 0, err
 	}
@@ -65,9 +65,9 @@ func (m *measurement) start(ctx context.Context) (took time.Duration, err error)
 	return time.Since(started), err
 }
 
-// stirCaches adds and removes a workload. The API server cannot page through its cache of a kind that has not changed
-// since etcd was compacted, and no real cluster of this size is that still.
-func (m *measurement) stirCaches(ctx context.Context) error {
+// refreshWatchCaches adds and removes a workload. The API server cannot page through the watch cache of a kind
+// that has not changed since etcd was compacted. In a real cluster of this size, pods and workloads change all the time.
+func (m *measurement) refreshWatchCaches(ctx context.Context) error {
 	passing := workload{namespace: trialNamespace, name: "before-start", nodes: m.layout.trialNodes()[:1]}
 	err := m.runner.add(ctx, passing)
 	if err != nil {

@@ -13,7 +13,7 @@ import (
 
 var presets = []string{"default", "rebalance", "hotspots", "binpack", "makeroom"}
 
-// runsPerPlan is the same for every dump, because the fastest of more runs would be faster.
+// runsPerPlan is the same for every dump, because a dump with more runs would have more chances of a fast one.
 const runsPerPlan = 3
 
 // timedPlan is the fastest of the runs of one plan.

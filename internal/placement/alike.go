@@ -13,8 +13,11 @@ func (s Schedulers) FitAlike(reader *cluster.Reader, a, b *cluster.Pod) bool {
 		return true
 	}
 	sameSpec := a.Template == b.Template && a.NamedNode == b.NamedNode && a.Nominated == b.Nominated && len(a.PVCs)+len(b.PVCs) == 0
+	if !sameSpec {
+		return false
+	}
 	// A default constraint takes its selector from the pod's Services, and a Service may select a single pod.
-	if !sameSpec || slices.ContainsFunc(s.profileOf(a).DefaultSpreads, isHard) {
+	if slices.ContainsFunc(s.profileOf(a).DefaultSpreads, isHard) {
 		return false
 	}
 	if a.ReplicaMeta == b.ReplicaMeta {

@@ -14,6 +14,7 @@ type Landing struct {
 	// that its sample has any.
 	Top []*cluster.Node
 
+	// topScore is the score of the Top nodes.
 	topScore int64
 	// scores has the score of each Feasible node, and positions has its index among all nodes.
 	scores    []int64
