@@ -12,6 +12,8 @@ import (
 // identityKeys are the labels whose values tell the pods of a StatefulSet or an indexed Job apart.
 var identityKeys = []string{appsv1.StatefulSetPodNameLabel, appsv1.PodIndexLabel, batchv1.JobCompletionIndexAnnotation}
 
+func isIdentityKey(key string) bool { return slices.Contains(identityKeys, key) }
+
 type label struct{ key, value string }
 
 // PodLabels are a pod's labels. They implement labels.Labels, and never change. They take far less memory

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"maps"
-	"slices"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -50,7 +49,7 @@ func sharedMetaOf(meta *metav1.ObjectMeta) *SharedMeta {
 	identity := identityLabelsOf(meta.Labels)
 	if identity != nil {
 		common.Labels = maps.Clone(meta.Labels)
-		maps.DeleteFunc(common.Labels, func(key, _ string) bool { return slices.Contains(identityKeys, key) })
+		maps.DeleteFunc(common.Labels, func(key, _ string) bool { return isIdentityKey(key) })
 	}
 	replica := replicaMetas.intern(&common, func() *ReplicaMeta { return newReplicaMeta(&common) })
 	if identity == nil {

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // SplitFor returns classes of which the selector selects either all pods or none. Those are the given ones, unless the
@@ -29,7 +28,7 @@ func SplitFor(selector labels.Selector, classes iter.Seq[*EquivalenceClass]) ite
 // pod from its replicas.
 func (r *Reader) IdentityMatters(pod *Pod) bool {
 	for i := range pod.Spreads {
-		matchesIdentity := sets.New(identityKeys...).HasAny(pod.Spreads[i].MatchLabelKeys...)
+		matchesIdentity := slices.ContainsFunc(pod.Spreads[i].MatchLabelKeys, isIdentityKey)
 		if matchesIdentity || readsIdentity(pod.spreadSelectors[i]) {
 			return true
 		}

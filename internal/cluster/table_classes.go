@@ -258,7 +258,7 @@ func selectorKeysOf(template *Template) []string {
 	for _, selector := range selectors {
 		for _, required := range requiredLabelsOf(selector) {
 			// A class has no identity labels to be indexed by.
-			if !slices.Contains(identityKeys, required.key) {
+			if !isIdentityKey(required.key) {
 				keys = append(keys, required.key)
 			}
 		}
